@@ -1,0 +1,19 @@
+#pragma once
+
+#include "phi/primitives/random_source.h"
+#include "phi/primitives/warp.cuh"
+
+namespace phi::kps {
+
+// This launch's stream. Exactly `callers` whole warps of the grid must call it, once each.
+__device__ inline RandomStream WarpOpenStream(const RandomSource& source, uint32_t callers) {
+  if (source.slot == nullptr) return source.stream;
+  const uint64_t seed = source.slot->seed;
+  uint64_t arrivals = 0;
+  if (LaneId() == 0) {
+    arrivals = atomicAdd(reinterpret_cast<unsigned long long*>(&source.slot->arrivals), 1);
+  }
+  return {seed, source.stream.call + WarpBroadcast(arrivals, 0) / callers};
+}
+
+}  // namespace phi::kps

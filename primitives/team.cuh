@@ -1,0 +1,139 @@
+// A team is the blocks that work on one item together: a cluster on Hopper, and a single block
+// where the launch has no clusters or the code was compiled for sm_80. Its size is a power of two.
+#pragma once
+
+#include <cstdint>
+
+#include "phi/common/bit_cast.h"
+#include "phi/primitives/warp.cuh"
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+#define PHI_KPS_CLUSTERS 1
+#endif
+
+namespace phi::kps {
+
+// The blocks talk in exchanges: any thread sends 16-byte messages into the shared memory of any
+// block, and then every thread of the team calls Receive. Messages complete on an mbarrier in the
+// receiver, which is cheaper than a cluster barrier and, unlike it, leaves L1 warm.
+//
+// Nothing else holds a fast block back. So in every exchange after the first, each block must send
+// something to every block, with a block barrier between its reading of the last exchange and that
+// send. An inbox may then be reused by every second exchange.
+class Team {
+ public:
+  // Declare it __shared__.
+  struct Storage {
+    uint64_t barriers[2];
+  };
+
+  // Every thread of the team must construct it. It touches no global memory.
+  __device__ explicit Team([[maybe_unused]] Storage& storage) {
+#ifdef PHI_KPS_CLUSTERS
+    barriers_ = SharedAddress(storage.barriers);
+    if (size() == 1) return;
+    if (threadIdx.x < 2) {
+      asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(barriers_ + 8 * threadIdx.x));
+      asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+    }
+    __syncthreads();
+    // No block may be sent to before it has started and set up its barriers.
+    asm volatile("barrier.cluster.arrive.relaxed.aligned; barrier.cluster.wait.aligned;" ::
+                     : "memory");
+#endif
+  }
+
+#ifdef PHI_KPS_CLUSTERS
+  __device__ static int size() { return static_cast<int>(__clusterSizeInBlocks()); }
+  __device__ static int rank() { return static_cast<int>(__clusterRelativeBlockRank()); }
+#else
+  __device__ static int size() { return 1; }
+  __device__ static int rank() { return 0; }
+#endif
+  // Not __clusterIdx(), which the compiler computes in float32: it is inexact past 2^24 blocks.
+  __device__ static uint32_t id() { return blockIdx.x >> (31 - __clz(size())); }
+
+  // The team's warps are numbered across its blocks first, which spreads a short job over them all.
+  __device__ static int warp_id() { return WarpId() * size() + rank(); }
+  __device__ static int warp_count() { return WarpCount() * size(); }
+
+  // Which of two inboxes the current exchange should use.
+  __device__ int parity() const { return static_cast<int>(exchanges_ & 1); }
+
+  // Writes `message` to block `to`, at the place that `slot` has in this block's shared memory.
+  template <typename Message>
+  __device__ void Send([[maybe_unused]] int to, Message* slot, const Message& message) const {
+    static_assert(sizeof(Message) == 16 && alignof(Message) == 16);
+#ifdef PHI_KPS_CLUSTERS
+    if (size() > 1) {
+      const auto words = detail::BitCast<uint4>(message);
+      asm volatile(
+          "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32"
+          " [%0], {%1, %2, %3, %4}, [%5];" ::"r"(InBlock(to, SharedAddress(slot))),
+          "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w), "r"(InBlock(to, barrier()))
+          : "memory");
+      return;
+    }
+#endif
+    *slot = message;
+  }
+
+  // A whole warp, agreeing on `slot` and `message`, sends it to every block.
+  template <typename Message>
+  __device__ void WarpSendToAll(Message* slot, const Message& message) const {
+    if (LaneId() < size()) Send(LaneId(), slot, message);
+  }
+
+  // Ends the exchange, once the `messages` sent to this block have arrived.
+  __device__ void Receive([[maybe_unused]] int messages) {
+#ifdef PHI_KPS_CLUSTERS
+    if (size() > 1) {
+      WaitForBytes(16 * messages);
+      ++exchanges_;
+      return;
+    }
+#endif
+    __syncthreads();
+    ++exchanges_;
+  }
+
+ private:
+#ifdef PHI_KPS_CLUSTERS
+  __device__ static uint32_t SharedAddress(const void* pointer) {
+    return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
+  }
+
+  __device__ static uint32_t InBlock(int block, uint32_t address) {
+    uint32_t remote;
+    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(address), "r"(block));
+    return remote;
+  }
+
+  // With one barrier, a fast block's next message could be counted in a slow block's current phase.
+  __device__ uint32_t barrier() const { return barriers_ + 8 * parity(); }
+
+  __device__ void WaitForBytes(int bytes) const {
+    if (threadIdx.x == 0) {
+      asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier()),
+                   "r"(bytes)
+                   : "memory");
+    }
+    uint32_t arrived = 0;
+    while (arrived == 0) {
+      asm volatile(
+          "{ .reg .pred done; mbarrier.try_wait.parity.shared::cta.b64 done, [%1], %2;"
+          " selp.u32 %0, 1, 0, done; }"
+          : "=r"(arrived)
+          : "r"(barrier()), "r"((exchanges_ >> 1) & 1)
+          : "memory");
+    }
+  }
+
+  uint32_t barriers_;
+#endif
+  uint32_t exchanges_ = 0;
+};
+
+}  // namespace phi::kps
+
+#undef PHI_KPS_CLUSTERS

@@ -1,0 +1,156 @@
+// Alignment and ragged ends, solved once: a row at any address is read in 16-byte vectors.
+#pragma once
+
+#include <cstdint>
+
+#include "phi/common/bit_cast.h"
+#include "phi/primitives/warp.cuh"
+
+namespace phi::kps {
+
+inline constexpr int kVectorBytes = 16;
+
+template <typename T, int N>
+struct alignas(sizeof(T) * N) AlignedVector {
+  T val[N];
+
+  HOSTDEVICE T& operator[](int i) { return val[i]; }
+  HOSTDEVICE const T& operator[](int i) const { return val[i]; }
+};
+
+// Vector 0 starts at the 16-byte boundary at or before the row. Elements outside the row read as
+// `padding`, and their memory is never touched. The row has from 1 to 2^30 elements.
+template <typename T>
+class VectorRow {
+ public:
+  static constexpr int kWidth = kVectorBytes / sizeof(T);
+  using Vector = AlignedVector<T, kWidth>;
+
+  // The most vectors that any row covers, among rows of `size` elements that lie `stride` apart.
+  static int MostVectors(const T* data, int64_t stride, int size) {
+    const bool are_aligned =
+        reinterpret_cast<uintptr_t>(data) % kVectorBytes == 0 && stride % kWidth == 0;
+    return (size + (are_aligned ? 0 : kWidth - 1) + kWidth - 1) / kWidth;
+  }
+
+  __device__ VectorRow(const T* data, int size, T padding)
+      : data_(data), size_(size), padding_(padding) {}
+
+  __device__ T operator[](int index) const { return data_[index]; }
+  __device__ int vector_count() const { return VectorOf(size_ - 1) + 1; }
+  // The row index of a vector's first element; negative for vector 0 of an unaligned row.
+  __device__ int FirstIndex(int vector) const { return vector * kWidth - head(); }
+  __device__ int VectorOf(int index) const {
+    return static_cast<uint32_t>(index + head()) / kWidth;
+  }
+  __device__ bool Contains(int index) const {
+    return static_cast<uint32_t>(index) < static_cast<uint32_t>(size_);
+  }
+
+  __device__ Vector Load(int vector) const {
+    const int first = FirstIndex(vector);
+    if (IsWhole(first)) return detail::BitCast<Vector>(LoadWords(first));
+    Vector values = Padding();
+#pragma unroll
+    for (int i = 0; i < kWidth; ++i) {
+      if (Contains(first + i)) values[i] = data_[first + i];
+    }
+    return values;
+  }
+
+  // A warp shares a tile, the kDepth * 32 vectors from `first_vector`, and calls visit(value, the
+  // FirstIndex of its vector) once for each of its elements. It also visits padding, so that has to
+  // be a value with no effect. A lane's loads are all in flight before its first call.
+  template <int kDepth, typename Visit>
+  __device__ void WarpForEach(int first_vector, Visit visit) const {
+    const Tile<kDepth> tile = LoadTile<kDepth>(first_vector);
+    tile.ForEachVector([&](const Vector& values, int first) {
+#pragma unroll
+      for (int i = 0; i < kWidth; ++i) visit(values[i], first);
+    });
+    visit(tile.loose, tile.loose_index - LaneId() % kWidth);
+  }
+
+  // The same, but it calls visit(value, row index), and skips the padding.
+  template <int kDepth, typename Visit>
+  __device__ void WarpForEachIndexed(int first_vector, Visit visit) const {
+    const Tile<kDepth> tile = LoadTile<kDepth>(first_vector);
+    tile.ForEachVector([&](const Vector& values, int first) {
+      if (!IsWhole(first)) return;
+#pragma unroll
+      for (int i = 0; i < kWidth; ++i) visit(values[i], first + i);
+    });
+    if (tile.loose_index >= 0) visit(tile.loose, tile.loose_index);
+  }
+
+ private:
+  static constexpr int kWarpElements = kWarpSize * kWidth;
+
+  // One lane's share of a tile. Only whole vectors are loaded as vectors. The few loose elements at
+  // the row's ends go one to a lane, which keeps the code short and free of divergence.
+  template <int kDepth>
+  struct Tile {
+    template <typename Visit>
+    __device__ void ForEachVector(Visit visit) const {
+#pragma unroll
+      for (int v = 0; v < kDepth; ++v) {
+        visit(detail::BitCast<Vector>(words[v]), first + v * kWarpElements);
+      }
+    }
+
+    uint4 words[kDepth];  // kept packed, or 16-bit values would take a register each
+    int first;
+    T loose;
+    int loose_index;  // -1 if this lane has none
+  };
+
+  template <int kDepth>
+  __device__ Tile<kDepth> LoadTile(int first_vector) const {
+    const int begin = FirstIndex(first_vector);
+    const int end = begin + kDepth * kWarpElements;
+    Tile<kDepth> tile{{}, begin + LaneId() * kWidth, padding_, -1};
+    if (begin >= 0 && end <= size_) {
+#pragma unroll
+      for (int v = 0; v < kDepth; ++v) tile.words[v] = LoadWords(tile.first + v * kWarpElements);
+      return tile;
+    }
+#pragma unroll
+    for (int v = 0; v < kDepth; ++v) {
+      const int first = tile.first + v * kWarpElements;
+      tile.words[v] = IsWhole(first) ? LoadWords(first) : detail::BitCast<uint4>(Padding());
+    }
+    // The first kWidth lanes look at the row's first vector, and the next kWidth at its last.
+    const int last = vector_count() - 1;
+    const int first = FirstIndex(LaneId() < kWidth ? 0 : last);
+    const int index = first + LaneId() % kWidth;
+    if (LaneId() < (last > 0 ? 2 : 1) * kWidth && !IsWhole(first) && Contains(index) &&
+        index >= begin && index < end) {
+      tile.loose = data_[index];
+      tile.loose_index = index;
+    }
+    return tile;
+  }
+
+  __device__ int head() const {
+    return static_cast<int>(reinterpret_cast<uintptr_t>(data_) % kVectorBytes / sizeof(T));
+  }
+
+  __device__ bool IsWhole(int first) const { return first >= 0 && first <= size_ - kWidth; }
+
+  __device__ uint4 LoadWords(int first) const {
+    return *reinterpret_cast<const uint4*>(data_ + first);
+  }
+
+  __device__ Vector Padding() const {
+    Vector values;
+#pragma unroll
+    for (int i = 0; i < kWidth; ++i) values[i] = padding_;
+    return values;
+  }
+
+  const T* data_;
+  int size_;
+  T padding_;
+};
+
+}  // namespace phi::kps
