@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.22)
+project(phi VERSION 0.0.1 DESCRIPTION "Inference kernels with phi's interface" LANGUAGES CXX)
+
+set(PHI_WITH_CUDA AUTO CACHE STRING "Build the GPU backend: ON, OFF, or AUTO for when nvcc is found")
+set(PHI_KERNELS all CACHE STRING "The kernel families to build, such as \"sampling\", or all")
+option(PHI_BUILD_TOOLS "Build the tests, the benchmark and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(PHI_WARNINGS_AS_ERRORS "Fail on a compiler warning" $ENV{PHI_WARNINGS_AS_ERRORS})
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+include(cmake/cuda.cmake)
+include(cmake/compile_options.cmake)
+include(cmake/library.cmake)
+
+if(PHI_BUILD_TOOLS)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tools/bench)
+  add_subdirectory(tests)
+endif()

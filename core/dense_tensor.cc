@@ -1,0 +1,125 @@
+#include "phi/core/dense_tensor.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "phi/common/enforce.h"
+
+namespace phi {
+namespace {
+
+bool HasNegative(const DDim& dims) {
+  return std::any_of(dims.begin(), dims.end(), [](int64_t value) { return value < 0; });
+}
+
+bool HasZero(const DDim& dims) { return std::find(dims.begin(), dims.end(), 0) != dims.end(); }
+
+}  // namespace
+
+DenseTensorMeta::DenseTensorMeta(DataType dtype, const DDim& dims, DataLayout layout, size_t offset)
+    : dims(dims), strides(stride(dims)), dtype(dtype), layout(layout), offset(offset) {}
+
+DenseTensorMeta::DenseTensorMeta(DataType dtype, const DDim& dims, const DDim& strides)
+    : dims(dims), strides(strides), dtype(dtype) {}
+
+bool DenseTensorMeta::valid() const {
+  return dtype != DataType::UNDEFINED && dims.size() >= 0 && !HasNegative(dims);
+}
+
+bool DenseTensorMeta::is_contiguous() const {
+  if (HasZero(dims)) return true;
+  uint64_t expected = 1;
+  for (int axis = dims.size() - 1; axis >= 0; --axis) {
+    // The stride of an axis of one element is never used.
+    if (dims[axis] > 1 && static_cast<uint64_t>(strides[axis]) != expected) return false;
+    expected *= std::max<int64_t>(dims[axis], 1);
+  }
+  return true;
+}
+
+size_t DenseTensorMeta::SpanBytes() const {
+  if (!valid() || HasZero(dims)) return 0;
+  int64_t span = 1;
+  bool overflows = false;
+  for (int axis = 0; axis < dims.size(); ++axis) {
+    int64_t reach = 0;
+    overflows |= __builtin_mul_overflow(dims[axis] - 1, strides[axis], &reach);
+    overflows |= __builtin_add_overflow(span, reach, &span);
+  }
+  overflows |= __builtin_mul_overflow(span, SizeOf(dtype), &span);
+  PADDLE_ENFORCE(
+      !overflows,
+      errors::InvalidArgument("shape %s with strides %s is larger than any memory", dims, strides));
+  return span;
+}
+
+DenseTensor::DenseTensor(Allocator* allocator, const DenseTensorMeta& meta) : DenseTensor(meta) {
+  PADDLE_ENFORCE_NOT_NULL(allocator, errors::InvalidArgument("a tensor's allocator is null"));
+  PADDLE_ENFORCE(meta_.valid(), errors::InvalidArgument("cannot allocate a %s tensor of shape %s",
+                                                        dtype(), dims()));
+  holder_ = allocator->Allocate(meta_.offset + meta_.SpanBytes());
+}
+
+DenseTensor::DenseTensor(std::shared_ptr<Allocation> holder, const DenseTensorMeta& meta)
+    : holder_(std::move(holder)), borrows_memory_(holder_ != nullptr) {
+  set_meta(meta);
+}
+
+DenseTensor DenseTensor::Borrow(void* data, const Place& place, const DenseTensorMeta& meta) {
+  DenseTensor tensor(meta);
+  tensor.holder_ =
+      std::make_shared<Allocation>(data, meta.offset + tensor.meta_.SpanBytes(), place);
+  tensor.borrows_memory_ = true;
+  return tensor;
+}
+
+bool DenseTensor::HasRoomFor(size_t bytes) const {
+  return bytes == 0 || (initialized() && offset() <= capacity() && bytes <= capacity() - offset());
+}
+
+DenseTensor& DenseTensor::Resize(const DDim& dims) {
+  if (dims != meta_.dims) {
+    meta_.strides = stride(dims);
+    meta_.dims = dims;
+  }
+  return *this;
+}
+
+void DenseTensor::set_meta(const DenseTensorMeta& meta) {
+  const DDim strides = meta.strides.size() < 0 ? stride(meta.dims) : meta.strides;
+  PADDLE_ENFORCE(strides.size() == meta.dims.size() && !HasNegative(strides),
+                 errors::InvalidArgument(
+                     "shape %s needs one stride per axis and none negative, but the strides are %s",
+                     meta.dims, strides));
+  meta_ = meta;
+  meta_.strides = strides;
+}
+
+void DenseTensor::ResetHolder(std::shared_ptr<Allocation> holder) {
+  holder_ = std::move(holder);
+  borrows_memory_ = false;
+  meta_.offset = 0;
+}
+
+DenseTensor DenseTensor::Slice(int64_t begin, int64_t end) const {
+  PADDLE_ENFORCE(dims().size() > 0 && 0 <= begin && begin <= end && end <= dims()[0],
+                 errors::OutOfRange("shape %s has no rows [%d, %d)", dims(), begin, end));
+  DenseTensor slice = *this;
+  slice.meta_.dims[0] = end - begin;
+  slice.meta_.offset += begin * strides()[0] * SizeOf(dtype());
+  // Replacing a view's memory would quietly cut it off from the tensor it was meant to fill.
+  slice.borrows_memory_ = IsInitialized();
+  return slice;
+}
+
+void* DenseTensor::CheckedData(DataType dtype) const {
+  PADDLE_ENFORCE(dtype == meta_.dtype,
+                 errors::InvalidArgument("a %s tensor was read as %s", meta_.dtype, dtype));
+  PADDLE_ENFORCE(HasRoomFor(meta_.SpanBytes()),
+                 errors::PreconditionNotMet(
+                     "a %s tensor of shape %s needs %d bytes from offset %d, but has %d", dtype,
+                     dims(), meta_.SpanBytes(), offset(), initialized() ? capacity() : 0));
+  return initialized() ? static_cast<char*>(holder_->ptr()) + offset() : nullptr;
+}
+
+}  // namespace phi

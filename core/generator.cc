@@ -1,0 +1,79 @@
+#include "phi/core/generator.h"
+
+#include <algorithm>
+#include <random>
+
+#include "core/gpu_device.h"
+#include "phi/common/enforce.h"
+
+namespace phi {
+namespace {
+
+constexpr int kSlotsPerPage = 1024;
+constexpr size_t kPageBytes = kSlotsPerPage * sizeof(kps::ReplaySlot);
+constexpr uint64_t kWordsPerBlock = 4;
+
+uint64_t EntropySeed() {
+  std::random_device entropy;
+  return uint64_t{entropy()} << 32 | entropy();
+}
+
+}  // namespace
+
+Generator::Generator() : Generator(EntropySeed()) {}
+
+std::pair<uint64_t, uint64_t> Generator::IncrementOffset(uint64_t increment) {
+  const std::lock_guard lock(mutex_);
+  return {state_.seed, std::exchange(state_.offset, state_.offset + increment)};
+}
+
+// cuRAND keeps offset / 4 in the half of the counter where a stream keeps `call`. So taking one
+// whole block of offsets keeps our kernels and those that use IncrementOffset apart.
+kps::RandomStream Generator::NextStream() {
+  const std::lock_guard lock(mutex_);
+  const uint64_t call = (state_.offset + kWordsPerBlock - 1) / kWordsPerBlock;
+  state_.offset = (call + 1) * kWordsPerBlock;
+  return {state_.seed, call};
+}
+
+Generator::GeneratorState Generator::GetState() const {
+  const std::lock_guard lock(mutex_);
+  return state_;
+}
+
+void Generator::SetState(const GeneratorState& state) {
+  const std::lock_guard lock(mutex_);
+  for (const SlotPage& page : pages_) page.device->WaitForAllStreams();
+  state_ = state;
+  for (const SlotPage& page : pages_) Restart(page);
+}
+
+uint64_t Generator::Seed() {
+  const uint64_t seed = EntropySeed();
+  SetCurrentSeed(seed);
+  return seed;
+}
+
+kps::RandomSource Generator::NewReplaySlot(const std::shared_ptr<detail::GpuDevice>& device) {
+  const std::lock_guard lock(mutex_);
+  PADDLE_ENFORCE(slots_made_ < kps::kMaxReplaySlots,
+                 errors::ResourceExhausted("a generator serves at most %d captured calls",
+                                           kps::kMaxReplaySlots));
+  auto page = std::find_if(pages_.begin(), pages_.end(), [&](const SlotPage& candidate) {
+    return candidate.device == device && candidate.used < kSlotsPerPage;
+  });
+  if (page == pages_.end()) {
+    const SlotPage fresh{device, device->AllocateState(kPageBytes), 0};
+    Restart(fresh);
+    page = pages_.insert(pages_.end(), fresh);
+  }
+  auto* slot = static_cast<kps::ReplaySlot*>(page->slots.get()) + page->used++;
+  return kps::RandomSource::Captured(slot, slots_made_++);
+}
+
+void Generator::Restart(const SlotPage& page) const {
+  const std::vector<kps::ReplaySlot> slots(kSlotsPerPage, {state_.seed, 0});
+  page.device->WriteState(page.slots.get(), slots.data(), kPageBytes);
+}
+
+}  // namespace phi

@@ -1,0 +1,15 @@
+#include "core/gpu_device.h"
+#include "phi/common/enforce.h"
+
+namespace phi {
+
+int backends::gpu::GetGPUDeviceCount() { return 0; }
+
+std::shared_ptr<detail::GpuDevice> detail::GpuDevice::Open(int id) {
+  PADDLE_THROW(errors::Unavailable("there is no GPU %d: libphi was built without CUDA", id));
+}
+
+void detail::PushTraceRange(const char* /*name*/) {}
+void detail::PopTraceRange() {}
+
+}  // namespace phi

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <initializer_list>
+#include <string_view>
+
+#include "phi/core/meta_tensor.h"
+
+namespace phi {
+
+// The vocabulary of shape functions. Each check throws InvalidArgument with the op, the argument,
+// the rule and the value received. An absent tensor passes every check.
+class PHI_API ArgumentChecks {
+ public:
+  struct Output {
+    const char* name;
+    MetaTensor* tensor;
+    DataType dtype;
+    DDim dims;
+  };
+
+  explicit ArgumentChecks(std::string_view op) : op_(op) {}
+
+  template <typename... Values>
+  void That(bool holds, std::string_view format, const Values&... values) const {
+    if (PHI_UNLIKELY(!holds)) Fail(Sprintf(format, values...));
+  }
+
+  void Rank(const char* name, const MetaTensor& tensor, int rank) const;
+  void Dtype(const char* name, const MetaTensor& tensor,
+             std::initializer_list<DataType> allowed) const;
+  void Contiguous(const char* name, const MetaTensor& tensor) const;
+  // The last axis is contiguous; the others may have any strides.
+  void ContiguousRows(const char* name, const MetaTensor& tensor) const;
+  // Contiguous, of shape [rows] or [rows, 1].
+  void OnePerRow(const char* name, const MetaTensor& tensor, int64_t rows) const;
+
+  // Gives contiguous outputs their dtypes and shapes: all of them, or none if one is refused. An
+  // output that borrows memory must already have the dtype, and room for the shape.
+  void SetOutputs(std::initializer_list<Output> outputs) const;
+
+ private:
+  [[noreturn]] void Fail(const std::string& reason) const;
+
+  std::string_view op_;
+};
+
+}  // namespace phi

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "phi/common/data_type.h"
+#include "phi/core/allocator.h"
+#include "phi/core/data_layout.h"
+#include "phi/core/ddim.h"
+
+namespace phi {
+
+struct PHI_API DenseTensorMeta {
+  DenseTensorMeta() = default;
+  DenseTensorMeta(DataType dtype, const DDim& dims, DataLayout layout = DataLayout::NCHW,
+                  size_t offset = 0);
+  DenseTensorMeta(DataType dtype, const DDim& dims, const DDim& strides);
+
+  // Whether the dtype and every extent are known.
+  bool valid() const;
+  bool is_contiguous() const;
+  // From the first element to the end of the last, gaps included. 0 unless valid().
+  size_t SpanBytes() const;
+
+  DDim dims;
+  DDim strides;  // in elements; never negative
+  DataType dtype = DataType::UNDEFINED;
+  DataLayout layout = DataLayout::NCHW;
+  size_t offset = 0;  // in bytes, from the start of the allocation
+};
+
+// A typed, shaped view of an allocation. Copies share the memory.
+class PHI_API DenseTensor {
+ public:
+  DenseTensor() = default;
+  explicit DenseTensor(DataType dtype) { meta_.dtype = dtype; }
+  // A shape with no memory yet.
+  explicit DenseTensor(const DenseTensorMeta& meta) { set_meta(meta); }
+  // Allocates.
+  DenseTensor(Allocator* allocator, const DenseTensorMeta& meta);
+  // Wraps the engine's memory, which no kernel will replace.
+  DenseTensor(std::shared_ptr<Allocation> holder, const DenseTensorMeta& meta);
+  // The same from a bare pointer, which must outlive the tensor's use.
+  static DenseTensor Borrow(void* data, const Place& place, const DenseTensorMeta& meta);
+
+  const DenseTensorMeta& meta() const { return meta_; }
+  const DDim& dims() const { return meta_.dims; }
+  const DDim& strides() const { return meta_.strides; }
+  int64_t numel() const { return product(meta_.dims); }
+  DataType dtype() const { return meta_.dtype; }
+  DataType type() const { return meta_.dtype; }
+  DataLayout layout() const { return meta_.layout; }
+  size_t offset() const { return meta_.offset; }
+
+  // Undefined while the tensor has no allocation.
+  Place place() const { return holder_ ? holder_->place() : Place(); }
+  size_t capacity() const { return holder_ ? holder_->size() : 0; }
+  const std::shared_ptr<Allocation>& Holder() const { return holder_; }
+  bool IsInitialized() const { return holder_ != nullptr; }
+  bool initialized() const { return holder_ && holder_->ptr() != nullptr; }
+  bool IsSharedWith(const DenseTensor& other) const { return holder_ && holder_ == other.holder_; }
+  bool borrows_memory() const { return borrows_memory_; }
+  // Whether there is memory for `bytes` past the offset.
+  bool HasRoomFor(size_t bytes) const;
+
+  // These throw if the memory is missing or short, and the typed ones if T is not the dtype.
+  const void* data() const { return CheckedData(meta_.dtype); }
+  void* data() { return CheckedData(meta_.dtype); }
+  template <typename T>
+  const T* data() const {
+    return static_cast<const T*>(CheckedData(CppTypeToDataType<T>::Type()));
+  }
+  template <typename T>
+  T* data() {
+    return static_cast<T*>(CheckedData(CppTypeToDataType<T>::Type()));
+  }
+
+  // Never allocates. A new shape gets contiguous strides; the same shape keeps its own.
+  DenseTensor& Resize(const DDim& dims);
+  void set_meta(const DenseTensorMeta& meta);
+  void set_type(DataType dtype) { meta_.dtype = dtype; }
+  void set_layout(DataLayout layout) { meta_.layout = layout; }
+  DenseTensor& ShareDataWith(const DenseTensor& source) { return *this = source; }
+  // Takes memory of its own, which a later allocation may replace.
+  void ResetHolder(std::shared_ptr<Allocation> holder);
+  void clear() { ResetHolder(nullptr); }
+  // A view of [begin, end) on axis 0.
+  DenseTensor Slice(int64_t begin, int64_t end) const;
+
+ private:
+  void* CheckedData(DataType dtype) const;
+
+  DenseTensorMeta meta_;
+  std::shared_ptr<Allocation> holder_;
+  bool borrows_memory_ = false;
+};
+
+// Dense tensors are the only kind.
+using TensorBase = DenseTensor;
+
+}  // namespace phi

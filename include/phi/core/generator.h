@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "phi/primitives/random_source.h"
+
+namespace phi {
+namespace detail {
+class GpuDevice;
+}
+
+// Hands each random kernel call a Philox stream of its own. Thread-safe. It must outlive the graphs
+// that were captured with it.
+class PHI_API Generator {
+ public:
+  struct GeneratorState {
+    uint64_t seed;
+    uint64_t offset;
+  };
+
+  // Seeded from the system's entropy.
+  Generator();
+  explicit Generator(uint64_t seed) : state_{seed, 0} {}
+
+  // Returns {seed, offset}, and then adds `increment` to the offset, which counts 32-bit words.
+  std::pair<uint64_t, uint64_t> IncrementOffset(uint64_t increment);
+  kps::RandomStream NextStream();
+  uint64_t Random64() { return NextStream().Block(0).low; }
+
+  uint64_t GetCurrentSeed() const { return GetState().seed; }
+  GeneratorState GetState() const;
+
+  // These restart captured calls too. If there are any, they wait for the device, and so must not
+  // be called during a capture.
+  void SetCurrentSeed(uint64_t seed) { SetState({seed, 0}); }
+  void SetState(const GeneratorState& state);
+  // Takes a new seed from the system's entropy, and returns it.
+  uint64_t Seed();
+
+ private:
+  friend class GPUContext;
+
+  struct SlotPage {
+    std::shared_ptr<detail::GpuDevice> device;
+    std::shared_ptr<void> slots;
+    int used;
+  };
+
+  kps::RandomSource NewReplaySlot(const std::shared_ptr<detail::GpuDevice>& device);
+  void Restart(const SlotPage& page) const;
+
+  mutable std::mutex mutex_;
+  GeneratorState state_;
+  std::vector<SlotPage> pages_;
+  uint64_t slots_made_ = 0;
+};
+
+}  // namespace phi

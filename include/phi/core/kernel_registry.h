@@ -1,0 +1,90 @@
+// At global scope:
+//
+//   PD_REGISTER_KERNEL(scale, GPU, ALL_LAYOUT, phi::ScaleKernel, float, phi::float16) {
+//     kernel->OutputAt(0).SetDataType(kernel_key.dtype());  // runs once per key; often empty
+//   }
+//
+// instantiates ScaleKernel<T, GPUContext> for each type, and registers it as the library loads.
+#pragma once
+
+#include "phi/common/for_each_type.h"
+#include "phi/core/call_adapter.h"
+#include "phi/core/cpu_context.h"
+#include "phi/core/gpu_context.h"
+#include "phi/core/kernel_factory.h"
+
+namespace phi {
+
+using KPSContext = GPUContext;
+using GPUDNNContext = GPUContext;
+
+namespace detail {
+
+using RegistrationBody = void (*)(const KernelKey& kernel_key, Kernel* kernel);
+
+PHI_API void RegisterKernel(Kernel kernel, RegistrationBody body) noexcept;
+
+template <auto kFunction, typename Type = decltype(kFunction)>
+struct KernelAdapter {
+  static_assert(sizeof(Type) == 0,
+                "A kernel returns void, and its first parameter is const Context&");
+};
+
+template <auto kFunction, typename Context, typename... Declared>
+struct KernelAdapter<kFunction, void (*)(const Context&, Declared...)> {
+  using Parameters = Signature<Declared...>;
+  static_assert(Parameters::IsInOrder(),
+                "A kernel takes its inputs, then its attributes, then its outputs");
+
+  static void Boxed(const KernelContext& call) {
+    Parameters::Call(kFunction, call, call.GetDeviceContext<Context>());
+  }
+
+  static void Direct(const DeviceContext& ctx, Declared... arguments) {
+    kFunction(DowncastContext<Context>(ctx), std::forward<Declared>(arguments)...);
+  }
+
+  static Kernel Make(const char* name, const KernelKey& key) {
+    const Kernel::Functions functions{Boxed, reinterpret_cast<void (*)()>(Direct),
+                                      &typeid(&Direct)};
+    return {name, key, functions, Parameters::Describe(key)};
+  }
+};
+
+// What the kernels of one PD_REGISTER_KERNEL have in common.
+struct KernelFamily {
+  template <typename T, auto kFunction>
+  void Add() const {
+    const KernelKey key(backend == Backend::KPS ? Backend::GPU : backend, layout,
+                        CppTypeToDataType<T>::Type());
+    RegisterKernel(KernelAdapter<kFunction>::Make(name, key), body);
+  }
+
+  const char* name;
+  Backend backend;
+  DataLayout layout;
+  RegistrationBody body;
+};
+
+}  // namespace detail
+}  // namespace phi
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of templates and types.
+#define PHI_INSTANTIATE_KERNEL(function, Context, T) \
+  template decltype(function<T, Context>) function<T, Context>;
+#define PHI_ADD_KERNEL(function, Context, T) family.Add<T, &function<T, Context>>();
+// NOLINTEND(bugprone-macro-parentheses)
+
+#define PD_REGISTER_KERNEL(name, backend, layout, function, ...)                                   \
+  PHI_FOR_EACH_TYPE(PHI_INSTANTIATE_KERNEL, function, ::phi::backend##Context, __VA_ARGS__)        \
+  static void phi_body_##name##_##backend##_##layout(const ::phi::KernelKey&, ::phi::Kernel*);     \
+  extern PHI_API const bool phi_kernel_##name##_##backend##_##layout;                              \
+  const bool phi_kernel_##name##_##backend##_##layout = []() noexcept {                            \
+    const ::phi::detail::KernelFamily family{#name, ::phi::Backend::backend,                       \
+                                             ::phi::DataLayout::layout,                            \
+                                             phi_body_##name##_##backend##_##layout};              \
+    PHI_FOR_EACH_TYPE(PHI_ADD_KERNEL, function, ::phi::backend##Context, __VA_ARGS__)              \
+    return true;                                                                                   \
+  }();                                                                                             \
+  void phi_body_##name##_##backend##_##layout([[maybe_unused]] const ::phi::KernelKey& kernel_key, \
+                                              [[maybe_unused]] ::phi::Kernel* kernel)

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "phi/core/kernel.h"
+
+namespace phi {
+
+struct TensorSchema {
+  std::string name;
+  std::string doc;
+  bool is_optional = false;
+  bool is_list = false;
+  bool may_be_on_host = false;
+  // For an output: the input whose memory it may share, if any.
+  std::string may_alias{};
+};
+
+struct AttributeSchema {
+  std::string name;
+  std::string doc;
+  AttributeType type;
+  std::optional<Attribute> default_value;
+};
+
+// What is true of an op on every backend. PD_REGISTER_OP builds one.
+struct OpSchema {
+  std::string name;
+  std::vector<std::string> aliases;
+  std::string doc;
+  std::vector<TensorSchema> inputs;
+  std::vector<AttributeSchema> attributes;
+  std::vector<TensorSchema> outputs;
+
+  // The kernel's dtype is that of this input or, if that is -1, the value of this attribute.
+  int dtype_input = 0;
+  int dtype_attribute = -1;
+
+  // Checks the arguments, and sets the outputs' shapes and dtypes.
+  void (*infer_meta)(const KernelContext& call) = nullptr;
+  // An upper bound on the scratch that the call takes. Null for an op that takes none.
+  size_t (*workspace_bytes)(const KernelContext& call) = nullptr;
+};
+
+}  // namespace phi
