@@ -1,0 +1,51 @@
+// The order of a row's tokens, and their weight. Both are exact, so every path agrees on them.
+#pragma once
+
+#include <cstdint>
+
+#include "phi/primitives/order_key.h"
+
+namespace phi::sampling {
+
+// A probability in units of 2^-40. Integer sums are the same in any order, and a row of fewer than
+// 2^24 tokens cannot overflow.
+using Mass = uint64_t;
+inline constexpr float kMassOfOne = 0x1p40F;
+inline constexpr int kIndexBits = 24;
+inline constexpr int kMaxVocabulary = (1 << kIndexBits) - 1;
+inline constexpr int kMaxTopK = 1024;
+
+// floor(min(q, 1) * 2^40). NaN and negative values have none.
+HOSTDEVICE inline Mass MassOf(float q) {
+#ifdef __CUDA_ARCH__
+  return __float2ull_rz(__saturatef(q) * kMassOfOne);
+#else
+  return q > 0 ? static_cast<int64_t>((q < 1 ? q : 1) * kMassOfOne) : 0;
+#endif
+}
+
+struct Token {
+  float value;
+  int index;
+
+  // Larger values come first, and then lower indices. A NaN precedes nothing.
+  HOSTDEVICE bool Precedes(Token other) const {
+    // Not || and &&, which nvcc turns into a divergent branch per element.
+    return (value > other.value) | ((value == other.value) & (index < other.index));
+  }
+
+  // The same order as an integer of kKeyBits: an earlier token has a larger key, and NaN is last.
+  static constexpr int kKeyBits = 32 + kIndexBits;
+  HOSTDEVICE uint64_t Key() const {
+    return uint64_t{kps::OrderKey(value)} << kIndexBits | (kMaxVocabulary - index);
+  }
+  HOSTDEVICE static Token FromKey(uint64_t key) {
+    return {kps::FromOrderKey(static_cast<uint32_t>(key >> kIndexBits)),
+            kMaxVocabulary - static_cast<int>(key & kMaxVocabulary)};
+  }
+
+  // Every token of at least this value precedes it.
+  HOSTDEVICE static Token LastWithValue(float value) { return {value, kMaxVocabulary}; }
+};
+
+}  // namespace phi::sampling
