@@ -1,0 +1,12 @@
+if(NOT PHI_HAS_CUDA)
+  add_custom_target(phi_bench VERBATIM
+                    COMMAND ${CMAKE_COMMAND} -E echo "phi_bench times GPU kernels, and needs CUDA"
+                    COMMAND ${CMAKE_COMMAND} -E false)
+  return()
+endif()
+
+add_executable(phi_bench main.cc timing.cu)
+foreach(family IN LISTS PHI_FAMILIES)
+  target_sources(phi_bench PRIVATE ${family}_cases.cu)
+endforeach()
+target_link_libraries(phi_bench PRIVATE phi::phi)
