@@ -1,0 +1,63 @@
+find_package(GTest 1.11 REQUIRED CONFIG)
+include(GoogleTest)
+
+# Tests spend their time in the library, so optimising them further would only slow the build.
+string(REPLACE -O3 -O1 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
+
+add_library(test_support STATIC support/main.cc support/tensors.cc)
+target_link_libraries(test_support PUBLIC phi::phi GTest::gmock Threads::Threads)
+
+# bin/<name>_test, from the given sources.
+function(phi_add_suite name)
+  add_executable(${name}_test ${ARGN})
+  target_link_libraries(${name}_test PRIVATE test_support)
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+endfunction()
+
+foreach(layer common primitives core)
+  phi_glob_sources(sources ${layer})
+  phi_add_suite(${layer} ${sources})
+endforeach()
+target_link_libraries(core_test PRIVATE PkgConfig::gflags)
+
+# A family's *_test files make its own suite. Its other files, the references and the conformance
+# rows, go into the conformance suite as well.
+phi_glob_sources(sources conformance)
+phi_add_suite(conformance ${sources})
+foreach(family IN LISTS PHI_FAMILIES)
+  phi_glob_sources(tests kernels/${family})
+  set(shared ${tests})
+  list(FILTER tests INCLUDE REGEX "_test\\.c[cu]$")
+  list(FILTER shared EXCLUDE REGEX "_test\\.c[cu]$")
+  add_library(${family}_reference OBJECT ${shared})
+  target_link_libraries(${family}_reference PRIVATE test_support)
+  phi_add_suite(${family} ${tests})
+  target_link_libraries(${family}_test PRIVATE ${family}_reference)
+  target_link_libraries(conformance_test PRIVATE ${family}_reference)
+endforeach()
+
+if("sampling" IN_LIST PHI_FAMILIES)
+  foreach(plugin good_plugin clashing_plugin)
+    add_library(${plugin} MODULE library/${plugin}.cc)
+    target_link_libraries(${plugin} PRIVATE phi::phi)
+  endforeach()
+  add_executable(early_and_late_host library/early_and_late_host.cc)
+  target_link_libraries(early_and_late_host PRIVATE phi::phi)
+  phi_add_suite(loading library/loading_test.cc)
+  add_dependencies(loading_test good_plugin clashing_plugin early_and_late_host)
+
+  phi_add_suite(example examples/sample_test.cc)
+  target_link_libraries(example_test PRIVATE sample_files)
+  add_dependencies(example_test sample)
+endif()
+
+set(checks ${CMAKE_CURRENT_SOURCE_DIR}/library)
+add_test(NAME Library.ExportsOnlyItsApi
+         COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DOBJDUMP=${CMAKE_OBJDUMP}
+                 -DLIBRARY=$<TARGET_FILE:phi> -P ${checks}/check_exports.cmake)
+add_test(NAME Library.LayersIncludeOnlyEarlierOnes
+         COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${checks}/check_layers.cmake)
+add_test(NAME Library.EachHeaderCompilesAlone
+         COMMAND ${CMAKE_COMMAND} -DCXX=${CMAKE_CXX_COMPILER} -DNVCC=${CMAKE_CUDA_COMPILER}
+                 "-DINCLUDES=${PHI_INCLUDE_DIRECTORIES}" -P ${checks}/check_headers.cmake)

@@ -1,0 +1,194 @@
+// The promises that hold on both backends.
+#include <algorithm>
+#include <random>
+#include <thread>
+
+#include "tests/conformance/staged_call.h"
+#include "tests/support/errors.h"
+
+namespace phi::test {
+namespace {
+
+TEST(Conformance, EveryKernelHasARowASchemaAndBothBackends) {
+  EXPECT_THAT(KernelFactory::Instance().RegistrationErrors(), testing::IsEmpty());
+  for (const auto& [name, kernels] : KernelFactory::Instance().kernels()) {
+    EXPECT_EQ(ConformanceRows().count(FindOp(name).schema().name), 1) << name << " has no row";
+    for (const auto& [key, kernel] : kernels) {
+      EXPECT_EQ(kernels.count({Backend::CPU, key.layout(), key.dtype()}), 1) << kernel;
+    }
+  }
+}
+
+using Promise = KernelFixture;
+INSTANTIATE_TEST_SUITE_P(, Promise, testing::ValuesIn(RegisteredKernels()), TestName);
+
+TEST_P(Promise, MatchesTheReferenceAtEverySizeAndLeavesItsInputs) {
+  for (const Size size : {Size::kEmpty, Size::kSmall, Size::kLarge, Size::kManyRows}) {
+    SCOPED_TRACE(Sprintf("size %d", size));
+    StagedCall call = Stage(size);
+    call.Run();
+    row().expect_right(call.example(), call.HostOutputs());
+    for (size_t i = 0; i < call.input_count(); ++i) {
+      EXPECT_TRUE(BytesOf(ToHost(ctx(), call.tensor(i))) == BytesOf(call.example().inputs[i]));
+    }
+    EXPECT_EQ(ctx().TakeDataFaults(), 0);
+  }
+}
+
+TEST_P(Promise, GivesTheSameBitsEveryTime) {
+  const std::vector<std::string> first = Baseline(Size::kLarge);
+  for (int repeat = 0; repeat < 3; ++repeat) EXPECT_TRUE(Baseline(Size::kLarge) == first);
+}
+
+TEST_P(Promise, AllocatesTheOutputsThatItsShapeFunctionDescribes) {
+  StagedCall call = Stage(Size::kSmall);
+  for (DenseTensor* output : call.outputs()) *output = DenseTensor();
+  call.Run();
+  EXPECT_EQ(call.OutputBytes(), Baseline(Size::kSmall));
+}
+
+TEST_P(Promise, NeedsNoMoreMemoryThanItsWorkspaceQuerySays) {
+  struct Refusing : Allocator {
+    AllocationPtr Allocate(size_t /*bytes*/) override { return nullptr; }
+  } refusing;
+  StagedCall call = Stage(Size::kLarge);
+  const size_t bytes = op().WorkspaceBytes(ctx(), call.inputs(), call.example().attributes);
+  const Allocator::AllocationPtr workspace = ctx().AllocScratch(bytes);
+  const std::unique_ptr<DeviceContext> frugal = MakeContext(backend());
+  frugal->SetAllocator(&refusing);
+  frugal->SetWorkspace(workspace->ptr(), bytes);
+  ctx().Wait();
+  call.RunOn(*frugal);
+  frugal->Wait();
+  EXPECT_TRUE(call.OutputBytes() == Baseline(Size::kLarge));
+}
+
+TEST_P(Promise, ANullSideOutputChangesNoOther) {
+  const std::vector<std::string> expected = Baseline(Size::kSmall);
+  for (size_t left_out = 0; left_out < expected.size(); ++left_out) {
+    if (!op().schema().outputs[left_out].is_optional) continue;
+    StagedCall call = Stage(Size::kSmall);
+    std::vector<DenseTensor*> outputs = call.outputs();
+    outputs[left_out] = nullptr;
+    op()(ctx(), call.inputs(), call.example().attributes, outputs);
+    std::vector<std::string> actual = call.OutputBytes();
+    actual[left_out] = expected[left_out];
+    EXPECT_EQ(actual, expected);
+  }
+}
+
+TEST_P(Promise, TakesPointersAlignedOnlyToTheirElement) {
+  for (const Size size : {Size::kSmall, Size::kLarge}) {
+    const std::vector<std::string> expected = Baseline(size);
+    for (size_t i = 0; i < op().schema().inputs.size() + expected.size(); ++i) {
+      StagedCall call = Stage(size, static_cast<int>(i));
+      call.Run();
+      EXPECT_TRUE(call.OutputBytes() == expected) << call.SchemaOf(i).name;
+    }
+  }
+}
+
+bool AllowsRowStride(const ConformanceRow& row, const std::string& input) {
+  return std::count(row.row_strided_inputs.begin(), row.row_strided_inputs.end(), input) > 0;
+}
+
+TEST_P(Promise, ReadsStridesRightOrRefusesThem) {
+  const std::vector<std::string> expected = Baseline(Size::kSmall);
+  for (size_t i = 0; i < op().schema().inputs.size(); ++i) {
+    const std::string& name = op().schema().inputs[i].name;
+    const DDim contiguous = MakeExample(Size::kSmall).inputs[i].strides();
+    for (int axis = 0; axis < contiguous.size(); ++axis) {
+      DDim strides = contiguous;
+      for (int outer = 0; outer <= axis; ++outer) strides[outer] *= 3;
+      StagedCall call = Stage(Size::kSmall);
+      call.Restride(i, strides);
+      if (call.tensor(i).meta().is_contiguous() || (axis == 0 && AllowsRowStride(row(), name))) {
+        call.Run();
+        EXPECT_EQ(call.OutputBytes(), expected) << name << " with strides " << strides;
+      } else {
+        EXPECT_REFUSED(call.Run(), name + " must be contiguous");
+      }
+    }
+  }
+}
+
+TEST_P(Promise, ReachesRowsPastTwoToTheThirtyFirstElement) {
+  constexpr int64_t kStride = int64_t{1} << 30;
+  StagedCall call = Stage(Size::kSmall);
+  for (size_t i = 0; i < call.input_count(); ++i) {
+    if (!AllowsRowStride(row(), call.SchemaOf(i).name)) continue;
+    const DenseTensor& source = call.example().inputs[i];
+    DenseTensorMeta meta = source.meta();
+    meta.strides[0] = kStride;
+    DenseTensor spread(meta);
+    ctx().Alloc(&spread, meta.dtype);  // on the host, only the pages that are written take memory
+    for (int64_t r = 0; r < meta.dims[0]; ++r) {
+      const std::string bytes = BytesOf(source.Slice(r, r + 1));
+      CopyBytes(ctx(), spread.Slice(r, r + 1).data(), bytes.data(), bytes.size());
+    }
+    call.tensor(i) = spread;
+  }
+  call.Run();
+  EXPECT_EQ(call.OutputBytes(), Baseline(Size::kSmall));
+}
+
+TEST_P(Promise, RefusesEachBadTensorByNameBeforeWriting) {
+  const Place elsewhere = backend() == Backend::GPU ? Place(CPUPlace()) : GPUPlace();
+  StagedCall call = Stage(Size::kSmall);
+  for (size_t i = 0; i < call.tensor_count(); ++i) {
+    DenseTensor good = call.tensor(i);
+    char* data = static_cast<char*>(good.data());
+    const auto expect_refused = [&](void* address, size_t bytes, const Place& place,
+                                    const char* rule) {
+      call.tensor(i) = {std::make_shared<Allocation>(address, bytes, place), good.meta()};
+      EXPECT_REFUSED(call.Run(), GetParam().op + ": " + call.SchemaOf(i).name, rule);
+    };
+    if (!call.SchemaOf(i).may_be_on_host)
+      expect_refused(data, good.capacity(), elsewhere, "must be on");
+    expect_refused(data, good.capacity() - 1, good.place(), "bytes");
+    expect_refused(nullptr, good.capacity(), good.place(), "has 0");
+    if (SizeOf(good.dtype()) > 1)
+      expect_refused(data + 1, good.capacity(), good.place(), "aligned");
+    call.tensor(i) = good;
+  }
+  EXPECT_TRUE(call.OutputsAreUntouched());
+}
+
+TEST_P(Promise, KeepsBadDataInsideItsOutputs) {
+  std::mt19937 random(1);
+  for (const Size size : {Size::kSmall, Size::kLarge}) {
+    for (size_t i = 0; i < op().schema().inputs.size(); ++i) {
+      // All ones is NaN or -1, and random bytes take in infinities and wild ids.
+      for (const uint32_t forced_bits : {0xffU, 0U}) {
+        Example example = MakeExample(size);
+        std::generate_n(static_cast<uint8_t*>(example.inputs[i].data()),
+                        example.inputs[i].meta().SpanBytes(),
+                        [&] { return random() | forced_bits; });
+        StagedCall call(ctx(), op(), example);
+        call.Run();
+        EXPECT_FALSE(call.HostOutputs().empty());
+      }
+    }
+  }
+}
+
+TEST_P(Promise, EightThreadsGetTheSerialResults) {
+  const std::map<Size, std::vector<std::string>> expected = {
+      {Size::kSmall, Baseline(Size::kSmall)}, {Size::kLarge, Baseline(Size::kLarge)}};
+  std::vector<std::thread> threads(8);
+  for (size_t t = 0; t < threads.size(); ++t) {
+    threads[t] = std::thread([&, t] {
+      const std::unique_ptr<DeviceContext> own = MakeContext(backend());
+      for (size_t step = t; step < t + 4; ++step) {
+        const Size size = step % 2 == 0 ? Size::kSmall : Size::kLarge;
+        StagedCall call(*own, op(), MakeExample(size));
+        call.Run();
+        EXPECT_TRUE(call.OutputBytes() == expected.at(size));
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+}
+
+}  // namespace
+}  // namespace phi::test

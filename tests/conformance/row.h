@@ -1,0 +1,43 @@
+// The conformance suite checks the library's promises for every registered kernel. An op joins it
+// with one row, and the suite fails for an op that has none.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "phi/phi.h"
+
+namespace phi::test {
+
+enum class Size : uint8_t {
+  kEmpty,     // zero elements
+  kSmall,     // three rows of an odd width
+  kLarge,     // enough to take another launch shape than kSmall
+  kManyRows,  // 65,537 rows
+};
+
+// Valid arguments with every input present, contiguous and on the host. A random op fixes its seed.
+struct Example {
+  std::vector<DenseTensor> inputs;
+  std::vector<OpAttribute> attributes;
+};
+
+struct ConformanceRow {
+  Example (*make_example)(DataType dtype, Size size);
+  // Compares the outputs, on the host, with a reference that shares no code with the kernel.
+  void (*expect_right)(const Example& example, const std::vector<DenseTensor>& outputs);
+  // The inputs that may have any stride on their first axis.
+  std::vector<std::string> row_strided_inputs;
+};
+
+inline std::map<std::string, ConformanceRow>& ConformanceRows() {
+  static std::map<std::string, ConformanceRow> rows;
+  return rows;
+}
+
+#define PHI_CONFORMANCE_ROW(op, ...)                \
+  [[maybe_unused]] static const bool op##_has_row = \
+      ::phi::test::ConformanceRows().emplace(#op, ::phi::test::ConformanceRow{__VA_ARGS__}).second
+
+}  // namespace phi::test

@@ -1,0 +1,88 @@
+// The promises about streams and graphs.
+#include "phi/extension.h"
+#include "tests/conformance/staged_call.h"
+#include "tests/support/cuda_graph.cuh"
+
+namespace phi::test {
+namespace {
+
+using StreamOrder = KernelFixture;
+INSTANTIATE_TEST_SUITE_P(, StreamOrder, testing::ValuesIn(RegisteredKernels(Backend::GPU)),
+                         TestName);
+
+// Even the context is made inside the capture.
+bool FirstCallReplaysRight(const GPUContext& ctx, StagedCall small, StagedCall large,
+                           StagedCall eager) {
+  std::unique_ptr<GPUContext> fresh;
+  const Graph graph(ctx.stream(), [&] {
+    fresh = std::make_unique<GPUContext>(GPUPlace(), ctx.stream());
+    small.RunOn(*fresh);
+  });
+  const bool only_captured = small.OutputsAreUntouched();
+  large.RunOn(*fresh);
+  eager.RunOn(*fresh);
+  graph.Replay(ctx.stream());
+  graph.Replay(ctx.stream());
+  return only_captured && small.OutputBytes() == eager.OutputBytes() &&
+         !testing::Test::HasFailure();
+}
+
+// In a new process, where the kernel has never been loaded.
+TEST_P(StreamOrder, CanBeCapturedAsItsFirstCall) {
+  EXPECT_EXIT(exit(FirstCallReplaysRight(gpu(), Stage(Size::kSmall), Stage(Size::kLarge),
+                                         Stage(Size::kSmall))
+                       ? 0
+                       : 1),
+              testing::ExitedWithCode(0), "");
+}
+
+struct Transfers {
+  static constexpr int kMost = 8;
+  int count = 0;
+  const uint8_t* from[kMost];
+  uint8_t* to[kMost];
+  size_t bytes[kMost];
+};
+
+// It lets the next kernel start at once, and writes late, or writes rubbish early.
+__global__ void WriteInputs(Transfers transfers, bool is_rubbish) {
+  kps::WaitForPriorKernel();
+  for (int i = 0; i < 200 && !is_rubbish; ++i) __nanosleep(1000);
+  for (int t = 0; t < transfers.count; ++t) {
+    for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < transfers.bytes[t];
+         i += size_t{gridDim.x} * blockDim.x) {
+      transfers.to[t][i] = is_rubbish ? 0xff : transfers.from[t][i];
+    }
+  }
+}
+
+TEST_P(StreamOrder, SeesInputsThatTheKernelBeforeItWritesLate) {
+  for (const Size size : {Size::kSmall, Size::kLarge}) {
+    const std::vector<std::string> expected = Baseline(size);
+    for (const bool in_graph : {false, true}) {
+      for (const bool dependent_launch : {true, false}) {
+        StagedCall source = Stage(size), call = Stage(size);
+        Transfers transfers{};
+        ASSERT_LE(call.input_count(), Transfers::kMost);
+        for (int& t = transfers.count; t < static_cast<int>(call.input_count()); ++t) {
+          transfers.from[t] = static_cast<const uint8_t*>(source.tensor(t).data());
+          transfers.to[t] = static_cast<uint8_t*>(call.tensor(t).data());
+          transfers.bytes[t] = call.tensor(t).meta().SpanBytes();
+        }
+        GPUContext op_ctx = gpu();
+        op_ctx.SetDependentLaunch(dependent_launch);
+        const auto work = [&] {
+          Launch<WriteInputs>(gpu(), {32, 256}, transfers, true);
+          Launch<WriteInputs>(gpu(), {32, 256}, transfers, false);
+          call.RunOn(op_ctx);
+          Launch<WriteInputs>(gpu(), {32, 256}, transfers, true);
+        };
+        in_graph ? Graph(gpu().stream(), work).Replay(gpu().stream()) : work();
+        EXPECT_TRUE(call.OutputBytes() == expected) << in_graph << dependent_launch;
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace phi::test

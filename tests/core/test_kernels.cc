@@ -1,0 +1,79 @@
+#include "tests/core/test_kernels.h"
+
+#include "phi/extension.h"
+
+namespace phi::test {
+
+void AxpyInferMeta(const std::vector<const MetaTensor*>& xs, const MetaTensor& /*bias*/,
+                   const Scalar& /*a*/, float /*shift*/, MetaTensor* out) {
+  ArgumentChecks("test_axpy").SetOutputs({{"out", out, xs[0]->dtype(), xs[0]->dims()}});
+}
+
+template <typename T, typename Context>
+void AxpyKernel(const Context& ctx, const std::vector<const DenseTensor*>& xs,
+                const optional<DenseTensor>& bias, const Scalar& a, float shift, DenseTensor* out) {
+  const OpScope scope(FindOp("test_axpy"), ctx, CppTypeToDataType<T>::Type(), {xs, bias}, {out});
+  AxpyInferMeta(MetaInputs(xs), bias, a, shift, MetaOutput(out));
+  scope.AllocOutputs();
+  for (int64_t i = 0; i < out->numel(); ++i) {
+    T sum = 0;
+    for (const DenseTensor* x : xs) sum += x->data<T>()[i];
+    out->data<T>()[i] = a.to<T>() * sum + (bias ? bias->data<T>()[i] : 0) + shift;
+  }
+}
+
+template <typename T, typename Context>
+void BareKernel(const Context& ctx, const DenseTensor& x,
+                const optional<std::vector<const DenseTensor*>>& extras, int64_t base,
+                std::vector<DenseTensor*> outs) {  // NOLINT(performance-unnecessary-value-param)
+  for (DenseTensor* out : outs) {
+    *ctx.template Alloc<T>(&out->Resize({1})) =
+        x.data<T>()[0] + base + (extras ? extras->size() : 0);
+  }
+}
+
+void FillInferMeta(const IntArray& shape, DataType dtype, MetaTensor* out) {
+  out->set_dims(make_ddim(shape.GetData()));
+  out->set_dtype(dtype);
+}
+
+template <typename T, typename Context>
+void FillKernel(const Context& ctx, const IntArray& shape, DataType dtype, DenseTensor* out) {
+  FillInferMeta(shape, dtype, MetaOutput(out));
+  T* data = ctx.template Alloc<T>(out);
+  std::fill_n(data, out->numel(), sizeof(T));
+}
+
+template <typename T, typename Context>
+void LayoutKernel(const Context& /*ctx*/) {}
+template <typename T, typename Context>
+void OtherLayoutKernel(const Context& /*ctx*/) {}
+
+}  // namespace phi::test
+
+// clang-format off
+PD_REGISTER_OP(test_axpy)
+    .Alias("test_axpy_alias")
+    .Input("xs", "").List()
+    .Input("bias", "").Optional()
+    .RequiredAttr<phi::Scalar>("a", "")
+    .Attr("shift", 0.5F, "")
+    .Output("out", "").MayAlias("xs")
+    .InferMeta<phi::test::AxpyInferMeta>()
+    .Workspace([](const phi::KernelContext& call) { return 10 * call.InputsSize(); });
+
+PD_REGISTER_OP(test_fill)
+    .RequiredAttr<phi::IntArray>("shape", "")
+    .Attr("dtype", phi::DataType::INT32, "")
+    .Output("out", "")
+    .DtypeFrom("dtype")
+    .InferMeta<phi::test::FillInferMeta>();
+// clang-format on
+
+PD_REGISTER_KERNEL(test_axpy, CPU, ALL_LAYOUT, phi::test::AxpyKernel, float, double) {}
+PD_REGISTER_KERNEL(test_fill, CPU, ALL_LAYOUT, phi::test::FillKernel, int32_t, int64_t) {}
+PD_REGISTER_KERNEL(test_bare, CPU, ALL_LAYOUT, phi::test::BareKernel, int64_t) {
+  kernel->InputAt(1).SetBackend(phi::Backend::ALL_BACKEND).SetDataType(phi::DataType::BOOL);
+}
+PD_REGISTER_KERNEL(test_bare, CPU, NHWC, phi::test::LayoutKernel, int64_t) {}
+PD_REGISTER_KERNEL(test_bare, CPU, STRIDED, phi::test::OtherLayoutKernel, int64_t) {}

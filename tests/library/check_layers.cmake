@@ -1,0 +1,23 @@
+# Fails if a file under ROOT includes a header of a later layer than its own.
+
+cmake_minimum_required(VERSION 3.22)
+set(layers common primitives core funcs kernels compat)
+
+set(checked 0)
+foreach(layer IN LISTS layers)
+  list(APPEND allowed ${layer})
+  file(GLOB_RECURSE files ${ROOT}/${layer}/* ${ROOT}/include/phi/${layer}/*)
+  foreach(file IN LISTS files)
+    file(STRINGS ${file} includes REGEX "^#include (\"|<phi/)")
+    foreach(include IN LISTS includes)
+      string(REGEX MATCH "[\"<](phi/)?([^/\">]+)" ignored "${include}")
+      if(NOT CMAKE_MATCH_2 IN_LIST allowed)
+        message(SEND_ERROR "${file} is in the layer ${layer}, but has ${include}")
+      endif()
+      math(EXPR checked "${checked} + 1")
+    endforeach()
+  endforeach()
+endforeach()
+if(checked EQUAL 0)
+  message(FATAL_ERROR "No includes were found under ${ROOT}")
+endif()

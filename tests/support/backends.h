@@ -1,0 +1,51 @@
+// Fixtures that run a test on a device, and skip it where that device is missing.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <memory>
+#include <string>
+
+#include "phi/phi.h"
+
+#define PHI_SKIP_WITHOUT(backend)                                                         \
+  if ((backend) == ::phi::Backend::GPU && ::phi::backends::gpu::GetGPUDeviceCount() == 0) \
+  GTEST_SKIP() << "there is no GPU"
+
+namespace phi::test {
+
+inline std::unique_ptr<DeviceContext> MakeContext(Backend backend) {
+  if (backend == Backend::GPU) return std::make_unique<GPUContext>();
+  return std::make_unique<CPUContext>();
+}
+
+class OnDevice : public testing::Test {
+ protected:
+  virtual Backend backend() const = 0;
+
+  void SetUp() override {
+    PHI_SKIP_WITHOUT(backend());
+    ctx_ = MakeContext(backend());
+  }
+
+  DeviceContext& ctx() const { return *ctx_; }
+  GPUContext& gpu() const { return dynamic_cast<GPUContext&>(*ctx_); }
+
+ private:
+  std::unique_ptr<DeviceContext> ctx_;
+};
+
+class OnGpu : public OnDevice {
+  Backend backend() const override { return Backend::GPU; }
+};
+
+class OnEachBackend : public OnDevice, public testing::WithParamInterface<Backend> {
+ protected:
+  Backend backend() const override { return GetParam(); }
+};
+
+#define PHI_RUN_ON_EACH_BACKEND(Suite)                                                         \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(::phi::Backend::CPU, ::phi::Backend::GPU), \
+                           testing::PrintToStringParamName())
+
+}  // namespace phi::test

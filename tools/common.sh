@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# What tools/run, tools/test, tools/bundle and tools/lint share. Source it.
+
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+configure_options=()
+
+fail() {
+  echo "$(basename "$0"): $*" >&2
+  exit 2
+}
+
+# sm_80 code, which any later GPU compiles as it loads. It is how a Hopper card tests that path.
+use_portable_build() {
+  build=$root/build-portable
+  configure_options+=(-DCMAKE_CUDA_ARCHITECTURES=80-virtual)
+}
+
+# Each argument is a package, or command:package for one that any copy of the command will replace.
+install_missing() {
+  local wanted missing=() as_root=()
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu, so these must be installed already: ${*#*:}" >&2
+    return
+  fi
+  for wanted in "$@"; do
+    if [[ $wanted == *:* ]]; then
+      command -v "${wanted%:*}" >/dev/null || missing+=("${wanted#*:}")
+    elif [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$wanted" 2>&1) != installed ]]; then
+      missing+=("$wanted")
+    fi
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  echo "Installing with apt-get: ${missing[*]}" >&2
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "that needs root, and there is no sudo"
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+configure() {
+  install_missing g++:g++ cmake:cmake ninja:ninja-build pkg-config:pkg-config \
+    libgoogle-glog-dev libgflags-dev libgtest-dev libgmock-dev
+  local generator=()
+  [[ -f $build/CMakeCache.txt ]] || generator=(-G Ninja)
+  cmake -S "$root" -B "$build" "${generator[@]}" "${configure_options[@]}" "$@" |
+    sed -n 's/^-- \(libphi: \)/\1/p' >&2
+}
+
+# With no arguments, every target.
+build_targets() {
+  configure
+  cmake --build "$build" --parallel "$(nproc)" --target "${@:-all}" >&2
+}
