@@ -44,6 +44,33 @@ unsigned long long CaptureOf(cudaStream_t stream) {
   return status == cudaStreamCaptureStatusNone ? 0 : id + 1;
 }
 
+// State whose graph is gone. CUDA reports that on a thread that may not call CUDA, so the freeing
+// waits here until state is next allocated.
+class RetiredState {
+ public:
+  static void Add(void* owned_reference) {
+    const std::lock_guard lock(Instance().mutex_);
+    Instance().references_.emplace_back(static_cast<std::shared_ptr<void>*>(owned_reference));
+  }
+
+  static void Free() {
+    References freed;  // after the lock is released
+    const std::lock_guard lock(Instance().mutex_);
+    freed.swap(Instance().references_);
+  }
+
+ private:
+  using References = std::vector<std::unique_ptr<std::shared_ptr<void>>>;
+
+  static RetiredState& Instance() {
+    static auto* const retired = new RetiredState;  // never destroyed: usable during exit
+    return *retired;
+  }
+
+  std::mutex mutex_;
+  References references_;
+};
+
 GpuProperties ReadProperties(int device) {
   cudaDeviceProp cuda{};
   PADDLE_ENFORCE_GPU_SUCCESS(cudaGetDeviceProperties(&cuda, device));
@@ -142,6 +169,7 @@ class CudaDevice final : public GpuDevice, public std::enable_shared_from_this<C
   }
 
   std::shared_ptr<void> AllocateState(size_t bytes) override {
+    RetiredState::Free();
     const GPUDeviceGuard on_device(id_);
     const RelaxedCaptureGuard relaxed;
     void* data = nullptr;
@@ -158,6 +186,20 @@ class CudaDevice final : public GpuDevice, public std::enable_shared_from_this<C
     const RelaxedCaptureGuard relaxed;
     CopyAsync(state, source, bytes, private_stream_.get());
     Wait(private_stream_.get());
+  }
+
+  void KeepForGraph(const std::shared_ptr<void>& state, gpuStream_t stream) override {
+    const GPUDeviceGuard on_device(id_);
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    cudaGraph_t graph = nullptr;
+    PADDLE_ENFORCE_GPU_SUCCESS(cudaStreamGetCaptureInfo(stream, &status, nullptr, &graph));
+    if (status != cudaStreamCaptureStatusActive) return;
+    cudaUserObject_t reference = nullptr;
+    PADDLE_ENFORCE_GPU_SUCCESS(cudaUserObjectCreate(&reference, new std::shared_ptr<void>(state),
+                                                    RetiredState::Add, 1,
+                                                    cudaUserObjectNoDestructorSync));
+    PADDLE_ENFORCE_GPU_SUCCESS(
+        cudaGraphRetainUserObject(graph, reference, 1, cudaGraphUserObjectMove));
   }
 
  private:

@@ -98,6 +98,7 @@ void DenseTensor::set_meta(const DenseTensorMeta& meta) {
 void DenseTensor::ResetHolder(std::shared_ptr<Allocation> holder) {
   holder_ = std::move(holder);
   borrows_memory_ = false;
+  slice_end_ = SIZE_MAX;
   meta_.offset = 0;
 }
 
@@ -107,6 +108,7 @@ DenseTensor DenseTensor::Slice(int64_t begin, int64_t end) const {
   DenseTensor slice = *this;
   slice.meta_.dims[0] = end - begin;
   slice.meta_.offset += begin * strides()[0] * SizeOf(dtype());
+  slice.slice_end_ = std::min(slice_end_, slice.offset() + slice.meta_.SpanBytes());
   // Replacing a view's memory would quietly cut it off from the tensor it was meant to fill.
   slice.borrows_memory_ = IsInitialized();
   return slice;

@@ -54,7 +54,8 @@ uint64_t Generator::Seed() {
   return seed;
 }
 
-kps::RandomSource Generator::NewReplaySlot(const std::shared_ptr<detail::GpuDevice>& device) {
+kps::RandomSource Generator::NewReplaySlot(const std::shared_ptr<detail::GpuDevice>& device,
+                                           gpuStream_t stream) {
   const std::lock_guard lock(mutex_);
   PADDLE_ENFORCE(slots_made_ < kps::kMaxReplaySlots,
                  errors::ResourceExhausted("a generator serves at most %d captured calls",
@@ -67,6 +68,7 @@ kps::RandomSource Generator::NewReplaySlot(const std::shared_ptr<detail::GpuDevi
     Restart(fresh);
     page = pages_.insert(pages_.end(), fresh);
   }
+  device->KeepForGraph(page->slots, stream);
   auto* slot = static_cast<kps::ReplaySlot*>(page->slots.get()) + page->used++;
   return kps::RandomSource::Captured(slot, slots_made_++);
 }

@@ -46,7 +46,7 @@ void GPUContext::Wait() const {
 }
 
 kps::RandomSource GPUContext::NextRandomSource() const {
-  return device_->IsCapturing(stream()) ? GetGenerator()->NewReplaySlot(device_)
+  return device_->IsCapturing(stream()) ? GetGenerator()->NewReplaySlot(device_, stream())
                                         : kps::RandomSource::Eager(GetGenerator()->NextStream());
 }
 
@@ -64,6 +64,11 @@ uint32_t GPUContext::TakeDataFaults() const {
 
 void GPUContext::TakeDataFaultsAsync(uint32_t* destination) const {
   device_->TakeWordAsync(data_fault_word(), destination, stream());
+}
+
+uint32_t* GPUContext::data_fault_word() const {
+  device_->KeepForGraph(fault_state(), stream());
+  return DeviceContext::data_fault_word();
 }
 
 void GPUContext::CopyAsync(void* destination, const void* source, size_t bytes) const {

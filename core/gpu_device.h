@@ -36,6 +36,8 @@ class GpuDevice {
   // capture without becoming part of it.
   virtual std::shared_ptr<void> AllocateState(size_t bytes) = 0;
   virtual void WriteState(void* state, const void* source, size_t bytes) = 0;
+  // If `stream` is being captured, the graph keeps `state` alive, since it may outlive the context.
+  virtual void KeepForGraph(const std::shared_ptr<void>& state, gpuStream_t stream) = 0;
 };
 
 // A named span of this thread's time, for profilers (NVTX).

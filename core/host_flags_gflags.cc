@@ -7,7 +7,9 @@
 namespace phi::flags {
 
 void OfferToHost(const char* name, const char* help, const char* file, FlagPointer value) {
-  // gflags ends the process over a second flag of one name.
+  // gflags ends the process over a second flag of one name. A host's flags may be registered before
+  // or after ours, so ours take a prefix as well as this check.
+  name = (new std::string(std::string("phi_") + name))->c_str();  // gflags keeps it
   gflags::CommandLineFlagInfo existing;
   if (gflags::GetCommandLineFlagInfo(name, &existing)) return;
   std::visit(

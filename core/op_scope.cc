@@ -10,11 +10,13 @@
 namespace phi {
 namespace {
 
+// Empty for an output that is about to get new memory.
 struct ByteRange {
   explicit ByteRange(const DenseTensor& tensor) {
-    if (!tensor.initialized()) return;
+    const size_t bytes = tensor.meta().SpanBytes();
+    if (!tensor.initialized() || !tensor.HasRoomFor(bytes)) return;
     begin = reinterpret_cast<uintptr_t>(tensor.Holder()->ptr()) + tensor.offset();
-    end = begin + tensor.meta().SpanBytes();
+    end = begin + bytes;
   }
 
   bool Overlaps(const ByteRange& other) const {
@@ -123,32 +125,31 @@ void OpScope::CheckOutputs() const {
 }
 
 void OpScope::AllocOutputs() const {
-  const ArgumentChecks check(schema_.name);
+  // Checked first, so that a refusal replaces no output's memory.
   for (size_t o = 0; o < outputs_.size(); ++o) {
-    DenseTensor* output = outputs_[o];
+    if (outputs_[o] != nullptr) CheckKeptMemory(o);
+  }
+  for (DenseTensor* output : outputs_) {
     if (output == nullptr || !output->meta().valid()) continue;
     if (is_host_place(output->place()) && !is_cpu_place(ctx_.GetPlace())) {
       ctx_.HostAlloc(output, output->dtype());
     } else {
       ctx_.Alloc(output, output->dtype());
     }
-    CheckAlignment(check, schema_.outputs[o].name, *output);
   }
-  CheckOverlap();
 }
 
-void OpScope::CheckOverlap() const {
+void OpScope::CheckKeptMemory(size_t output) const {
   const ArgumentChecks check(schema_.name);
-  for (size_t o = 0; o < outputs_.size(); ++o) {
-    if (outputs_[o] == nullptr) continue;
-    const TensorSchema& argument = schema_.outputs[o];
-    const ByteRange written(*outputs_[o]);
-    ForEachTensorBefore(o, [&](const DenseTensor& other, const std::string& name) {
-      check.That(!written.Overlaps(ByteRange(other)) ||
-                     (name == argument.may_alias && IsSameView(*outputs_[o], other)),
-                 "%s must not overlap %s, but their memory does", argument.name, name);
-    });
-  }
+  const TensorSchema& argument = schema_.outputs[output];
+  const DenseTensor& tensor = *outputs_[output];
+  CheckAlignment(check, argument.name, tensor);
+  const ByteRange written(tensor);
+  ForEachTensorBefore(output, [&](const DenseTensor& other, const std::string& name) {
+    check.That(!written.Overlaps(ByteRange(other)) ||
+                   (name == argument.may_alias && IsSameView(tensor, other)),
+               "%s must not overlap %s, but their memory does", argument.name, name);
+  });
 }
 
 }  // namespace phi

@@ -49,12 +49,11 @@ configure() {
     libgoogle-glog-dev libgflags-dev libgtest-dev libgmock-dev
   local generator=()
   [[ -f $build/CMakeCache.txt ]] || generator=(-G Ninja)
-  cmake -S "$root" -B "$build" "${generator[@]}" "${configure_options[@]}" "$@" |
+  cmake -S "$root" -B "$build" "${generator[@]}" "${configure_options[@]}" |
     sed -n 's/^-- \(libphi: \)/\1/p' >&2
 }
 
-# With no arguments, every target.
 build_targets() {
   configure
-  cmake --build "$build" --parallel "$(nproc)" --target "${@:-all}" >&2
+  cmake --build "$build" --parallel "$(nproc)" --target "$@" >&2
 }

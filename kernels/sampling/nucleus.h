@@ -70,10 +70,10 @@ HOSTDEVICE Token NarrowToEdge(Pool& pool, Token outside, Mass limit) {
 // The pool starts as the tokens that reach the threshold. bits_for(round) gives 64 random bits.
 template <typename Pool, typename RandomBits>
 HOSTDEVICE Token SampleNucleus(Pool& pool, float p, bool truncated, RandomBits bits_for) {
-  if (p != p) return Unusable();
+  if (std::isnan(p)) return Unusable();
   if (p <= 0 || pool.mass() == 0) {
     const Token best = pool.Best();
-    return (p <= 0 ? best.value == best.value : MassOf(best.value) > 0) ? best : Unusable();
+    return (p <= 0 ? !std::isnan(best.value) : MassOf(best.value) > 0) ? best : Unusable();
   }
 
   const Mass limit = LimitOf(p);

@@ -57,7 +57,7 @@ struct TopPCall {
   HOSTDEVICE bool Write(int64_t row, Token token) const {
     out[row] = T(token.value);
     ids[row] = token.index;
-    return token.value == token.value;
+    return !std::isnan(token.value);
   }
 };
 

@@ -54,6 +54,14 @@ TEST_P(Context, AllocNeverReplacesBorrowedMemory) {
   EXPECT_REFUSED(ctx().Alloc<float>(&engine.tensor().Resize({5})), "borrows 16 bytes", "needs 20");
 }
 
+TEST_P(Context, ASliceCannotGrowIntoItsNeighbours) {
+  DenseTensor whole;
+  ctx().Alloc<float>(&whole.Resize({4}));
+  DenseTensor slice = whole.Slice(1, 3);
+  EXPECT_EQ(ctx().Alloc<float>(&slice), whole.data<float>() + 1);
+  EXPECT_REFUSED(ctx().Alloc<float>(&slice.Resize({3})), "borrows");
+}
+
 TEST_P(Context, ZeroElementsNeedNoMemory) {
   DenseTensor tensor;
   EXPECT_EQ(ctx().Alloc<float>(&tensor.Resize({0, 3})), nullptr);
@@ -115,6 +123,13 @@ TEST_P(Context, AdoptsTheEnginesGenerator) {
   EXPECT_EQ(ctx().NextRandomSource().stream.seed, 5);
   EXPECT_EQ(generator.GetState().offset, 4);
 }
+
+static_assert(std::is_constructible_v<GPUContext, GPUPlace, gpuStream_t> &&
+              std::is_constructible_v<GPUContext, GPUPlace, std::nullptr_t> &&
+              std::is_constructible_v<GPUContext, GPUPlace, bool, int>);
+static_assert(!std::is_constructible_v<GPUContext, GPUPlace, void*> &&
+              !std::is_constructible_v<GPUContext, GPUPlace, uint64_t> &&
+              !std::is_constructible_v<GPUContext, GPUPlace, gpuStream_t, int>);
 
 TEST(GpuContext, AMissingDeviceIsAClearError) {
   EXPECT_REFUSED(GPUContext(GPUPlace(100)).Wait(), "Unavailable", "no GPU 100");

@@ -9,7 +9,8 @@ PHI_DEFINE_EXPORTED_int32(test_count, 3, "A number.");
 PHI_DEFINE_EXPORTED_string(test_text, "a", "Some text.");
 PHI_DECLARE_bool(enable_api_kernel_fallback);
 
-DEFINE_int32(test_host_owned, 1, "The host had this name first.");
+DEFINE_int32(phi_test_host_owned, 1, "The host had this name first.");
+DEFINE_int32(gpu_pool_reserve_mb, 1, "The library had this name first.");
 
 namespace phi::flags {
 namespace {
@@ -27,7 +28,7 @@ TEST(Flags, AreSetFromTextOrLeftAlone) {
 
 TEST(Flags, AreVisibleToTheHostsGflags) {
   const gflags::FlagSaver restore;
-  gflags::SetCommandLineOption("enable_api_kernel_fallback", "true");
+  gflags::SetCommandLineOption("phi_enable_api_kernel_fallback", "true");
   EXPECT_TRUE(FLAGS_enable_api_kernel_fallback);
 }
 
@@ -44,7 +45,7 @@ TEST(Flags, ReadTheEnvironmentAndSurviveBadValuesAndTakenNames) {
   EXPECT_EQ(good, 1.5);
   EXPECT_EQ(bad, 2);
   EXPECT_EQ(ours, 6);
-  EXPECT_EQ(FLAGS_test_host_owned, 1);
+  EXPECT_EQ(FLAGS_phi_test_host_owned, 1);
 }
 
 }  // namespace

@@ -121,6 +121,23 @@ TEST_F(Gpu, ReplaysAreFreshAndReseedingRestartsThem) {
   EXPECT_EQ(std::set<uint64_t>(draws.begin(), draws.end()).size(), 60);
 }
 
+// Freed state would go to the contexts made afterwards, and the replays would write over it.
+TEST_F(Gpu, AGraphOutlivesItsContext) {
+  DenseTensor words = NewWords(), taken = NewWords();
+  const Graph graph(gpu().stream(), [&] {
+    const GPUContext local(GPUPlace(), gpu().stream());
+    Launch<FirstRandomWord>(local, {kBlocks, 32}, local.NextRandomSource(), words.data<uint64_t>());
+    local.TakeDataFaultsAsync(static_cast<uint32_t*>(taken.data()));
+  });
+  const GPUContext later;
+  CopyBytes(later, later.data_fault_word(), &kEmbeddingIdFault, sizeof(uint32_t));
+  graph.Replay(gpu().stream());
+  const uint64_t first = Drawn(words);
+  graph.Replay(gpu().stream());
+  EXPECT_NE(Drawn(words), first);
+  EXPECT_EQ(later.TakeDataFaults(), kEmbeddingIdFault);
+}
+
 TEST_F(Gpu, CapturesMoreCallsThanOnePageOfSlots) {
   constexpr int64_t kCalls = 2500;
   DenseTensor words;

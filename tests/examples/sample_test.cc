@@ -12,7 +12,6 @@
 namespace phi::test {
 namespace {
 
-using testing::ElementsAre;
 using testing::HasSubstr;
 
 std::string Npy(const std::string& descr, const std::string& shape, const std::string& data,
@@ -68,7 +67,7 @@ TEST_F(SampleFile, WhatCannotBeUsedIsNamed) {
   const std::string half = Elements({0.5, 0.5});
   EXPECT_REFUSED(sample::LoadProbabilities("/no/such.npy"), "/no/such.npy", "No such file");
   EXPECT_REFUSED(sample::LoadProbabilities("/"), "folder");
-  for (const auto& [file, cause] : std::vector<std::pair<std::string, const char*>>{
+  for (const auto& file_and_cause : std::vector<std::pair<std::string, const char*>>{
            {"", "empty"},
            {"0.5,0.5\n", "not a .npy file"},
            {"PK\3\4 and so on", "numpy.savez"},
@@ -87,7 +86,7 @@ TEST_F(SampleFile, WhatCannotBeUsedIsNamed) {
            {Npy("'<f4'", "(2,)", Elements({3, -2})), "softmax"},
            {Npy("'<f4'", "(2,)", Elements({40, 60})), "row 0 sums to 100"},
        }) {
-    EXPECT_REFUSED(Load(file), cause);
+    EXPECT_REFUSED(Load(file_and_cause.first), file_and_cause.second);
   }
 }
 

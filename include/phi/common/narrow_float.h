@@ -17,7 +17,7 @@ struct NarrowFloat {
 
   typename Format::Bits x;
 
-  NarrowFloat() = default;
+  NarrowFloat() = default;  // NOLINT(bugprone-crtp-constructor-accessibility): it is inherited
 
   template <typename Number, typename = std::enable_if_t<std::is_convertible_v<Number, double>>>
   HOSTDEVICE explicit NarrowFloat(Number value) : x(Encode(value)) {}

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -55,7 +56,8 @@ class PHI_API DenseTensor {
 
   // Undefined while the tensor has no allocation.
   Place place() const { return holder_ ? holder_->place() : Place(); }
-  size_t capacity() const { return holder_ ? holder_->size() : 0; }
+  // Bytes from the start of the allocation to its end, or to the end of a slice.
+  size_t capacity() const { return holder_ ? std::min(holder_->size(), slice_end_) : 0; }
   const std::shared_ptr<Allocation>& Holder() const { return holder_; }
   bool IsInitialized() const { return holder_ != nullptr; }
   bool initialized() const { return holder_ && holder_->ptr() != nullptr; }
@@ -93,6 +95,7 @@ class PHI_API DenseTensor {
 
   DenseTensorMeta meta_;
   std::shared_ptr<Allocation> holder_;
+  size_t slice_end_ = SIZE_MAX;
   bool borrows_memory_ = false;
 };
 

@@ -61,7 +61,7 @@ class PHI_API DeviceContext {
   // write `destination`.
   virtual void TakeDataFaultsAsync(uint32_t* destination) const = 0;
   // For kernels, which set its bits atomically.
-  uint32_t* data_fault_word() const { return static_cast<uint32_t*>(data_fault_word_.get()); }
+  virtual uint32_t* data_fault_word() const { return static_cast<uint32_t*>(fault_state().get()); }
 
  protected:
   enum class Lifetime : uint8_t { kOutput, kScratch };
@@ -71,6 +71,8 @@ class PHI_API DeviceContext {
   DeviceContext(DeviceContext&&) = default;
   DeviceContext& operator=(const DeviceContext&) = default;
   DeviceContext& operator=(DeviceContext&&) = default;
+
+  const std::shared_ptr<void>& fault_state() const { return data_fault_word_; }
 
   // `adopted` is what SetAllocator was given, if anything.
   virtual Allocator::AllocationPtr Allocate(Allocator* adopted, size_t bytes,

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "phi/core/allocator.h"
 #include "phi/primitives/random_source.h"
 
 namespace phi {
@@ -13,8 +14,7 @@ namespace detail {
 class GpuDevice;
 }
 
-// Hands each random kernel call a Philox stream of its own. Thread-safe. It must outlive the graphs
-// that were captured with it.
+// Hands each random kernel call a Philox stream of its own. Thread-safe.
 class PHI_API Generator {
  public:
   struct GeneratorState {
@@ -34,8 +34,9 @@ class PHI_API Generator {
   uint64_t GetCurrentSeed() const { return GetState().seed; }
   GeneratorState GetState() const;
 
-  // These restart captured calls too. If there are any, they wait for the device, and so must not
-  // be called during a capture.
+  // These also send captured calls back to their first replay, since the state has no replay
+  // counts. If there are any such calls, they wait for the device, and so must not be made during a
+  // capture.
   void SetCurrentSeed(uint64_t seed) { SetState({seed, 0}); }
   void SetState(const GeneratorState& state);
   // Takes a new seed from the system's entropy, and returns it.
@@ -50,7 +51,8 @@ class PHI_API Generator {
     int used;
   };
 
-  kps::RandomSource NewReplaySlot(const std::shared_ptr<detail::GpuDevice>& device);
+  kps::RandomSource NewReplaySlot(const std::shared_ptr<detail::GpuDevice>& device,
+                                  gpuStream_t stream);
   void Restart(const SlotPage& page) const;
 
   mutable std::mutex mutex_;

@@ -3,6 +3,7 @@
 #include <array>
 #include <memory>
 #include <string>
+#include <type_traits>
 
 #include "phi/core/device_context.h"
 
@@ -33,6 +34,11 @@ class PHI_API GPUContext : public DeviceContext {
                       int stream_priority = 0);
   // Adopts the engine's stream, which must outlive the tensors allocated on it.
   GPUContext(const GPUPlace& place, gpuStream_t stream);
+  // A stream held as void* or as an integer would convert to `init`, and so be ignored.
+  template <typename Handle, typename = std::enable_if_t<!std::is_same_v<Handle, bool> &&
+                                                         !std::is_null_pointer_v<Handle>>>
+  GPUContext(const GPUPlace& place, Handle cast_it_to_gpuStream_t,
+             int stream_priority = 0) = delete;
 
   gpuStream_t stream() const { return stream_.get(); }
   void SetStream(gpuStream_t stream);
@@ -56,6 +62,7 @@ class PHI_API GPUContext : public DeviceContext {
   kps::RandomSource NextRandomSource() const override;
   uint32_t TakeDataFaults() const override;
   void TakeDataFaultsAsync(uint32_t* destination) const override;
+  uint32_t* data_fault_word() const override;
   // Between any two of host and device memory. A copy into pageable memory is done on return.
   void CopyAsync(void* destination, const void* source, size_t bytes) const;
 

@@ -69,7 +69,7 @@ template <auto kKernel, typename... Arguments>
 void Launch(const GPUContext& ctx, const LaunchShape& shape, Arguments&&... arguments) {
   if (shape.blocks == 0) return;
   PADDLE_ENFORCE_LE(shape.blocks, INT32_MAX, errors::OutOfRange("a launch has too many blocks"));
-  const int device = ctx.GetPlace().GetDeviceId();
+  const int8_t device = ctx.GetPlace().GetDeviceId();
   const backends::gpu::GPUDeviceGuard on_device(device);
 
   std::array<cudaLaunchAttribute, 2> attributes{};

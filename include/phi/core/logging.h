@@ -29,9 +29,11 @@ struct LineSink {
 
 // A file that has included glog keeps glog's macros.
 #ifndef VLOG
+// NOLINTBEGIN(bugprone-macro-parentheses): the caller's << must bind inside the expression.
 #define LOG(severity)                                                                   \
   ::phi::logging::LineSink{::phi::logging::Severity::k##severity, __FILE__, __LINE__} & \
       std::ostringstream().flush()
 #define VLOG_IS_ON(level) PHI_UNLIKELY(::phi::logging::IsVerbose(level))
 #define VLOG(level) !VLOG_IS_ON(level) ? void() : LOG(INFO)
+// NOLINTEND(bugprone-macro-parentheses)
 #endif

@@ -28,7 +28,7 @@ class PHI_API OpScope {
   void ForEachTensorBefore(size_t output, Visit visit) const;
   void CheckInputs(DataType dtype) const;
   void CheckOutputs() const;
-  void CheckOverlap() const;
+  void CheckKeptMemory(size_t output) const;
 
   const OpSchema& schema_;
   const DeviceContext& ctx_;

@@ -128,6 +128,7 @@ TEST_P(Arguments, BadOutputsAreRefusedBeforeTheGeneratorMoves) {
   sampler.ids = DenseTensor();
   sampler.out = sampler.ps;
   EXPECT_REFUSED(sampler.Launch(), "out must not overlap ps");
+  EXPECT_FALSE(sampler.ids.IsInitialized());
   Call call = Good();
   EXPECT_REFUSED(Run(Route::kHandle, call, &call.x, &sampler.ids), "out and x must be different");
   EXPECT_EQ(call.x.dims(), DDim({40, 4}));

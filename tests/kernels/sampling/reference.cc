@@ -50,8 +50,9 @@ double Target(int64_t seed, int round, double total) {
 std::vector<int> Ranking(const Row& row) {
   std::vector<int> ranking(row.size());
   std::iota(ranking.begin(), ranking.end(), 0);
-  std::stable_sort(ranking.begin(), ranking.end(), [&](int a, int b) {
-    return row[a] > row[b] || (std::isnan(row[b]) && !std::isnan(row[a]));
+  std::sort(ranking.begin(), ranking.end(), [&](int a, int b) {
+    if (std::isnan(row[a]) != std::isnan(row[b])) return std::isnan(row[b]);
+    return row[a] > row[b] || (!(row[a] < row[b]) && a < b);
   });
   return ranking;
 }
