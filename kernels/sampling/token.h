@@ -1,6 +1,7 @@
 // The order of a row's tokens, and their weight. Both are exact, so every path agrees on them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "phi/primitives/order_key.h"
@@ -20,7 +21,7 @@ HOSTDEVICE inline Mass MassOf(float q) {
 #ifdef __CUDA_ARCH__
   return __float2ull_rz(__saturatef(q) * kMassOfOne);
 #else
-  return q > 0 ? static_cast<int64_t>((q < 1 ? q : 1) * kMassOfOne) : 0;
+  return static_cast<int64_t>(std::min(std::max(0.F, q), 1.F) * kMassOfOne);  // max(0, NaN) is 0
 #endif
 }
 

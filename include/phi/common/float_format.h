@@ -71,10 +71,12 @@ struct FloatFormat {
     if (bits > kLargest) {
       return BitCast<float>(kHasInfinity && bits == kInfinity ? 0x7f800000U : 0x7fffffffU);
     }
-    if (bits < 1U << kMantissaBits) {
-      return static_cast<float>(bits) / static_cast<float>(1U << (kBias - 1 + kMantissaBits));
-    }
-    return BitCast<float>((bits << (23 - kMantissaBits)) + (uint32_t{127 - kBias} << 23));
+    // A subnormal is read with a leading one, which is then taken away. That needs no branch, and
+    // works in a host that flushes subnormal floats to zero.
+    const uint32_t is_subnormal = bits < 1U << kMantissaBits ? 1 : 0;
+    const uint32_t exponent_offset = (127 - kBias + is_subnormal) << 23;
+    return BitCast<float>((bits << (23 - kMantissaBits)) + exponent_offset) -
+           BitCast<float>(is_subnormal * exponent_offset);
   }
 
   // From the bits of a positive double to this format's, with an unbounded exponent.
