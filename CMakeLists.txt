@@ -3,6 +3,9 @@ project(phi VERSION 0.0.1 DESCRIPTION "Inference kernels with phi's interface" L
 
 set(PHI_WITH_CUDA AUTO CACHE STRING "Build the GPU backend: ON, OFF, or AUTO for when nvcc is found")
 set(PHI_KERNELS all CACHE STRING "The kernel families to build, such as \"sampling\", or all")
+option(PHI_WITH_PYTHON "Build the Python package, if Python is found" ${PROJECT_IS_TOP_LEVEL})
+option(PHI_WITH_GLOG "Log through glog, and offer flags to gflags" ON)
+option(PHI_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(PHI_BUILD_TOOLS "Build the tests, the benchmark and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(PHI_WARNINGS_AS_ERRORS "Fail on a compiler warning" $ENV{PHI_WARNINGS_AS_ERRORS})
 
@@ -19,6 +22,14 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 include(cmake/cuda.cmake)
 include(cmake/compile_options.cmake)
 include(cmake/library.cmake)
+
+add_subdirectory(tools/info)
+if(PHI_WITH_PYTHON)
+  add_subdirectory(python)
+endif()
+if(PHI_INSTALL)
+  include(cmake/install.cmake)
+endif()
 
 if(PHI_BUILD_TOOLS)
   enable_testing()

@@ -1,16 +1,22 @@
-# libphi.so: the runtime, and one object library per kernel family.
+# libphi.so, linked from object libraries: the runtime, and one per kernel family.
 
 find_package(Threads REQUIRED)
-# Not every packaged glog has a CMake configuration.
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(gflags REQUIRED IMPORTED_TARGET gflags)
-pkg_check_modules(glog REQUIRED IMPORTED_TARGET libglog)
+if(PHI_WITH_GLOG)
+  # Not every packaged glog has a CMake configuration.
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(phi_gflags REQUIRED IMPORTED_TARGET gflags)
+  pkg_check_modules(phi_glog REQUIRED IMPORTED_TARGET libglog)
+endif()
+# The suffix is where a wheel's build finds it, in the apache-tvm-ffi package.
+find_path(PHI_DLPACK_INCLUDE_DIR dlpack/dlpack.h PATH_SUFFIXES tvm_ffi/include REQUIRED)
 
 # An include reads "phi/primitives/x.h" in the tree, as it does once installed.
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/phi)
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/primitives ${PROJECT_BINARY_DIR}/include/phi/primitives
-     SYMBOLIC)
+set(linked_headers ${PROJECT_BINARY_DIR}/include/phi)
+file(MAKE_DIRECTORY ${linked_headers}/dlpack)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/primitives ${linked_headers}/primitives SYMBOLIC)
+file(CREATE_LINK ${PHI_DLPACK_INCLUDE_DIR}/dlpack/dlpack.h ${linked_headers}/dlpack/dlpack.h SYMBOLIC)
 set(PHI_INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
+configure_file(cmake/build_config.h.in generated/build_config.h)
 
 # The .cc files in the given folders, and their .cu files if there is a GPU backend.
 function(phi_glob_sources result)
@@ -25,20 +31,18 @@ function(phi_glob_sources result)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
-phi_glob_sources(runtime_sources common core)
+function(phi_add_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PRIVATE ${PHI_INCLUDE_DIRECTORIES} ${PROJECT_BINARY_DIR}/generated)
+  set(PHI_OBJECTS ${PHI_OBJECTS} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
+endfunction()
+
+set(PHI_OBJECTS "")
+phi_glob_sources(runtime_sources common core core/c_api)
 if(PHI_HAS_CUDA)
   list(FILTER runtime_sources EXCLUDE REGEX "/no_gpu\\.cc$")
 endif()
-
-add_library(phi SHARED ${runtime_sources})
-add_library(phi::phi ALIAS phi)
-target_compile_features(phi PUBLIC cxx_std_17)
-target_include_directories(phi PUBLIC "$<BUILD_INTERFACE:${PHI_INCLUDE_DIRECTORIES}>")
-target_link_libraries(phi PRIVATE PkgConfig::glog PkgConfig::gflags Threads::Threads ${CMAKE_DL_LIBS})
-# Without -Bsymbolic-functions, a plug-in's function would replace ours of the same name.
-target_link_options(phi PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
-                    LINKER:-Bsymbolic-functions LINKER:--no-undefined)
-set_target_properties(phi PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+phi_add_objects(phi_runtime ${runtime_sources})
 
 file(GLOB all_families CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/kernels kernels/*)
 set(PHI_FAMILIES ${PHI_KERNELS})
@@ -50,7 +54,28 @@ foreach(family IN LISTS PHI_FAMILIES)
     message(FATAL_ERROR "PHI_KERNELS names \"${family}\", but the families are: ${all_families}")
   endif()
   phi_glob_sources(family_sources kernels/${family})
-  add_library(phi_${family} OBJECT ${family_sources})
-  target_include_directories(phi_${family} PRIVATE ${PHI_INCLUDE_DIRECTORIES})
-  target_sources(phi PRIVATE $<TARGET_OBJECTS:phi_${family}>)
+  phi_add_objects(phi_${family} ${family_sources})
 endforeach()
+
+# Links all the objects into a shared library that exports what the version script names.
+function(phi_link_library name version_script with_glog)
+  add_library(${name} SHARED ${PHI_OBJECTS})
+  if(with_glog)
+    target_sources(${name} PRIVATE ${PROJECT_SOURCE_DIR}/core/host/with_glog.cc)
+    target_link_libraries(${name} PRIVATE PkgConfig::phi_glog PkgConfig::phi_gflags)
+  else()
+    target_sources(${name} PRIVATE ${PROJECT_SOURCE_DIR}/core/host/standalone.cc)
+  endif()
+  target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${PHI_INCLUDE_DIRECTORIES}>")
+  target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS}
+                        $<$<BOOL:${PHI_HAS_CUDA}>:CUDA::cudart_static>)
+  # Without -Bsymbolic-functions, a plug-in's function would replace ours of the same name.
+  target_link_options(${name} PRIVATE LINKER:--version-script=${version_script}
+                      LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+  set_target_properties(${name} PROPERTIES LINK_DEPENDS ${version_script} LINKER_LANGUAGE CXX)
+endfunction()
+
+phi_link_library(phi ${PROJECT_SOURCE_DIR}/cmake/exports.map ${PHI_WITH_GLOG})
+add_library(phi::phi ALIAS phi)
+target_compile_features(phi PUBLIC cxx_std_17)
+set_target_properties(phi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

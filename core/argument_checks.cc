@@ -4,15 +4,11 @@
 
 namespace phi {
 
-void ArgumentChecks::Fail(const std::string& reason) const {
-  PADDLE_THROW(errors::InvalidArgument("%s: %s", op_, reason));
-}
-
 void ArgumentChecks::Rank(const char* name, const MetaTensor& tensor, int rank) const {
   if (!tensor) return;
   const DDim& dims = tensor.dims();
   That(dims.size() == rank, "%s must have rank %d, but has shape %s", name, rank, dims);
-  That(std::all_of(dims.begin(), dims.end(), [](int64_t extent) { return extent >= 0; }),
+  That(dims.min() >= 0,
        "%s must have no negative extent, but has shape %s", name, dims);
 }
 
@@ -24,7 +20,7 @@ void ArgumentChecks::Dtype(const char* name, const MetaTensor& tensor,
     const bool is_repeat = std::find(allowed.begin(), dtype, *dtype) != dtype;
     if (!is_repeat) choices += Sprintf(choices.empty() ? "%s" : " or %s", *dtype);
   }
-  Fail(Sprintf("%s must be %s, but is %s", name, choices, tensor.dtype()));
+  Fail("%s must be %s, but is %s", name, choices, tensor.dtype());
 }
 
 void ArgumentChecks::Contiguous(const char* name, const MetaTensor& tensor) const {

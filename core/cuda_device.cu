@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "core/gpu_device.h"
@@ -124,7 +125,9 @@ class CudaDevice final : public GpuDevice, public std::enable_shared_from_this<C
   }
 
   bool IsCapturing(gpuStream_t stream) override {
-    const GPUDeviceGuard on_device(id_);
+    // Only the default streams depend on the current device, and this is asked on every call.
+    std::optional<GPUDeviceGuard> on_device;
+    if (stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread) on_device.emplace(id_);
     return CaptureOf(stream) != 0;
   }
 
@@ -189,6 +192,7 @@ class CudaDevice final : public GpuDevice, public std::enable_shared_from_this<C
   }
 
   void KeepForGraph(const std::shared_ptr<void>& state, gpuStream_t stream) override {
+    if (!IsCapturing(stream)) return;
     const GPUDeviceGuard on_device(id_);
     cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
     cudaGraph_t graph = nullptr;

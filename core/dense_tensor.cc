@@ -6,15 +6,6 @@
 #include "phi/common/enforce.h"
 
 namespace phi {
-namespace {
-
-bool HasNegative(const DDim& dims) {
-  return std::any_of(dims.begin(), dims.end(), [](int64_t value) { return value < 0; });
-}
-
-bool HasZero(const DDim& dims) { return std::find(dims.begin(), dims.end(), 0) != dims.end(); }
-
-}  // namespace
 
 DenseTensorMeta::DenseTensorMeta(DataType dtype, const DDim& dims, DataLayout layout, size_t offset)
     : dims(dims), strides(stride(dims)), dtype(dtype), layout(layout), offset(offset) {}
@@ -22,12 +13,8 @@ DenseTensorMeta::DenseTensorMeta(DataType dtype, const DDim& dims, DataLayout la
 DenseTensorMeta::DenseTensorMeta(DataType dtype, const DDim& dims, const DDim& strides)
     : dims(dims), strides(strides), dtype(dtype) {}
 
-bool DenseTensorMeta::valid() const {
-  return dtype != DataType::UNDEFINED && dims.size() >= 0 && !HasNegative(dims);
-}
-
 bool DenseTensorMeta::is_contiguous() const {
-  if (HasZero(dims)) return true;
+  if (dims.min() == 0) return true;
   uint64_t expected = 1;
   for (int axis = dims.size() - 1; axis >= 0; --axis) {
     // The stride of an axis of one element is never used.
@@ -38,7 +25,7 @@ bool DenseTensorMeta::is_contiguous() const {
 }
 
 size_t DenseTensorMeta::SpanBytes() const {
-  if (!valid() || HasZero(dims)) return 0;
+  if (!valid() || dims.min() == 0) return 0;
   int64_t span = 1;
   bool overflows = false;
   for (int axis = 0; axis < dims.size(); ++axis) {
@@ -57,7 +44,7 @@ DenseTensor::DenseTensor(Allocator* allocator, const DenseTensorMeta& meta) : De
   PADDLE_ENFORCE_NOT_NULL(allocator, errors::InvalidArgument("a tensor's allocator is null"));
   PADDLE_ENFORCE(meta_.valid(), errors::InvalidArgument("cannot allocate a %s tensor of shape %s",
                                                         dtype(), dims()));
-  holder_ = allocator->Allocate(meta_.offset + meta_.SpanBytes());
+  holder_ = allocator->Allocate(offset() + span_bytes_);
 }
 
 DenseTensor::DenseTensor(std::shared_ptr<Allocation> holder, const DenseTensorMeta& meta)
@@ -68,31 +55,35 @@ DenseTensor::DenseTensor(std::shared_ptr<Allocation> holder, const DenseTensorMe
 DenseTensor DenseTensor::Borrow(void* data, const Place& place, const DenseTensorMeta& meta) {
   DenseTensor tensor(meta);
   tensor.holder_ =
-      std::make_shared<Allocation>(data, meta.offset + tensor.meta_.SpanBytes(), place);
+      std::make_shared<Allocation>(data, meta.offset + tensor.span_bytes_, place);
   tensor.borrows_memory_ = true;
   return tensor;
 }
 
-bool DenseTensor::HasRoomFor(size_t bytes) const {
-  return bytes == 0 || (initialized() && offset() <= capacity() && bytes <= capacity() - offset());
-}
-
 DenseTensor& DenseTensor::Resize(const DDim& dims) {
-  if (dims != meta_.dims) {
-    meta_.strides = stride(dims);
-    meta_.dims = dims;
-  }
+  if (dims == meta_.dims) return *this;
+  set_meta({meta_.dtype, dims, meta_.layout, meta_.offset});
   return *this;
 }
 
+void DenseTensor::set_type(DataType dtype) {
+  if (dtype == meta_.dtype) return;
+  DenseTensorMeta meta = meta_;
+  meta.dtype = dtype;
+  set_meta(meta);
+}
+
 void DenseTensor::set_meta(const DenseTensorMeta& meta) {
-  const DDim strides = meta.strides.size() < 0 ? stride(meta.dims) : meta.strides;
-  PADDLE_ENFORCE(strides.size() == meta.dims.size() && !HasNegative(strides),
+  if (meta.strides.size() < 0 && meta.dims.size() >= 0) {
+    return set_meta({meta.dtype, meta.dims, meta.layout, meta.offset});
+  }
+  const DDim& strides = meta.strides;
+  PADDLE_ENFORCE(strides.size() == meta.dims.size() && strides.min() >= 0,
                  errors::InvalidArgument(
                      "shape %s needs one stride per axis and none negative, but the strides are %s",
                      meta.dims, strides));
+  span_bytes_ = meta.SpanBytes();
   meta_ = meta;
-  meta_.strides = strides;
 }
 
 void DenseTensor::ResetHolder(std::shared_ptr<Allocation> holder) {
@@ -108,20 +99,20 @@ DenseTensor DenseTensor::Slice(int64_t begin, int64_t end) const {
   DenseTensor slice = *this;
   slice.meta_.dims[0] = end - begin;
   slice.meta_.offset += begin * strides()[0] * SizeOf(dtype());
-  slice.slice_end_ = std::min(slice_end_, slice.offset() + slice.meta_.SpanBytes());
+  slice.span_bytes_ = slice.meta_.SpanBytes();
+  slice.slice_end_ = std::min(slice_end_, slice.offset() + slice.span_bytes_);
   // Replacing a view's memory would quietly cut it off from the tensor it was meant to fill.
   slice.borrows_memory_ = IsInitialized();
   return slice;
 }
 
-void* DenseTensor::CheckedData(DataType dtype) const {
+void DenseTensor::ThrowUnreadable(DataType dtype) const {
   PADDLE_ENFORCE(dtype == meta_.dtype,
                  errors::InvalidArgument("a %s tensor was read as %s", meta_.dtype, dtype));
-  PADDLE_ENFORCE(HasRoomFor(meta_.SpanBytes()),
+  PADDLE_THROW(
                  errors::PreconditionNotMet(
                      "a %s tensor of shape %s needs %d bytes from offset %d, but has %d", dtype,
-                     dims(), meta_.SpanBytes(), offset(), initialized() ? capacity() : 0));
-  return initialized() ? static_cast<char*>(holder_->ptr()) + offset() : nullptr;
+                     dims(), span_bytes_, offset(), initialized() ? capacity() : 0));
 }
 
 }  // namespace phi

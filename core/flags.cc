@@ -7,7 +7,7 @@
 #include <map>
 #include <mutex>
 
-#include "core/host_flags.h"
+#include "core/host_runtime.h"
 #include "phi/common/enforce.h"
 #include "phi/core/logging.h"
 
@@ -70,7 +70,7 @@ bool RegisterFlag(const char* name, const char* help, const char* file,
     const std::lock_guard lock(Flags().mutex);
     PADDLE_ENFORCE(Flags().by_name.emplace(name, value).second,
                    errors::AlreadyExists("%s defines FLAGS_%s a second time", file, name));
-    OfferToHost(name, help, file, value);
+    detail::OfferFlagToHost(name, help, file, value);
     if (const char* text = getenv(Sprintf("FLAGS_%s", name).c_str())) Assign(name, text, value);
     return true;
   } catch (const std::exception& error) {

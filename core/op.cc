@@ -31,7 +31,7 @@ void CheckCount(const OpSchema& op, const char* role, const std::vector<Argument
                                arguments.size(), role, NamesOf<Argument>{arguments}, given);
 }
 
-void BindInputs(const OpSchema& op, const std::vector<OpInput>& inputs, KernelContext* call) {
+void BindInputs(const OpSchema& op, ArrayView<OpInput> inputs, KernelContext* call) {
   const ArgumentChecks check(op.name);
   CheckCount(op, "inputs", op.inputs, inputs.size());
   for (size_t i = 0; i < op.inputs.size(); ++i) {
@@ -64,7 +64,7 @@ Attribute AsType(const Attribute& given, AttributeType type) {
       given);
 }
 
-void CheckAttributeNames(const OpSchema& op, const std::vector<OpAttribute>& attributes) {
+void CheckAttributeNames(const OpSchema& op, ArrayView<OpAttribute> attributes) {
   const ArgumentChecks check(op.name);
   bool after_named = false;
   for (const OpAttribute& given : attributes) {
@@ -79,7 +79,7 @@ void CheckAttributeNames(const OpSchema& op, const std::vector<OpAttribute>& att
   CheckCount(op, "attributes", op.attributes, attributes.size());
 }
 
-void BindAttributes(const OpSchema& op, const std::vector<OpAttribute>& attributes,
+void BindAttributes(const OpSchema& op, ArrayView<OpAttribute> attributes,
                     KernelContext* call) {
   const ArgumentChecks check(op.name);
   CheckAttributeNames(op, attributes);
@@ -94,6 +94,10 @@ void BindAttributes(const OpSchema& op, const std::vector<OpAttribute>& attribut
     if (value == nullptr && attribute.default_value) value = &*attribute.default_value;
     PADDLE_ENFORCE_NOT_NULL(
         value, errors::InvalidArgument("%s: attribute %s is missing", op.name, attribute.name));
+    if (TypeOfAttribute(*value) == attribute.type) {
+      call->EmplaceBackAttr(*value);
+      continue;
+    }
     call->EmplaceBackAttr(AsType(*value, attribute.type));
     check.That(TypeOfAttribute(call->AttrAt(slot)) == attribute.type,
                "%s must be of type %s, but is of type %s", attribute.name, attribute.type,
@@ -102,10 +106,10 @@ void BindAttributes(const OpSchema& op, const std::vector<OpAttribute>& attribut
 }
 
 // Everything but the outputs.
-KernelContext Bind(const OpSchema& op, const DeviceContext* ctx, const std::vector<OpInput>& inputs,
-                   const std::vector<OpAttribute>& attributes) {
+KernelContext Bind(const OpSchema& op, const DeviceContext* ctx, ArrayView<OpInput> inputs,
+                   ArrayView<OpAttribute> attributes) {
   KernelContext call(ctx);
-  call.Reserve(op.inputs.size(), op.attributes.size(), op.outputs.size());
+  call.ReserveAttrs(op.attributes.size());
   BindInputs(op, inputs, &call);
   BindAttributes(op, attributes, &call);
   return call;
@@ -131,9 +135,9 @@ KernelKey KeyOf(const OpSchema& op, const Place& place, const KernelContext& cal
 
 std::vector<KernelKey> Op::keys() const { return Registry::Instance().KeysOf(entry_); }
 
-void Op::operator()(const DeviceContext& ctx, const std::vector<OpInput>& inputs,
-                    const std::vector<OpAttribute>& attributes,
-                    const std::vector<DenseTensor*>& outputs) const {
+void Op::operator()(const DeviceContext& ctx, ArrayView<OpInput> inputs,
+                    ArrayView<OpAttribute> attributes,
+                    ArrayView<DenseTensor*> outputs) const {
   const OpSchema& op = *schema_;
   KernelContext call = Bind(op, &ctx, inputs, attributes);
   CheckCount(op, "outputs", op.outputs, outputs.size());
@@ -155,16 +159,17 @@ void Op::operator()(const DeviceContext& ctx, const std::vector<OpInput>& inputs
   (*kernel)(&call);
 }
 
-std::vector<DenseTensorMeta> Op::InferMeta(const std::vector<OpInput>& inputs,
-                                           const std::vector<OpAttribute>& attributes) const {
+std::vector<DenseTensorMeta> Op::InferMeta(ArrayView<OpInput> inputs,
+                                           ArrayView<OpAttribute> attributes) const {
   KernelContext call = Bind(*schema_, nullptr, inputs, attributes);
   std::vector<DenseTensorMeta> metas;
+  metas.reserve(schema_->outputs.size());
   for (const DenseTensor& output : ShapeOutputs(*schema_, &call)) metas.push_back(output.meta());
   return metas;
 }
 
-size_t Op::WorkspaceBytes(const DeviceContext& ctx, const std::vector<OpInput>& inputs,
-                          const std::vector<OpAttribute>& attributes) const {
+size_t Op::WorkspaceBytes(const DeviceContext& ctx, ArrayView<OpInput> inputs,
+                          ArrayView<OpAttribute> attributes) const {
   KernelContext call = Bind(*schema_, &ctx, inputs, attributes);
   const std::vector<DenseTensor> outputs = ShapeOutputs(*schema_, &call);
   return schema_->workspace_bytes ? schema_->workspace_bytes(call) : 0;

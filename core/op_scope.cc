@@ -1,7 +1,6 @@
 #include "phi/core/op_scope.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "core/gpu_device.h"
 #include "phi/core/argument_checks.h"
@@ -13,7 +12,7 @@ namespace {
 // Empty for an output that is about to get new memory.
 struct ByteRange {
   explicit ByteRange(const DenseTensor& tensor) {
-    const size_t bytes = tensor.meta().SpanBytes();
+    const size_t bytes = tensor.span_bytes();
     if (!tensor.initialized() || !tensor.HasRoomFor(bytes)) return;
     begin = reinterpret_cast<uintptr_t>(tensor.Holder()->ptr()) + tensor.offset();
     end = begin + bytes;
@@ -46,13 +45,14 @@ void CheckPlace(const ArgumentChecks& check, const TensorSchema& argument,
 // A GPU traps on a misaligned access, and the process loses its CUDA context.
 void CheckAlignment(const ArgumentChecks& check, const std::string& name,
                     const DenseTensor& tensor) {
-  const size_t element = std::max<size_t>(SizeOf(tensor.dtype()), 1);
   const uintptr_t address = ByteRange(tensor).begin;
+  if (address % 16 == 0) return;
+  const size_t element = std::max<size_t>(SizeOf(tensor.dtype()), 1);
   check.That((address & (element - 1)) == 0,
              "%s must be aligned to its %d-byte elements, but is at 0x%x", name, element, address);
 }
 
-std::string DescribeInputs(const OpSchema& op, const std::vector<OpInput>& inputs) {
+std::string DescribeInputs(const OpSchema& op, ArrayView<OpInput> inputs) {
   std::vector<std::string> parts;
   for (size_t i = 0; i < inputs.size(); ++i) {
     for (const DenseTensor* tensor : inputs[i]) {
@@ -65,8 +65,10 @@ std::string DescribeInputs(const OpSchema& op, const std::vector<OpInput>& input
 }  // namespace
 
 OpScope::OpScope(const Op& op, const DeviceContext& ctx, DataType dtype,
-                 std::vector<OpInput> inputs, std::vector<DenseTensor*> outputs)
-    : schema_(op.schema()), ctx_(ctx), inputs_(std::move(inputs)), outputs_(std::move(outputs)) {
+                 ArrayView<OpInput> inputs, ArrayView<DenseTensor*> outputs)
+    : schema_(op.schema()), ctx_(ctx){
+  for (const OpInput& input : inputs) inputs_.push_back(input);
+  for (DenseTensor* output : outputs) outputs_.push_back(output);
   PADDLE_ENFORCE(
       inputs_.size() == schema_.inputs.size() && outputs_.size() == schema_.outputs.size(),
       errors::Fatal("%s: its OpScope must list every tensor of the schema", schema_.name));
@@ -98,7 +100,7 @@ void OpScope::CheckInputs(DataType dtype) const {
       check.That(tensor->meta().valid(), "%s must have a dtype and a shape, but is %s of shape %s",
                  name, tensor->dtype(), tensor->dims());
       if (static_cast<int>(i) == schema_.dtype_input) check.Dtype(name.c_str(), tensor, {dtype});
-      const size_t bytes = tensor->meta().SpanBytes();
+      const size_t bytes = tensor->span_bytes();
       check.That(tensor->HasRoomFor(bytes),
                  "%s needs %d bytes from offset %d for shape %s, but has %d", name, bytes,
                  tensor->offset(), tensor->dims(), tensor->initialized() ? tensor->capacity() : 0);

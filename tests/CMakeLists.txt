@@ -19,7 +19,10 @@ foreach(layer common primitives core)
   phi_glob_sources(sources ${layer})
   phi_add_suite(${layer} ${sources})
 endforeach()
-target_link_libraries(core_test PRIVATE PkgConfig::gflags)
+if(PHI_WITH_GLOG)
+  target_sources(core_test PRIVATE library/gflags_test.cc)
+  target_link_libraries(core_test PRIVATE PkgConfig::phi_gflags)
+endif()
 
 # A family's *_test files make its own suite. Its other files, the references and the conformance
 # rows, go into the conformance suite as well.
@@ -53,9 +56,12 @@ if("sampling" IN_LIST PHI_FAMILIES)
 endif()
 
 set(checks ${CMAKE_CURRENT_SOURCE_DIR}/library)
-add_test(NAME Library.ExportsOnlyItsApi
-         COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DOBJDUMP=${CMAKE_OBJDUMP}
-                 -DLIBRARY=$<TARGET_FILE:phi> -P ${checks}/check_exports.cmake)
+function(phi_check_exports name library pattern)
+  add_test(NAME ${name}
+           COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DOBJDUMP=${CMAKE_OBJDUMP} -DOURS=${pattern}
+                   -DLIBRARY=$<TARGET_FILE:${library}> -P ${checks}/check_exports.cmake)
+endfunction()
+phi_check_exports(Library.ExportsOnlyItsApi phi "^(_Z(N|NK|T[ISV]N)3phi|phi_|PhiKernel_)")
 add_test(NAME Library.LayersIncludeOnlyEarlierOnes
          COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${checks}/check_layers.cmake)
 add_test(NAME Library.EachHeaderCompilesAlone

@@ -46,7 +46,7 @@ install_missing() {
 
 configure() {
   install_missing g++:g++ cmake:cmake ninja:ninja-build pkg-config:pkg-config \
-    libgoogle-glog-dev libgflags-dev libgtest-dev libgmock-dev
+    libgoogle-glog-dev libgflags-dev libgtest-dev libgmock-dev libdlpack-dev
   local generator=()
   [[ -f $build/CMakeCache.txt ]] || generator=(-G Ninja)
   cmake -S "$root" -B "$build" "${generator[@]}" "${configure_options[@]}" |

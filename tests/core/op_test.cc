@@ -23,6 +23,13 @@ TEST_F(OpHandle, FillsInDefaultsAndAbsentInputs) {
   EXPECT_THAT(AsDoubles(out), ElementsAre(2, 3));
 }
 
+TEST_F(OpHandle, TakesAListOfAnyLength) {
+  for (const int count : {7, 8, 9, 40}) {
+    axpy(ctx, {std::vector<const DenseTensor*>(count, &x), x}, {1, 0.F}, {&out});
+    EXPECT_THAT(AsDoubles(out), ElementsAre(count + 1, 2 * count + 2));
+  }
+}
+
 TEST_F(OpHandle, PicksTheKernelByAnInputOrAnAttribute) {
   axpy(ctx, {HostTensor<double>({1}, {1})}, {1}, {&out});
   EXPECT_EQ(out.dtype(), DataType::FLOAT64);

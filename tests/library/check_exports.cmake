@@ -1,12 +1,13 @@
-# Fails if LIBRARY exports anything but its own API, or needs the driver in order to load.
+# Fails if LIBRARY exports a symbol that does not match OURS, or needs the driver in order to load.
 
+cmake_minimum_required(VERSION 3.22)
 execute_process(COMMAND ${NM} --dynamic --defined-only --format=just-symbols ${LIBRARY}
                 OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX MATCHALL "[^\n]+" symbols "${output}")
-if(NOT symbols MATCHES "FindOp")
-  message(FATAL_ERROR "${LIBRARY} does not export FindOp")
+if(NOT "phi_op_call" IN_LIST symbols)
+  message(FATAL_ERROR "${LIBRARY} does not export phi_op_call")
 endif()
-list(FILTER symbols EXCLUDE REGEX "^(_Z(N|NK|T[ISV]N)3phi|phi_)")
+list(FILTER symbols EXCLUDE REGEX "${OURS}")
 if(symbols)
   message(FATAL_ERROR "These exported symbols are not ours: ${symbols}")
 endif()

@@ -22,7 +22,7 @@ class PHI_API ArgumentChecks {
 
   template <typename... Values>
   void That(bool holds, std::string_view format, const Values&... values) const {
-    if (PHI_UNLIKELY(!holds)) Fail(Sprintf(format, values...));
+    if (PHI_UNLIKELY(!holds)) Fail(format, values...);
   }
 
   void Rank(const char* name, const MetaTensor& tensor, int rank) const;
@@ -39,7 +39,11 @@ class PHI_API ArgumentChecks {
   void SetOutputs(std::initializer_list<Output> outputs) const;
 
  private:
-  [[noreturn]] void Fail(const std::string& reason) const;
+  // Out of line, so that a check that holds costs one branch.
+  template <typename... Values>
+  [[noreturn, gnu::cold, gnu::noinline]] void Fail(std::string_view format, const Values&... values) const {
+    PADDLE_THROW(errors::InvalidArgument("%s: %s", op_, Sprintf(format, values...)));
+  }
 
   std::string_view op_;
 };

@@ -31,6 +31,12 @@ class PHI_API DDim {
   int64_t* GetMutable() { return extents_.data(); }
   const int64_t* begin() const { return Get(); }
   const int64_t* end() const { return Get() + (rank_ < 0 ? 0 : rank_); }
+  // The smallest extent; INT64_MAX if there is none.
+  int64_t min() const {
+    int64_t smallest = INT64_MAX;
+    for (const int64_t extent : *this) smallest = extent < smallest ? extent : smallest;
+    return smallest;
+  }
 
   bool operator==(const DDim& other) const;
   bool operator!=(const DDim& other) const { return !(*this == other); }

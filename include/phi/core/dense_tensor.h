@@ -19,7 +19,7 @@ struct PHI_API DenseTensorMeta {
   DenseTensorMeta(DataType dtype, const DDim& dims, const DDim& strides);
 
   // Whether the dtype and every extent are known.
-  bool valid() const;
+  bool valid() const { return dtype != DataType::UNDEFINED && dims.size() >= 0 && dims.min() >= 0; }
   bool is_contiguous() const;
   // From the first element to the end of the last, gaps included. 0 unless valid().
   size_t SpanBytes() const;
@@ -53,6 +53,8 @@ class PHI_API DenseTensor {
   DataType type() const { return meta_.dtype; }
   DataLayout layout() const { return meta_.layout; }
   size_t offset() const { return meta_.offset; }
+  // meta().SpanBytes(), kept up to date, since every check of a call asks for it.
+  size_t span_bytes() const { return span_bytes_; }
 
   // Undefined while the tensor has no allocation.
   Place place() const { return holder_ ? holder_->place() : Place(); }
@@ -64,7 +66,9 @@ class PHI_API DenseTensor {
   bool IsSharedWith(const DenseTensor& other) const { return holder_ && holder_ == other.holder_; }
   bool borrows_memory() const { return borrows_memory_; }
   // Whether there is memory for `bytes` past the offset.
-  bool HasRoomFor(size_t bytes) const;
+  bool HasRoomFor(size_t bytes) const {
+    return bytes == 0 || (initialized() && offset() <= capacity() && bytes <= capacity() - offset());
+  }
 
   // These throw if the memory is missing or short, and the typed ones if T is not the dtype.
   const void* data() const { return CheckedData(meta_.dtype); }
@@ -81,7 +85,7 @@ class PHI_API DenseTensor {
   // Never allocates. A new shape gets contiguous strides; the same shape keeps its own.
   DenseTensor& Resize(const DDim& dims);
   void set_meta(const DenseTensorMeta& meta);
-  void set_type(DataType dtype) { meta_.dtype = dtype; }
+  void set_type(DataType dtype);
   void set_layout(DataLayout layout) { meta_.layout = layout; }
   DenseTensor& ShareDataWith(const DenseTensor& source) { return *this = source; }
   // Takes memory of its own, which a later allocation may replace.
@@ -91,10 +95,15 @@ class PHI_API DenseTensor {
   DenseTensor Slice(int64_t begin, int64_t end) const;
 
  private:
-  void* CheckedData(DataType dtype) const;
+  void* CheckedData(DataType dtype) const {
+    if (PHI_UNLIKELY(dtype != meta_.dtype || !HasRoomFor(span_bytes_))) ThrowUnreadable(dtype);
+    return initialized() ? static_cast<char*>(holder_->ptr()) + offset() : nullptr;
+  }
+  [[noreturn]] void ThrowUnreadable(DataType dtype) const;
 
   DenseTensorMeta meta_;
   std::shared_ptr<Allocation> holder_;
+  size_t span_bytes_ = 0;
   size_t slice_end_ = SIZE_MAX;
   bool borrows_memory_ = false;
 };

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "phi/common/enforce.h"
+#include "phi/common/small_containers.h"
 #include "phi/core/attribute.h"
 #include "phi/core/device_context.h"
 
@@ -37,12 +38,7 @@ class PHI_API KernelContext {
     outputs_.Append(outputs.begin(), outputs.end());
   }
   void EmplaceBackAttr(Attribute attribute) { attributes_.push_back(std::move(attribute)); }
-  // Saves growing the lists one slot at a time.
-  void Reserve(size_t inputs, size_t attributes, size_t outputs) {
-    inputs_.Reserve(inputs);
-    attributes_.reserve(attributes);
-    outputs_.Reserve(outputs);
-  }
+  void ReserveAttrs(size_t count) { attributes_.reserve(count); }
 
   // Tensors are numbered across all slots; a slot's range holds the numbers of its own.
   size_t InputsSize() const { return inputs_.tensors.size(); }
@@ -81,21 +77,16 @@ class PHI_API KernelContext {
     template <typename Iterator>
     void Append(Iterator first, Iterator last) {
       const auto begin = static_cast<int>(tensors.size());
-      tensors.insert(tensors.end(), first, last);
-      ranges.emplace_back(begin, static_cast<int>(tensors.size()));
+      for (; first != last; ++first) tensors.push_back(*first);
+      ranges.push_back({begin, static_cast<int>(tensors.size())});
     }
 
-    void Reserve(size_t slots) {
-      tensors.reserve(slots);
-      ranges.reserve(slots);
-    }
-
-    std::vector<Tensor*> tensors;
-    std::vector<Range> ranges;
+    InlinedVector<Tensor*> tensors;
+    InlinedVector<Range> ranges;
   };
 
-  template <typename T>
-  static const T& At(const std::vector<T>& items, size_t i, const char* kind) {
+  template <typename Items>
+  static const typename Items::value_type& At(const Items& items, size_t i, const char* kind) {
     PADDLE_ENFORCE(i < items.size(),
                    errors::OutOfRange("the call has no %s %d, only %d", kind, i, items.size()));
     return items[i];

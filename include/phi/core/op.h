@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "phi/common/optional.h"
+#include "phi/common/small_containers.h"
 #include "phi/core/op_schema.h"
 
 namespace phi {
@@ -16,6 +17,7 @@ struct RegistryEntry;
 // One input of a call: a tensor, a list of tensors, or nothing. It refers to them without copying.
 class OpInput {
  public:
+  OpInput() = default;
   OpInput(const DenseTensor* tensor) : one_(tensor) {}
   OpInput(const DenseTensor& tensor) : one_(&tensor) {}
   OpInput(const optional<DenseTensor>& tensor) : one_(tensor.get_ptr()) {}
@@ -52,16 +54,16 @@ class PHI_API Op {
   std::vector<KernelKey> keys() const;
 
   // Runs the kernel for the context's backend and the arguments' dtype.
-  void operator()(const DeviceContext& ctx, const std::vector<OpInput>& inputs,
-                  const std::vector<OpAttribute>& attributes,
-                  const std::vector<DenseTensor*>& outputs) const;
+  void operator()(const DeviceContext& ctx, ArrayView<OpInput> inputs,
+                  ArrayView<OpAttribute> attributes,
+                  ArrayView<DenseTensor*> outputs) const;
 
   // The outputs' shapes and dtypes; one that the call would not produce is not valid(). For this
   // and WorkspaceBytes, the inputs need no memory.
-  std::vector<DenseTensorMeta> InferMeta(const std::vector<OpInput>& inputs,
-                                         const std::vector<OpAttribute>& attributes = {}) const;
-  size_t WorkspaceBytes(const DeviceContext& ctx, const std::vector<OpInput>& inputs,
-                        const std::vector<OpAttribute>& attributes = {}) const;
+  std::vector<DenseTensorMeta> InferMeta(ArrayView<OpInput> inputs,
+                                         ArrayView<OpAttribute> attributes = {}) const;
+  size_t WorkspaceBytes(const DeviceContext& ctx, ArrayView<OpInput> inputs,
+                        ArrayView<OpAttribute> attributes = {}) const;
 
  private:
   friend PHI_API Op FindOp(const std::string& name);

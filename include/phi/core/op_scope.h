@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "phi/core/op.h"
 
 namespace phi {
@@ -12,8 +10,7 @@ namespace phi {
 class PHI_API OpScope {
  public:
   // `dtype` is the kernel's. The tensors are all of the schema's, in its order.
-  OpScope(const Op& op, const DeviceContext& ctx, DataType dtype, std::vector<OpInput> inputs,
-          std::vector<DenseTensor*> outputs);
+  OpScope(const Op& op, const DeviceContext& ctx, DataType dtype, ArrayView<OpInput> inputs, ArrayView<DenseTensor*> outputs);
   OpScope(const OpScope&) = delete;
   OpScope& operator=(const OpScope&) = delete;
   ~OpScope();
@@ -32,8 +29,8 @@ class PHI_API OpScope {
 
   const OpSchema& schema_;
   const DeviceContext& ctx_;
-  std::vector<OpInput> inputs_;
-  std::vector<DenseTensor*> outputs_;
+  InlinedVector<OpInput> inputs_;
+  InlinedVector<DenseTensor*> outputs_;
 };
 
 }  // namespace phi

@@ -1,0 +1,145 @@
+#include "python/native/framework.h"
+
+namespace phi::python {
+namespace {
+
+constexpr const char* kLegacyCapsule = "dltensor";
+constexpr const char* kVersionedCapsule = "dltensor_versioned";
+
+const ExchangeApi* ReadExchangeApi(PyObject* capsule) {
+  if (!PyCapsule_IsValid(capsule, "dlpack_exchange_api")) return nullptr;
+  const auto* api = static_cast<const ExchangeApi*>(PyCapsule_GetPointer(capsule, "dlpack_exchange_api"));
+  while (api != nullptr && api->major_version != kDLPackMajorVersion) api = api->previous;
+  return api != nullptr && api->view != nullptr ? api : nullptr;
+}
+
+// What a capsule of ours points to.
+template <typename Managed>
+struct Exported {
+  static Object Capsule(const char* name, PyObject* owner, DLTensor tensor, std::vector<int64_t> shape) {
+    auto self = std::make_unique<Exported>(Exported{{}, std::move(shape), NewReference(owner)});
+    tensor.shape = self->shape.data();
+    self->managed.dl_tensor = tensor;
+    self->managed.deleter = Delete;
+    if constexpr (std::is_same_v<Managed, VersionedTensor>) self->managed.major_version = kDLPackMajorVersion;
+    Object capsule = Checked(PyCapsule_New(&self->managed, name, DeleteIfUnused));
+    self->managed.manager_ctx = self.get();
+    static_cast<void>(self.release());  // NOLINT(bugprone-unused-return-value): the capsule owns it
+    return capsule;
+  }
+
+  // A consumer may call it from any thread, even after Python has shut down.
+  static void Delete(Managed* managed) {
+    if (!Py_IsInitialized()) return;
+    const PyGILState_STATE state = PyGILState_Ensure();
+    delete static_cast<Exported*>(managed->manager_ctx);
+    PyGILState_Release(state);
+  }
+
+  // A consumer takes ownership by renaming the capsule.
+  static void DeleteIfUnused(PyObject* capsule) {
+    for (const char* name : {kLegacyCapsule, kVersionedCapsule}) {
+      if (PyCapsule_IsValid(capsule, name)) Delete(static_cast<Managed*>(PyCapsule_GetPointer(capsule, name)));
+    }
+  }
+
+  Managed managed;
+  std::vector<int64_t> shape;
+  Object owner;
+};
+
+}  // namespace
+
+Framework::Framework(PyObject* hooks, PyObject* lead, const char* op, const char* name)
+    : hooks_(hooks), op_(op), lead_type_(Py_TYPE(lead)) {
+  static PyObject* const for_tensor = PyUnicode_InternFromString("for_tensor");
+  parts_ = Checked(PyObject_CallMethodObjArgs(hooks, for_tensor, lead, nullptr));
+  exchange_ = ReadExchangeApi(Part(kExchange));
+  if (exchange_ != nullptr) {
+    device_ = View(lead, name).dl.device;
+  } else {
+    SetDevice(Checked(PyObject_CallMethod(hooks, "device_of", "Oss", lead, op, name)).get());
+  }
+  FindStream();
+}
+
+Framework::Framework(PyObject* hooks, PyObject* device_name, const char* op) : hooks_(hooks), op_(op) {
+  const Object choice = Checked(PyObject_CallMethod(hooks, "for_device", "Os", device_name, op));
+  parts_ = NewReference(PyTuple_GetItem(choice.get(), 0));
+  SetDevice(PyTuple_GetItem(choice.get(), 1));
+  FindStream();
+}
+
+void Framework::SetDevice(PyObject* type_and_id) {
+  int type = 0;
+  if (!PyArg_ParseTuple(type_and_id, "ii", &type, &device_.device_id)) throw PythonError();
+  device_.device_type = static_cast<DLDeviceType>(type);
+}
+
+void Framework::FindStream() {
+  if (device_.device_type == kDLCUDAManaged) device_.device_type = kDLCUDA;
+  if (device_.device_type == kDLCUDAHost) device_ = {kDLCPU, 0};
+  if (device_.device_type != kDLCUDA || !is_stream_ordered()) return;
+  if (exchange_ != nullptr) {
+    if (exchange_->current_stream(kDLCUDA, device_.device_id, &stream_) != 0) throw PythonError();
+  } else {
+    stream_ = ToPointer(Checked(PyObject_CallFunction(Part(kStream), "i", device_.device_id)).get());
+  }
+}
+
+// The exchange API orders nothing, so it serves only tensors of the library whose stream this is.
+bool Framework::CanExchange(PyObject* tensor) const {
+  if (exchange_ == nullptr) return false;
+  if (Py_TYPE(tensor) == lead_type_) return true;
+  const Object capsule(PyObject_GetAttrString(tensor, "__dlpack_c_exchange_api__"));
+  PyErr_Clear();
+  return capsule && ReadExchangeApi(capsule.get()) == exchange_;
+}
+
+phi_tensor Framework::View(PyObject* tensor, const char* name) {
+  if (CanExchange(tensor)) {
+    phi_tensor view{};
+    if (exchange_->view(tensor, &view.dl) == 0) return view;
+    PyErr_Clear();  // the way below fails too, and names the argument
+  }
+  // The capsule is left unconsumed, so that releasing it releases the tensor.
+  PyObject* capsule = capsules_.emplace_back(Checked(PyObject_CallMethod(
+      hooks_, "capsule_of", "OKss", tensor, reinterpret_cast<unsigned long long>(stream_), op_, name))).get();
+  if (PyCapsule_IsValid(capsule, kLegacyCapsule)) {
+    return {static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, kLegacyCapsule))->dl_tensor, 0};
+  }
+  const auto* versioned = static_cast<VersionedTensor*>(PyCapsule_GetPointer(capsule, kVersionedCapsule));
+  if (versioned == nullptr || versioned->major_version != kDLPackMajorVersion) {
+    Raise(PyExc_TypeError, "%s: %s did not give a capsule of DLPack 0 or 1", op_, name);
+  }
+  return {versioned->dl_tensor, versioned->flags & PHI_TENSOR_READ_ONLY};
+}
+
+Object Framework::Empty(const phi_shape& shape, PyObject* device) const {
+  const Object extents = Checked(PyTuple_New(shape.rank));
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    PyTuple_SetItem(extents.get(), axis, Checked(PyLong_FromLongLong(shape.extents[axis])).release());
+  }
+  return CallPython(Part(kEmpty), extents.get(), Checked(PyLong_FromLong(PackDtype(shape.dtype))).get(), device);
+}
+
+Object Framework::Finish(Object output) const {
+  return Part(kFinish) == Py_None ? std::move(output) : CallPython(Part(kFinish), output.get());
+}
+
+Object ExportCapsule(PyObject* const* arguments) {
+  const auto integer = [&](int i) { return CheckedNumber(PyLong_AsLong(arguments[i])); };
+  std::vector<int64_t> shape(CheckedNumber(PyTuple_Size(arguments[5])));
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    shape[axis] = CheckedNumber(PyLong_AsLongLong(PyTuple_GetItem(arguments[5], axis)));
+  }
+  DLTensor tensor{};
+  tensor.data = ToPointer(arguments[1]);
+  tensor.device = {static_cast<DLDeviceType>(integer(2)), static_cast<int>(integer(3))};
+  tensor.dtype = {static_cast<uint8_t>(integer(4) >> 8), static_cast<uint8_t>(integer(4)), 1};
+  tensor.ndim = static_cast<int>(shape.size());
+  return integer(6) != 0 ? Exported<VersionedTensor>::Capsule(kVersionedCapsule, arguments[0], tensor, shape)
+                         : Exported<DLManagedTensor>::Capsule(kLegacyCapsule, arguments[0], tensor, shape);
+}
+
+}  // namespace phi::python
