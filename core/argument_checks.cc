@@ -8,8 +8,7 @@ void ArgumentChecks::Rank(const char* name, const MetaTensor& tensor, int rank) 
   if (!tensor) return;
   const DDim& dims = tensor.dims();
   That(dims.size() == rank, "%s must have rank %d, but has shape %s", name, rank, dims);
-  That(dims.min() >= 0,
-       "%s must have no negative extent, but has shape %s", name, dims);
+  That(dims.min() >= 0, "%s must have no negative extent, but has shape %s", name, dims);
 }
 
 void ArgumentChecks::Dtype(const char* name, const MetaTensor& tensor,

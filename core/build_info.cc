@@ -5,8 +5,6 @@
 
 namespace phi {
 
-BuildInfo GetBuildInfo() {
-  return {kVersion, kCudaVersion, kArchitectures, detail::HasGlog()};
-}
+BuildInfo GetBuildInfo() { return {kVersion, kCudaVersion, kArchitectures, detail::HasGlog()}; }
 
 }  // namespace phi

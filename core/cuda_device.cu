@@ -127,7 +127,8 @@ class CudaDevice final : public GpuDevice, public std::enable_shared_from_this<C
   bool IsCapturing(gpuStream_t stream) override {
     // Only the default streams depend on the current device, and this is asked on every call.
     std::optional<GPUDeviceGuard> on_device;
-    if (stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread) on_device.emplace(id_);
+    if (stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread)
+      on_device.emplace(id_);
     return CaptureOf(stream) != 0;
   }
 

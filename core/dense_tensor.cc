@@ -54,8 +54,7 @@ DenseTensor::DenseTensor(std::shared_ptr<Allocation> holder, const DenseTensorMe
 
 DenseTensor DenseTensor::Borrow(void* data, const Place& place, const DenseTensorMeta& meta) {
   DenseTensor tensor(meta);
-  tensor.holder_ =
-      std::make_shared<Allocation>(data, meta.offset + tensor.span_bytes_, place);
+  tensor.holder_ = std::make_shared<Allocation>(data, meta.offset + tensor.span_bytes_, place);
   tensor.borrows_memory_ = true;
   return tensor;
 }
@@ -109,10 +108,9 @@ DenseTensor DenseTensor::Slice(int64_t begin, int64_t end) const {
 void DenseTensor::ThrowUnreadable(DataType dtype) const {
   PADDLE_ENFORCE(dtype == meta_.dtype,
                  errors::InvalidArgument("a %s tensor was read as %s", meta_.dtype, dtype));
-  PADDLE_THROW(
-                 errors::PreconditionNotMet(
-                     "a %s tensor of shape %s needs %d bytes from offset %d, but has %d", dtype,
-                     dims(), span_bytes_, offset(), initialized() ? capacity() : 0));
+  PADDLE_THROW(errors::PreconditionNotMet(
+      "a %s tensor of shape %s needs %d bytes from offset %d, but has %d", dtype, dims(),
+      span_bytes_, offset(), initialized() ? capacity() : 0));
 }
 
 }  // namespace phi

@@ -9,8 +9,10 @@ namespace phi::detail {
 
 bool HasGlog();
 int HostVerbosity();
-void WriteToHostLog(logging::Severity severity, const char* file, int line, const std::string& text);
+void WriteToHostLog(logging::Severity severity, const char* file, int line,
+                    const std::string& text);
 // Lets a host that parses its command line with gflags set this flag, as --phi_<name>.
-void OfferFlagToHost(const char* name, const char* help, const char* file, flags::FlagPointer value);
+void OfferFlagToHost(const char* name, const char* help, const char* file,
+                     flags::FlagPointer value);
 
 }  // namespace phi::detail

@@ -32,7 +32,8 @@ void Write(Severity severity, const char* file, int line, const std::string& tex
   if (log_callback.function == nullptr) {
     detail::WriteToHostLog(severity, file, line, text);
   } else {
-    log_callback.function(log_callback.user_data, static_cast<int32_t>(severity), file, line, text.c_str());
+    log_callback.function(log_callback.user_data, static_cast<int32_t>(severity), file, line,
+                          text.c_str());
   }
 }
 

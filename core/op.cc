@@ -79,8 +79,7 @@ void CheckAttributeNames(const OpSchema& op, ArrayView<OpAttribute> attributes) 
   CheckCount(op, "attributes", op.attributes, attributes.size());
 }
 
-void BindAttributes(const OpSchema& op, ArrayView<OpAttribute> attributes,
-                    KernelContext* call) {
+void BindAttributes(const OpSchema& op, ArrayView<OpAttribute> attributes, KernelContext* call) {
   const ArgumentChecks check(op.name);
   CheckAttributeNames(op, attributes);
   for (size_t slot = 0; slot < op.attributes.size(); ++slot) {
@@ -136,8 +135,7 @@ KernelKey KeyOf(const OpSchema& op, const Place& place, const KernelContext& cal
 std::vector<KernelKey> Op::keys() const { return Registry::Instance().KeysOf(entry_); }
 
 void Op::operator()(const DeviceContext& ctx, ArrayView<OpInput> inputs,
-                    ArrayView<OpAttribute> attributes,
-                    ArrayView<DenseTensor*> outputs) const {
+                    ArrayView<OpAttribute> attributes, ArrayView<DenseTensor*> outputs) const {
   const OpSchema& op = *schema_;
   KernelContext call = Bind(op, &ctx, inputs, attributes);
   CheckCount(op, "outputs", op.outputs, outputs.size());

@@ -64,9 +64,9 @@ std::string DescribeInputs(const OpSchema& op, ArrayView<OpInput> inputs) {
 
 }  // namespace
 
-OpScope::OpScope(const Op& op, const DeviceContext& ctx, DataType dtype,
-                 ArrayView<OpInput> inputs, ArrayView<DenseTensor*> outputs)
-    : schema_(op.schema()), ctx_(ctx){
+OpScope::OpScope(const Op& op, const DeviceContext& ctx, DataType dtype, ArrayView<OpInput> inputs,
+                 ArrayView<DenseTensor*> outputs)
+    : schema_(op.schema()), ctx_(ctx) {
   for (const OpInput& input : inputs) inputs_.push_back(input);
   for (DenseTensor* output : outputs) outputs_.push_back(output);
   PADDLE_ENFORCE(

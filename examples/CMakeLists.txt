@@ -1,3 +1,5 @@
+add_subdirectory(plugin)
+
 if(NOT "sampling" IN_LIST PHI_FAMILIES)
   return()
 endif()

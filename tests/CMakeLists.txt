@@ -50,6 +50,11 @@ if("sampling" IN_LIST PHI_FAMILIES)
   phi_add_suite(loading library/loading_test.cc)
   add_dependencies(loading_test good_plugin clashing_plugin early_and_late_host)
 
+  add_library(test_kernels_plugin MODULE core/test_kernels.cc)
+  target_link_libraries(test_kernels_plugin PRIVATE phi::phi)
+  phi_add_suite(c_api c_api/c_api_test.cc)
+  add_dependencies(c_api_test test_kernels_plugin)
+
   phi_add_suite(example examples/sample_test.cc)
   target_link_libraries(example_test PRIVATE sample_files)
   add_dependencies(example_test sample)
@@ -67,3 +72,28 @@ add_test(NAME Library.LayersIncludeOnlyEarlierOnes
 add_test(NAME Library.EachHeaderCompilesAlone
          COMMAND ${CMAKE_COMMAND} -DCXX=${CMAKE_CXX_COMPILER} -DNVCC=${CMAKE_CUDA_COMPILER}
                  "-DINCLUDES=${PHI_INCLUDE_DIRECTORIES}" -P ${checks}/check_headers.cmake)
+
+if(NOT PHI_PYTHON OR NOT PHI_KERNELS STREQUAL "all")
+  return()
+endif()
+phi_check_exports(Python.ItsLibraryExportsOnlyTheCAbi phi_kernels "^phi_")
+
+# A file whose tests were all skipped shows as skipped.
+function(phi_add_pytest name file)
+  add_test(NAME ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+           COMMAND ${PHI_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in"
+                       ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;PHI_BUILD_DIR=${PROJECT_BINARY_DIR}")
+endfunction()
+
+file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} python/test_*.py)
+foreach(file IN LISTS files)
+  cmake_path(GET file STEM name)
+  phi_add_pytest(Python.${name} ${file})
+endforeach()
+if(PHI_INSTALL)
+  phi_add_pytest(Packaging.Installed packaging/test_installed.py)
+  phi_add_pytest(Packaging.FromSource packaging/test_from_source.py)
+  # Both install from this build folder, which rewrites its manifest.
+  set_tests_properties(Packaging.Installed Packaging.FromSource PROPERTIES RESOURCE_LOCK install)
+endif()

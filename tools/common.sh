@@ -44,6 +44,26 @@ install_missing() {
     apt-get install -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# A virtual environment in the build folder: make_venv NAME REQUIREMENTS [VENV OPTION...].
+make_venv() {
+  local venv=$build/$1 requirements=$root/$2
+  install_missing python3:python3
+  python3 -c 'import ensurepip' 2>/dev/null || install_missing python3-venv
+  [[ -x $venv/bin/pip ]] || python3 -m venv "${@:3}" "$venv"
+  cmp -s "$requirements" "$venv/installed.txt" && return
+  echo "Installing with pip, into $venv: $(paste -sd' ' "$requirements")" >&2
+  "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$requirements" >&2
+  cp "$requirements" "$venv/installed.txt"
+}
+
+# It sees the system's packages, so the PyTorch tests run where PyTorch is installed.
+use_test_python() {
+  make_venv test-venv tests/requirements.txt --system-site-packages
+  [[ -f $(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ||
+    install_missing python3-dev
+  configure_options+=(-DPython_EXECUTABLE="$build/test-venv/bin/python")
+}
+
 configure() {
   install_missing g++:g++ cmake:cmake ninja:ninja-build pkg-config:pkg-config \
     libgoogle-glog-dev libgflags-dev libgtest-dev libgmock-dev libdlpack-dev

@@ -12,10 +12,12 @@ template <typename Convert>
 auto Named(const OpSchema& op, const std::string& argument, Convert convert) try {
   return convert();
 } catch (const EnforceNotMet& error) {
-  PADDLE_THROW(ErrorSummary(error.code(), Sprintf("%s: %s: %s", op.name, argument, error.message())));
+  PADDLE_THROW(
+      ErrorSummary(error.code(), Sprintf("%s: %s: %s", op.name, argument, error.message())));
 }
 
-void CheckArray(const OpSchema& op, const char* role, const void* items, size_t count, size_t most) {
+void CheckArray(const OpSchema& op, const char* role, const void* items, size_t count,
+                size_t most) {
   const ArgumentChecks check(op.name);
   check.That(count <= most, "it has %d %s, but was given %d", most, role, count);
   check.That(items != nullptr || count == 0, "the array of %d %s is null", count, role);
@@ -51,7 +53,8 @@ class Arguments {
  private:
   void AddInput(const phi_input& input) {
     const auto add = [&](size_t i) {
-      return &tensors_.emplace_back(FromDLPack(NotNull(input.tensors, "its array of tensors")[i].dl));
+      return &tensors_.emplace_back(
+          FromDLPack(NotNull(input.tensors, "its array of tensors")[i].dl));
     };
     if (input.count == 1) {
       inputs.push_back(add(0));
@@ -69,7 +72,8 @@ const phi_tensor* Supplied(const phi_call& call, size_t output, const DenseTenso
   const phi_tensor* tensor = nullptr;
   const phi_shape shape = ToShape(meta);
   const phi_status status = call.supply(call.supply_user_data, output, &shape, &tensor);
-  const ErrorCode code = status > PHI_OK && status < PHI_UNKNOWN ? static_cast<ErrorCode>(status) : ErrorCode::EXTERNAL;
+  const ErrorCode code = status > PHI_OK && status < PHI_UNKNOWN ? static_cast<ErrorCode>(status)
+                                                                 : ErrorCode::EXTERNAL;
   PADDLE_ENFORCE(status == PHI_OK,
                  ErrorSummary(code, Sprintf("the supply callback failed with status %d", status)));
   return tensor;
@@ -121,9 +125,11 @@ phi_status phi_op_infer_shapes(const phi_op* op, const phi_arguments* arguments,
     const phi::OpSchema& schema = NotNull(op, "op")->op.schema();
     const Arguments converted(schema, *NotNull(arguments, "arguments"));
     phi::ArgumentChecks(schema.name)
-        .That(shape_count >= schema.outputs.size(), "it has %d outputs, but there is room for %d shapes",
-              schema.outputs.size(), shape_count);
-    for (const phi::DenseTensorMeta& meta : op->op.InferMeta(converted.inputs, converted.attributes)) {
+        .That(shape_count >= schema.outputs.size(),
+              "it has %d outputs, but there is room for %d shapes", schema.outputs.size(),
+              shape_count);
+    for (const phi::DenseTensorMeta& meta :
+         op->op.InferMeta(converted.inputs, converted.attributes)) {
       *NotNull(shapes, "shapes") = phi::c_api::ToShape(meta);
       ++shapes;
     }

@@ -49,7 +49,8 @@ phi_status WithContext(phi_context* context, void* stream, Use use) {
 
 }  // namespace
 
-phi_status phi_context_create(DLDevice device, const phi_allocator* allocator, phi_context** context) {
+phi_status phi_context_create(DLDevice device, const phi_allocator* allocator,
+                              phi_context** context) {
   return Guarded([&] {
     *NotNull(context, "context") = nullptr;
     const phi::Place place = phi::c_api::FromDLPack(device);
@@ -89,7 +90,8 @@ phi_status phi_context_take_data_faults(phi_context* context, void* stream, uint
   });
 }
 
-phi_status phi_context_take_data_faults_async(phi_context* context, void* stream, uint32_t* destination) {
+phi_status phi_context_take_data_faults_async(phi_context* context, void* stream,
+                                              uint32_t* destination) {
   return WithContext(context, stream, [&](const DeviceContext& ctx) {
     ctx.TakeDataFaultsAsync(NotNull(destination, "destination"));
   });
@@ -104,6 +106,8 @@ phi_status phi_block_allocate(phi_context* context, void* stream, size_t bytes, 
   });
 }
 
-void* phi_block_data(const phi_block* block) { return block ? block->bytes.Holder()->ptr() : nullptr; }
+void* phi_block_data(const phi_block* block) {
+  return block ? block->bytes.Holder()->ptr() : nullptr;
+}
 
 void phi_block_release(phi_block* block) { delete block; }

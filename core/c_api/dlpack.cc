@@ -38,7 +38,8 @@ constexpr std::array<TypeCode, 17> kTypeCodes = {{
 
 DataType FromDLPack(DLDataType dtype) {
   for (const TypeCode& known : kTypeCodes) {
-    if (known.code == dtype.code && known.bits == dtype.bits && dtype.lanes == 1) return known.dtype;
+    if (known.code == dtype.code && known.bits == dtype.bits && dtype.lanes == 1)
+      return known.dtype;
   }
   PADDLE_THROW(errors::InvalidArgument("no dtype has DLPack's code %d with %d bits and %d lanes",
                                        dtype.code, dtype.bits, dtype.lanes));
@@ -54,13 +55,15 @@ DLDataType ToDLPack(DataType dtype) {
 Place FromDLPack(DLDevice device) {
   const int type = device.device_type;
   if (type == kDLCPU || type == kDLCUDAHost) return CPUPlace();
-  PADDLE_ENFORCE(type == kDLCUDA || type == kDLCUDAManaged,
-                 errors::InvalidArgument("DLPack's device type %d is neither the CPU nor CUDA", type));
+  PADDLE_ENFORCE(
+      type == kDLCUDA || type == kDLCUDAManaged,
+      errors::InvalidArgument("DLPack's device type %d is neither the CPU nor CUDA", type));
   return GPUPlace(device.device_id);
 }
 
 DenseTensor FromDLPack(const DLTensor& tensor) {
-  PADDLE_ENFORCE(tensor.shape != nullptr || tensor.ndim <= 0, errors::InvalidArgument("its shape is null"));
+  PADDLE_ENFORCE(tensor.shape != nullptr || tensor.ndim <= 0,
+                 errors::InvalidArgument("its shape is null"));
   const DDim dims(tensor.shape, tensor.ndim);
   PADDLE_ENFORCE(std::all_of(dims.begin(), dims.end(), [](int64_t extent) { return extent >= 0; }),
                  errors::InvalidArgument("its shape %s has a negative extent", dims));
@@ -72,7 +75,8 @@ DenseTensor FromDLPack(const DLTensor& tensor) {
     }
   }
   char* data = tensor.data ? static_cast<char*>(tensor.data) + tensor.byte_offset : nullptr;
-  return DenseTensor::Borrow(data, FromDLPack(tensor.device), {FromDLPack(tensor.dtype), dims, strides});
+  return DenseTensor::Borrow(data, FromDLPack(tensor.device),
+                             {FromDLPack(tensor.dtype), dims, strides});
 }
 
 phi_shape ToShape(const DenseTensorMeta& meta) {

@@ -32,7 +32,8 @@ phi_status phi::c_api::ReportCurrentException() noexcept {
     throw;
   } catch (const EnforceNotMet& error) {
     const bool has_kind = error.code() != ErrorCode::LEGACY;
-    return Keep(has_kind ? static_cast<phi_status>(error.code()) : PHI_UNKNOWN, error.message().c_str());
+    return Keep(has_kind ? static_cast<phi_status>(error.code()) : PHI_UNKNOWN,
+                error.message().c_str());
   } catch (const std::bad_alloc&) {
     return Keep(PHI_RESOURCE_EXHAUSTED, "out of memory");
   } catch (const std::exception& error) {
@@ -57,6 +58,7 @@ phi_status phi_load_plugin(const char* path) {
 
 const char* phi_registration_error(size_t index) {
   thread_local std::vector<std::string> errors;
-  const phi_status status = Guarded([] { errors = phi::KernelFactory::Instance().RegistrationErrors(); });
+  const phi_status status =
+      Guarded([] { errors = phi::KernelFactory::Instance().RegistrationErrors(); });
   return status == PHI_OK && index < errors.size() ? errors[index].c_str() : nullptr;
 }

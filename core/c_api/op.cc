@@ -16,7 +16,8 @@ std::vector<phi_argument> Describe(const std::vector<phi::TensorSchema>& tensors
     const uint32_t flags = (tensor.is_optional ? PHI_ARGUMENT_OPTIONAL : 0) |
                            (tensor.is_list ? PHI_ARGUMENT_LIST : 0) |
                            (tensor.may_be_on_host ? PHI_ARGUMENT_MAY_BE_ON_HOST : 0);
-    arguments.push_back({tensor.name.c_str(), tensor.doc.c_str(), "Tensor", tensor.may_alias.c_str(), flags, {}});
+    arguments.push_back(
+        {tensor.name.c_str(), tensor.doc.c_str(), "Tensor", tensor.may_alias.c_str(), flags, {}});
   }
   return arguments;
 }
@@ -36,16 +37,29 @@ phi_op::phi_op(const phi::Op& handle)
   const phi::OpSchema& source = op.schema();
   for (const std::string& alias : source.aliases) aliases.push_back(alias.c_str());
   for (const phi::AttributeSchema& attribute : source.attributes) {
-    phi_argument& argument = attributes.emplace_back(phi_argument{
-        attribute.name.c_str(), attribute.doc.c_str(), values.AddText(phi::Sprintf("%s", attribute.type)), "", 0, {}});
+    phi_argument& argument =
+        attributes.emplace_back(phi_argument{attribute.name.c_str(),
+                                             attribute.doc.c_str(),
+                                             values.AddText(phi::Sprintf("%s", attribute.type)),
+                                             "",
+                                             0,
+                                             {}});
     if (attribute.default_value) {
       argument.flags = PHI_ARGUMENT_OPTIONAL;
       argument.default_value = values.Add(*attribute.default_value);
     }
   }
-  schema = {source.name.c_str(), source.doc.c_str(), aliases.data(),    aliases.size(),
-            inputs.data(),       inputs.size(),      attributes.data(), attributes.size(),
-            outputs.data(),      outputs.size(),     source.workspace_bytes != nullptr};
+  schema = {source.name.c_str(),
+            source.doc.c_str(),
+            aliases.data(),
+            aliases.size(),
+            inputs.data(),
+            inputs.size(),
+            attributes.data(),
+            attributes.size(),
+            outputs.data(),
+            outputs.size(),
+            source.workspace_bytes != nullptr};
 }
 
 const char* phi_op_name(size_t index) {

@@ -18,8 +18,9 @@ void Expect(bool holds, const char* wanted, const phi_value& value) {
   static constexpr std::array kKinds = {"nothing",  "a bool",  "an integer", "a real number",
                                         "a string", "a dtype", "a list"};
   const auto kind = static_cast<size_t>(value.kind);
-  PADDLE_ENFORCE(holds, errors::InvalidArgument("%s is needed, but it is %s", wanted,
-                                                kind < kKinds.size() ? kKinds[kind] : "of no known kind"));
+  PADDLE_ENFORCE(holds,
+                 errors::InvalidArgument("%s is needed, but it is %s", wanted,
+                                         kind < kKinds.size() ? kKinds[kind] : "of no known kind"));
 }
 
 Place ParsePlace(const std::string& name) {
@@ -37,12 +38,14 @@ T Convert(const phi_value& value) {
     return value.as.integer != 0;
   } else if constexpr (std::is_integral_v<T>) {
     Expect(value.kind == PHI_VALUE_INT, "an integer", value);
-    PADDLE_ENFORCE(static_cast<T>(value.as.integer) == value.as.integer,
-                   errors::InvalidArgument("%d does not fit in %d bits", value.as.integer, 8 * sizeof(T)));
+    PADDLE_ENFORCE(
+        static_cast<T>(value.as.integer) == value.as.integer,
+        errors::InvalidArgument("%d does not fit in %d bits", value.as.integer, 8 * sizeof(T)));
     return static_cast<T>(value.as.integer);
   } else if constexpr (std::is_floating_point_v<T>) {
     Expect(value.kind == PHI_VALUE_REAL || value.kind == PHI_VALUE_INT, "a number", value);
-    return value.kind == PHI_VALUE_REAL ? static_cast<T>(value.as.real) : static_cast<T>(value.as.integer);
+    return value.kind == PHI_VALUE_REAL ? static_cast<T>(value.as.real)
+                                        : static_cast<T>(value.as.integer);
   } else if constexpr (std::is_same_v<T, Scalar>) {
     if (value.kind == PHI_VALUE_BOOL) return Convert<bool>(value);
     if (value.kind == PHI_VALUE_INT) return value.as.integer;

@@ -16,8 +16,10 @@ int HostVerbosity() {
   return level;
 }
 
-void WriteToHostLog(logging::Severity severity, const char* file, int line, const std::string& text) {
-  fprintf(stderr, "%c libphi %s:%d] %s\n", "IWE"[static_cast<int>(severity)], file, line, text.c_str());
+void WriteToHostLog(logging::Severity severity, const char* file, int line,
+                    const std::string& text) {
+  fprintf(stderr, "%c libphi %s:%d] %s\n", "IWE"[static_cast<int>(severity)], file, line,
+          text.c_str());
 }
 
 void OfferFlagToHost(const char* /*name*/, const char* /*help*/, const char* /*file*/,

@@ -12,11 +12,13 @@ bool HasGlog() { return true; }
 
 int HostVerbosity() { return FLAGS_v; }
 
-void WriteToHostLog(logging::Severity severity, const char* file, int line, const std::string& text) {
+void WriteToHostLog(logging::Severity severity, const char* file, int line,
+                    const std::string& text) {
   google::LogMessage(file, line, static_cast<google::LogSeverity>(severity)).stream() << text;
 }
 
-void OfferFlagToHost(const char* name, const char* help, const char* file, flags::FlagPointer value) {
+void OfferFlagToHost(const char* name, const char* help, const char* file,
+                     flags::FlagPointer value) {
   // gflags ends the process over a second flag of one name. A host's flags may be registered before
   // or after ours, so ours take a prefix as well as this check.
   name = (new std::string(std::string("phi_") + name))->c_str();  // gflags keeps it

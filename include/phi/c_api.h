@@ -6,7 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The host's own DLPack header if it has one (0.6 or later), else the copy installed with libphi. */
+/* The host's own DLPack header if it has one (0.6 or later), else the copy installed with libphi.
+ */
 #if defined(__has_include)
 #if __has_include(<dlpack/dlpack.h>)
 #include <dlpack/dlpack.h>
@@ -65,7 +66,8 @@ enum { PHI_DL_BOOL = 6, PHI_DL_FLOAT8_E4M3FN = 10, PHI_DL_FLOAT8_E5M2 = 12 };
 enum { PHI_TENSOR_READ_ONLY = 1 };
 enum { PHI_MAX_RANK = 9 };
 
-/* Null strides mean contiguous. Pinned memory counts as the CPU's, and managed memory as its GPU's. */
+/* Null strides mean contiguous. Pinned memory counts as the CPU's, and managed memory as its GPU's.
+ */
 typedef struct {
   DLTensor dl;
   uint64_t flags;
@@ -121,7 +123,8 @@ typedef struct {
 int32_t phi_gpu_count(void);
 
 /* With a null allocator, scratch comes from the heap or from a stream-ordered CUDA pool. */
-phi_status phi_context_create(DLDevice device, const phi_allocator* allocator, phi_context** context);
+phi_status phi_context_create(DLDevice device, const phi_allocator* allocator,
+                              phi_context** context);
 void phi_context_destroy(phi_context* context);
 phi_status phi_context_seed(phi_context* context, uint64_t seed);
 phi_status phi_context_set_dependent_launch(phi_context* context, int32_t enabled);
@@ -195,7 +198,8 @@ typedef struct {
 } phi_arguments;
 
 /* Sets *tensor to memory of that shape on the context's device, or leaves it null to go without an
- * optional output. *tensor is read before the next callback. Any status but PHI_OK ends the call. */
+ * optional output. *tensor is read before the next callback. Any status but PHI_OK ends the call.
+ */
 typedef phi_status (*phi_supply_callback)(void* user_data, size_t output, const phi_shape* shape,
                                           const phi_tensor** tensor);
 

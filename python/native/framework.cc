@@ -8,7 +8,8 @@ constexpr const char* kVersionedCapsule = "dltensor_versioned";
 
 const ExchangeApi* ReadExchangeApi(PyObject* capsule) {
   if (!PyCapsule_IsValid(capsule, "dlpack_exchange_api")) return nullptr;
-  const auto* api = static_cast<const ExchangeApi*>(PyCapsule_GetPointer(capsule, "dlpack_exchange_api"));
+  const auto* api =
+      static_cast<const ExchangeApi*>(PyCapsule_GetPointer(capsule, "dlpack_exchange_api"));
   while (api != nullptr && api->major_version != kDLPackMajorVersion) api = api->previous;
   return api != nullptr && api->view != nullptr ? api : nullptr;
 }
@@ -16,12 +17,14 @@ const ExchangeApi* ReadExchangeApi(PyObject* capsule) {
 // What a capsule of ours points to.
 template <typename Managed>
 struct Exported {
-  static Object Capsule(const char* name, PyObject* owner, DLTensor tensor, std::vector<int64_t> shape) {
+  static Object Capsule(const char* name, PyObject* owner, DLTensor tensor,
+                        std::vector<int64_t> shape) {
     auto self = std::make_unique<Exported>(Exported{{}, std::move(shape), NewReference(owner)});
     tensor.shape = self->shape.data();
     self->managed.dl_tensor = tensor;
     self->managed.deleter = Delete;
-    if constexpr (std::is_same_v<Managed, VersionedTensor>) self->managed.major_version = kDLPackMajorVersion;
+    if constexpr (std::is_same_v<Managed, VersionedTensor>)
+      self->managed.major_version = kDLPackMajorVersion;
     Object capsule = Checked(PyCapsule_New(&self->managed, name, DeleteIfUnused));
     self->managed.manager_ctx = self.get();
     static_cast<void>(self.release());  // NOLINT(bugprone-unused-return-value): the capsule owns it
@@ -39,7 +42,8 @@ struct Exported {
   // A consumer takes ownership by renaming the capsule.
   static void DeleteIfUnused(PyObject* capsule) {
     for (const char* name : {kLegacyCapsule, kVersionedCapsule}) {
-      if (PyCapsule_IsValid(capsule, name)) Delete(static_cast<Managed*>(PyCapsule_GetPointer(capsule, name)));
+      if (PyCapsule_IsValid(capsule, name))
+        Delete(static_cast<Managed*>(PyCapsule_GetPointer(capsule, name)));
     }
   }
 
@@ -63,7 +67,8 @@ Framework::Framework(PyObject* hooks, PyObject* lead, const char* op, const char
   FindStream();
 }
 
-Framework::Framework(PyObject* hooks, PyObject* device_name, const char* op) : hooks_(hooks), op_(op) {
+Framework::Framework(PyObject* hooks, PyObject* device_name, const char* op)
+    : hooks_(hooks), op_(op) {
   const Object choice = Checked(PyObject_CallMethod(hooks, "for_device", "Os", device_name, op));
   parts_ = NewReference(PyTuple_GetItem(choice.get(), 0));
   SetDevice(PyTuple_GetItem(choice.get(), 1));
@@ -83,7 +88,8 @@ void Framework::FindStream() {
   if (exchange_ != nullptr) {
     if (exchange_->current_stream(kDLCUDA, device_.device_id, &stream_) != 0) throw PythonError();
   } else {
-    stream_ = ToPointer(Checked(PyObject_CallFunction(Part(kStream), "i", device_.device_id)).get());
+    stream_ =
+        ToPointer(Checked(PyObject_CallFunction(Part(kStream), "i", device_.device_id)).get());
   }
 }
 
@@ -103,12 +109,17 @@ phi_tensor Framework::View(PyObject* tensor, const char* name) {
     PyErr_Clear();  // the way below fails too, and names the argument
   }
   // The capsule is left unconsumed, so that releasing it releases the tensor.
-  PyObject* capsule = capsules_.emplace_back(Checked(PyObject_CallMethod(
-      hooks_, "capsule_of", "OKss", tensor, reinterpret_cast<unsigned long long>(stream_), op_, name))).get();
+  PyObject* capsule = capsules_
+                          .emplace_back(Checked(PyObject_CallMethod(
+                              hooks_, "capsule_of", "OKss", tensor,
+                              reinterpret_cast<unsigned long long>(stream_), op_, name)))
+                          .get();
   if (PyCapsule_IsValid(capsule, kLegacyCapsule)) {
-    return {static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, kLegacyCapsule))->dl_tensor, 0};
+    return {static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, kLegacyCapsule))->dl_tensor,
+            0};
   }
-  const auto* versioned = static_cast<VersionedTensor*>(PyCapsule_GetPointer(capsule, kVersionedCapsule));
+  const auto* versioned =
+      static_cast<VersionedTensor*>(PyCapsule_GetPointer(capsule, kVersionedCapsule));
   if (versioned == nullptr || versioned->major_version != kDLPackMajorVersion) {
     Raise(PyExc_TypeError, "%s: %s did not give a capsule of DLPack 0 or 1", op_, name);
   }
@@ -118,9 +129,11 @@ phi_tensor Framework::View(PyObject* tensor, const char* name) {
 Object Framework::Empty(const phi_shape& shape, PyObject* device) const {
   const Object extents = Checked(PyTuple_New(shape.rank));
   for (int axis = 0; axis < shape.rank; ++axis) {
-    PyTuple_SetItem(extents.get(), axis, Checked(PyLong_FromLongLong(shape.extents[axis])).release());
+    PyTuple_SetItem(extents.get(), axis,
+                    Checked(PyLong_FromLongLong(shape.extents[axis])).release());
   }
-  return CallPython(Part(kEmpty), extents.get(), Checked(PyLong_FromLong(PackDtype(shape.dtype))).get(), device);
+  return CallPython(Part(kEmpty), extents.get(),
+                    Checked(PyLong_FromLong(PackDtype(shape.dtype))).get(), device);
 }
 
 Object Framework::Finish(Object output) const {
@@ -138,8 +151,9 @@ Object ExportCapsule(PyObject* const* arguments) {
   tensor.device = {static_cast<DLDeviceType>(integer(2)), static_cast<int>(integer(3))};
   tensor.dtype = {static_cast<uint8_t>(integer(4) >> 8), static_cast<uint8_t>(integer(4)), 1};
   tensor.ndim = static_cast<int>(shape.size());
-  return integer(6) != 0 ? Exported<VersionedTensor>::Capsule(kVersionedCapsule, arguments[0], tensor, shape)
-                         : Exported<DLManagedTensor>::Capsule(kLegacyCapsule, arguments[0], tensor, shape);
+  return integer(6) != 0
+             ? Exported<VersionedTensor>::Capsule(kVersionedCapsule, arguments[0], tensor, shape)
+             : Exported<DLManagedTensor>::Capsule(kLegacyCapsule, arguments[0], tensor, shape);
 }
 
 }  // namespace phi::python

@@ -31,13 +31,15 @@ bool HasShape(const DLTensor& tensor, const phi_shape& shape) {
     std::remove_copy(extents, extents + rank, std::back_inserter(kept), 1);
     return kept;
   };
-  return std::equal(tensor.shape, tensor.shape + tensor.ndim, shape.extents, shape.extents + shape.rank) ||
+  return std::equal(tensor.shape, tensor.shape + tensor.ndim, shape.extents,
+                    shape.extents + shape.rank) ||
          squeezed(tensor.shape, tensor.ndim) == squeezed(shape.extents, shape.rank);
 }
 
 Object ToList(const int64_t* extents, int rank) {
   Object list = Checked(PyList_New(rank));
-  for (int axis = 0; axis < rank; ++axis) PyList_SetItem(list.get(), axis, PyLong_FromLongLong(extents[axis]));
+  for (int axis = 0; axis < rank; ++axis)
+    PyList_SetItem(list.get(), axis, PyLong_FromLongLong(extents[axis]));
   return list;
 }
 
@@ -61,13 +63,15 @@ class Call {
 
     PyThreadState* thread = PyEval_SaveThread();
     phi_status status = bound_.call(bound_.op, context_, &call_);
-    if (status == PHI_OK && !framework_.is_stream_ordered()) status = bound_.wait(context_, call_.stream);
+    if (status == PHI_OK && !framework_.is_stream_ordered())
+      status = bound_.wait(context_, call_.stream);
     PyEval_RestoreThread(thread);
     Check(status);
 
     if (schema_.output_count == 1) return Result(0);
     Object results = Checked(PyTuple_New(schema_.output_count));
-    for (size_t i = 0; i < schema_.output_count; ++i) PyTuple_SetItem(results.get(), i, Result(i).release());
+    for (size_t i = 0; i < schema_.output_count; ++i)
+      PyTuple_SetItem(results.get(), i, Result(i).release());
     return results;
   }
 
@@ -88,20 +92,22 @@ class Call {
       return {bound_.hooks, TensorIn(i, 0), schema_.name, schema_.inputs[i].name};
     }
     for (size_t i = 0; device_name == Py_None && i < schema_.output_count; ++i) {
-      if (given_outputs_[i] != Py_None) return {bound_.hooks, given_outputs_[i], schema_.name, schema_.outputs[i].name};
+      if (given_outputs_[i] != Py_None)
+        return {bound_.hooks, given_outputs_[i], schema_.name, schema_.outputs[i].name};
     }
     return {bound_.hooks, device_name, schema_.name};
   }
 
   void Check(phi_status status) const {
-    if (status != PHI_OK) Checked(PyObject_CallMethod(bound_.library, "check_call", "i", status));
+    if (status != PHI_OK) Checked(PyObject_CallMethod(bound_.library, "check", "i", status));
   }
 
   void OpenDevice() {
     static PyObject* const context = PyUnicode_InternFromString("context");
     const Object key = Checked(PyLong_FromLong(DeviceKey(framework_.device())));
     device_ = Checked(PyObject_GetItem(bound_.devices, key.get()));
-    context_ = static_cast<phi_context*>(ToPointer(Checked(PyObject_GetAttr(device_.get(), context)).get()));
+    context_ = static_cast<phi_context*>(
+        ToPointer(Checked(PyObject_GetAttr(device_.get(), context)).get()));
   }
 
   void ReadArguments() {
@@ -131,11 +137,13 @@ class Call {
       if (shapes[i].rank < 0) continue;
       const char* name = schema_.outputs[i].name;
       if (given_outputs_[i] == Py_None) made_[i] = framework_.Empty(shapes[i], device_.get());
-      outputs_[i] = &tensors_.emplace_back(framework_.View(made_[i] ? made_[i].get() : given_outputs_[i], name));
+      outputs_[i] = &tensors_.emplace_back(
+          framework_.View(made_[i] ? made_[i].get() : given_outputs_[i], name));
       const DLTensor& output = outputs_[i]->dl;
       if (!HasShape(output, shapes[i])) {
         Raise(PyExc_ValueError, "%s: %s must have shape %R, but has shape %R", schema_.name, name,
-              ToList(shapes[i].extents, shapes[i].rank).get(), ToList(output.shape, output.ndim).get());
+              ToList(shapes[i].extents, shapes[i].rank).get(),
+              ToList(output.shape, output.ndim).get());
       }
     }
     call_.outputs = outputs_.data();
@@ -147,7 +155,8 @@ class Call {
     if (schema_.uses_workspace == 0) return;
     Check(bound_.workspace_bytes(bound_.op, context_, &call_.arguments, &call_.workspace_bytes));
     if (call_.workspace_bytes == 0) return;
-    workspace_ = framework_.Empty({{kDLUInt, 8, 1}, 1, {static_cast<int64_t>(call_.workspace_bytes)}}, device_.get());
+    workspace_ = framework_.Empty(
+        {{kDLUInt, 8, 1}, 1, {static_cast<int64_t>(call_.workspace_bytes)}}, device_.get());
     const DLTensor view = framework_.View(workspace_.get(), "its workspace").dl;
     call_.workspace = static_cast<char*>(view.data) + view.byte_offset;
   }
@@ -177,13 +186,15 @@ class Call {
 };
 
 Object CallOp(PyObject* const* arguments) {
-  return Call(*static_cast<const BoundOp*>(ToPointer(arguments[0])), arguments[1], arguments + 2).Run();
+  return Call(*static_cast<const BoundOp*>(ToPointer(arguments[0])), arguments[1], arguments + 2)
+      .Run();
 }
 
 // Only this package calls these, and with the right number of arguments.
 template <Object (*kFunction)(PyObject* const*)>
 PyMethodDef Method(const char* name) {
-  const auto entry = +[](PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t /*count*/) -> PyObject* {
+  const auto entry =
+      +[](PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t /*count*/) -> PyObject* {
     try {
       return kFunction(arguments).release();
     } catch (const PythonError&) {
@@ -192,7 +203,8 @@ PyMethodDef Method(const char* name) {
       return PyErr_NoMemory();
     }
   };
-  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(entry)), METH_FASTCALL, nullptr};
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(entry)), METH_FASTCALL,
+          nullptr};
 }
 
 }  // namespace
@@ -200,7 +212,16 @@ PyMethodDef Method(const char* name) {
 
 PyMODINIT_FUNC PyInit__native() {  // NOLINT(bugprone-reserved-identifier): Python chooses the name
   namespace python = phi::python;
-  static PyMethodDef methods[] = {python::Method<python::CallOp>("call"), python::Method<python::ExportCapsule>("export"), {}};
-  static PyModuleDef module = {PyModuleDef_HEAD_INIT, "phi_kernels._native", nullptr, -1, methods, nullptr, nullptr, nullptr, nullptr};
+  static PyMethodDef methods[] = {
+      python::Method<python::CallOp>("call"), python::Method<python::ExportCapsule>("export"), {}};
+  static PyModuleDef module = {PyModuleDef_HEAD_INIT,
+                               "phi_kernels._native",
+                               nullptr,
+                               -1,
+                               methods,
+                               nullptr,
+                               nullptr,
+                               nullptr,
+                               nullptr};
   return PyModule_Create(&module);
 }

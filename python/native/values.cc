@@ -21,7 +21,8 @@ bool ReadItem(PyObject* object, const char* op, const char* name, phi_value* val
     int overflow = 0;
     value->kind = PyBool_Check(object) ? PHI_VALUE_BOOL : PHI_VALUE_INT;
     value->as.integer = CheckedNumber(PyLong_AsLongLongAndOverflow(object, &overflow));
-    if (overflow != 0) Raise(PyExc_ValueError, "%s: %s: %R does not fit in 64 bits", op, name, object);
+    if (overflow != 0)
+      Raise(PyExc_ValueError, "%s: %s: %R does not fit in 64 bits", op, name, object);
   } else {
     value->kind = PHI_VALUE_REAL;
     value->as.real = CheckedNumber(PyFloat_AsDouble(object));
@@ -44,7 +45,8 @@ phi_value ValueReader::Read(PyObject* object, const char* op, const char* name) 
     is_list = ReadItem(PyTuple_GetItem(tuple.get(), i), op, name, &items[i]);
   }
   if (!is_list) {
-    Raise(PyExc_TypeError, "%s: %s must be a number, a string or a list of those, but is %R", op, name, object);
+    Raise(PyExc_TypeError, "%s: %s must be a number, a string or a list of those, but is %R", op,
+          name, object);
   }
   sequences_.push_back(std::move(tuple));
   value.kind = PHI_VALUE_LIST;

@@ -6,10 +6,9 @@ VERSION = 1
 CPU, CUDA, CUDA_MANAGED = 1, 2, 13
 OPTIONAL, LIST, MAY_BE_ON_HOST = 1, 2, 4
 BOOL, INT, REAL, STRING, _DTYPE, VALUE_LIST = range(1, 7)
-NOT_FOUND = 2
 EXCEPTIONS: dict[int, type[Exception]] = {
     1: ValueError,
-    NOT_FOUND: LookupError,
+    2: ValueError,
     3: ValueError,
     5: MemoryError,
     9: NotImplementedError,

@@ -48,14 +48,9 @@ class Library:
     def address_of(self, function: str) -> int | None:
         return c.cast(getattr(self.api, function), c.c_void_p).value
 
-    def check(self, status: int, not_found: type[Exception] = LookupError) -> None:
+    def check(self, status: int) -> None:
         if status != 0:
-            kind = not_found if status == _abi.NOT_FOUND else _abi.EXCEPTIONS.get(status, RuntimeError)
-            raise kind(os.fsdecode(self.api.phi_last_error()))
-
-    def check_call(self, status: int) -> None:
-        # The op exists, so what was not found is a kernel for the arguments' dtype.
-        self.check(status, not_found=TypeError)
+            raise _abi.EXCEPTIONS.get(status, RuntimeError)(os.fsdecode(self.api.phi_last_error()))
 
     def op_names(self) -> list[str]:
         return _strings(self.api.phi_op_name)

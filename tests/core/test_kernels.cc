@@ -37,11 +37,42 @@ void FillInferMeta(const IntArray& shape, DataType dtype, MetaTensor* out) {
   out->set_dtype(dtype);
 }
 
+void CopyOn(const CPUContext& /*ctx*/, void* to, const void* from, size_t bytes) {
+  memcpy(to, from, bytes);
+}
+void CopyOn(const GPUContext& ctx, void* to, const void* from, size_t bytes) {
+  ctx.CopyAsync(to, from, bytes);
+}
+
 template <typename T, typename Context>
 void FillKernel(const Context& ctx, const IntArray& shape, DataType dtype, DenseTensor* out) {
   FillInferMeta(shape, dtype, MetaOutput(out));
-  T* data = ctx.template Alloc<T>(out);
-  std::fill_n(data, out->numel(), sizeof(T));
+  const std::vector<T> values(out->numel(), sizeof(T));
+  const Allocator::AllocationPtr scratch = ctx.AllocScratch(out->span_bytes());
+  CopyOn(ctx, scratch->ptr(), values.data(), scratch->size());
+  CopyOn(ctx, ctx.template Alloc<T>(out), scratch->ptr(), scratch->size());
+}
+
+std::string Echo(bool flag, const std::vector<float>& reals, const std::vector<std::string>& words,
+                 DataLayout layout, Place place) {
+  return Sprintf("%s | %s | %s | %s | %s", flag, JoinWithCommas(reals), JoinWithCommas(words),
+                 layout, place);
+}
+
+void EchoInferMeta(bool flag, const std::vector<float>& reals,
+                   const std::vector<std::string>& words, DataLayout layout, Place place,
+                   DataType dtype, MetaTensor* out) {
+  out->set_dims({static_cast<int64_t>(Echo(flag, reals, words, layout, place).size())});
+  out->set_dtype(dtype);
+}
+
+template <typename T, typename Context>
+void EchoKernel(const Context& ctx, bool flag, const std::vector<float>& reals,
+                const std::vector<std::string>& words, DataLayout layout, Place place,
+                DataType dtype, DenseTensor* out) {
+  EchoInferMeta(flag, reals, words, layout, place, dtype, MetaOutput(out));
+  const std::string text = Echo(flag, reals, words, layout, place);
+  std::copy(text.begin(), text.end(), ctx.template Alloc<T>(out));
 }
 
 template <typename T, typename Context>
@@ -67,11 +98,25 @@ PD_REGISTER_OP(test_fill)
     .Attr("dtype", phi::DataType::INT32, "")
     .Output("out", "")
     .DtypeFrom("dtype")
-    .InferMeta<phi::test::FillInferMeta>();
+    .InferMeta<phi::test::FillInferMeta>()
+    .Workspace([](const phi::KernelContext& call) { return call.MutableOutputAt(0)->span_bytes(); });
+
+PD_REGISTER_OP(test_echo)
+    .Attr("flag", false, "")
+    .Attr("reals", std::vector<float>{0.5, 2}, "")
+    .Attr("words", std::vector<std::string>{"a"}, "")
+    .Attr("layout", phi::DataLayout::NCHW, "")
+    .Attr("place", phi::CPUPlace(), "")
+    .Attr("dtype", phi::DataType::INT8, "")
+    .Output("out", "")
+    .DtypeFrom("dtype")
+    .InferMeta<phi::test::EchoInferMeta>();
 // clang-format on
 
 PD_REGISTER_KERNEL(test_axpy, CPU, ALL_LAYOUT, phi::test::AxpyKernel, float, double) {}
 PD_REGISTER_KERNEL(test_fill, CPU, ALL_LAYOUT, phi::test::FillKernel, int32_t, int64_t) {}
+PD_REGISTER_KERNEL(test_fill, GPU, ALL_LAYOUT, phi::test::FillKernel, int32_t, int64_t) {}
+PD_REGISTER_KERNEL(test_echo, CPU, ALL_LAYOUT, phi::test::EchoKernel, int8_t) {}
 PD_REGISTER_KERNEL(test_bare, CPU, ALL_LAYOUT, phi::test::BareKernel, int64_t) {
   kernel->InputAt(1).SetBackend(phi::Backend::ALL_BACKEND).SetDataType(phi::DataType::BOOL);
 }

@@ -8,6 +8,8 @@ foreach(folder IN LISTS INCLUDES)
   list(APPEND headers ${found})
 endforeach()
 
+list(FILTER headers EXCLUDE REGEX "/dlpack/")
+
 foreach(header IN LISTS headers)
   if(header MATCHES "\\.h$")
     set(command ${CXX} -fsyntax-only -x c++)

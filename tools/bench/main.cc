@@ -5,6 +5,7 @@
 #include <fstream>
 #include <iostream>
 
+#include "tools/bench/host_cost.h"
 #include "tools/bench/timing.h"
 
 namespace phi::bench {
@@ -16,10 +17,11 @@ std::vector<Case>& AllCases() {
 
 namespace {
 
-constexpr const char* kUsage = R"(usage: phi_bench [--list] [--json FILE] [FILTER...]
+constexpr const char* kUsage = R"(usage: phi_bench [--list] [--host-cost] [--json FILE] [FILTER...]
 
 Checks and times the GPU kernels. It runs the cases whose names contain any FILTER, or all of them.
   --list       print the names of those cases, and run nothing
+  --host-cost  measure the host time of a call through a handle instead
   --json FILE  also write the results to FILE
 )";
 
@@ -27,6 +29,7 @@ struct Options {
   std::vector<std::string> filters;
   std::string json_path;
   bool list = false;
+  bool host_cost = false;
   bool help = false;
 };
 
@@ -37,6 +40,8 @@ Options ParseOptions(const std::vector<std::string>& words) {
       options.help = true;
     } else if (*word == "--list") {
       options.list = true;
+    } else if (*word == "--host-cost") {
+      options.host_cost = true;
     } else if (*word == "--json") {
       PADDLE_ENFORCE(++word != words.end(), "--json needs a file name");
       options.json_path = *word;
@@ -99,6 +104,11 @@ void Measure(const std::vector<Case>& cases, const std::string& json_path) {
 void Main(const Options& options) {
   if (options.help) {
     std::cout << kUsage;
+  } else if (options.host_cost) {
+    const HostCost cost = MeasureHostCost(GPUContext());
+    std::cout << Sprintf(
+        "A bare launch takes %.2f us. A C++ handle adds %.2f us, and a C one %.2f us.\n",
+        cost.bare_launch, cost.cpp_handle - cost.bare_launch, cost.c_handle - cost.bare_launch);
   } else if (options.list) {
     for (const Case& listed : SelectCases(options.filters)) std::cout << listed.name << '\n';
   } else {

@@ -64,7 +64,8 @@ OpText Describe(const std::string& name) {
   add(schema.inputs, schema.input_count, "input");
   add(schema.attributes, schema.attribute_count, "");
   add(schema.outputs, schema.output_count, "output");
-  text.signature = Sprintf("%s(%s) -> %s", schema.name, JoinWithCommas(parameters), JoinWithCommas(results));
+  text.signature =
+      Sprintf("%s(%s) -> %s", schema.name, JoinWithCommas(parameters), JoinWithCommas(results));
   if (schema.alias_count > 0) {
     text.doc += " Also named " + JoinWithCommas(phi::FindOp(name).schema().aliases) + ".";
   }
@@ -82,7 +83,8 @@ void PrintBuildAndDevices() {
   for (int id = 0; id < std::max(phi_gpu_count(), 1); ++id) {
     try {
       const phi::GpuProperties gpu = phi::GPUContext(phi::GPUPlace(id), false).properties();
-      std::cout << Sprintf("  gpu:%d  %s, sm_%d, %d SMs\n", id, gpu.name, gpu.compute_capability, gpu.sm_count);
+      std::cout << Sprintf("  gpu:%d  %s, sm_%d, %d SMs\n", id, gpu.name, gpu.compute_capability,
+                           gpu.sm_count);
     } catch (const phi::EnforceNotMet& error) {
       std::cout << "  (" << error.message() << ")\n";
     }
@@ -102,8 +104,9 @@ void PrintPlain(const std::string& name, const OpText& op) {
 void PrintMarkdown(const std::string& name, const OpText& op) {
   std::set<phi::DataType> dtypes;
   for (const phi::KernelKey& key : phi::FindOp(name).keys()) dtypes.insert(key.dtype());
-  std::cout << Sprintf("\n## %s\n\n`%s`\n\n%s\n\nDtypes: %s.\n\n| Argument | Kind | Meaning |\n|---|---|---|\n",
-                       name, op.signature, op.doc, JoinWithCommas(dtypes));
+  std::cout << Sprintf(
+      "\n## %s\n\n`%s`\n\n%s\n\nDtypes: %s.\n\n| Argument | Kind | Meaning |\n|---|---|---|\n",
+      name, op.signature, op.doc, JoinWithCommas(dtypes));
   for (const ArgumentText& argument : op.arguments) {
     std::cout << Sprintf("| `%s` | `%s` | %s |\n", argument.name, argument.kind, argument.doc);
   }
@@ -129,7 +132,8 @@ void Main(const std::vector<std::string>& words) {
   }
 
   if (as_markdown) {
-    std::cout << "# Op reference\n\n`phi_info --markdown` writes this page from the ops' schemas.\n";
+    std::cout
+        << "# Op reference\n\n`phi_info --markdown` writes this page from the ops' schemas.\n";
   } else if (names.empty()) {
     PrintBuildAndDevices();
   }

@@ -41,7 +41,8 @@ class PHI_API ArgumentChecks {
  private:
   // Out of line, so that a check that holds costs one branch.
   template <typename... Values>
-  [[noreturn, gnu::cold, gnu::noinline]] void Fail(std::string_view format, const Values&... values) const {
+  [[noreturn, gnu::cold, gnu::noinline]] void Fail(std::string_view format,
+                                                   const Values&... values) const {
     PADDLE_THROW(errors::InvalidArgument("%s: %s", op_, Sprintf(format, values...)));
   }
 

@@ -67,7 +67,8 @@ class PHI_API DenseTensor {
   bool borrows_memory() const { return borrows_memory_; }
   // Whether there is memory for `bytes` past the offset.
   bool HasRoomFor(size_t bytes) const {
-    return bytes == 0 || (initialized() && offset() <= capacity() && bytes <= capacity() - offset());
+    return bytes == 0 ||
+           (initialized() && offset() <= capacity() && bytes <= capacity() - offset());
   }
 
   // These throw if the memory is missing or short, and the typed ones if T is not the dtype.

@@ -55,6 +55,6 @@ PHI_API void LoadPlugin(const std::string& path);
 // At global scope. Makes it a link error if that kernel is missing, and keeps its object file in a
 // static link.
 #define PD_DECLARE_KERNEL(name, backend, layout)                                   \
-  extern PHI_API const bool PhiKernel_##name##_##backend##_##layout;              \
+  extern PHI_API const bool PhiKernel_##name##_##backend##_##layout;               \
   [[gnu::used]] static const bool* const phi_needs_##name##_##backend##_##layout = \
       &PhiKernel_##name##_##backend##_##layout

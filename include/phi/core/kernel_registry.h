@@ -78,8 +78,8 @@ struct KernelFamily {
 #define PD_REGISTER_KERNEL(name, backend, layout, function, ...)                                   \
   PHI_FOR_EACH_TYPE(PHI_INSTANTIATE_KERNEL, function, ::phi::backend##Context, __VA_ARGS__)        \
   static void phi_body_##name##_##backend##_##layout(const ::phi::KernelKey&, ::phi::Kernel*);     \
-  extern PHI_API const bool PhiKernel_##name##_##backend##_##layout;                              \
-  const bool PhiKernel_##name##_##backend##_##layout = []() noexcept {                            \
+  extern PHI_API const bool PhiKernel_##name##_##backend##_##layout;                               \
+  const bool PhiKernel_##name##_##backend##_##layout = []() noexcept {                             \
     const ::phi::detail::KernelFamily family{#name, ::phi::Backend::backend,                       \
                                              ::phi::DataLayout::layout,                            \
                                              phi_body_##name##_##backend##_##layout};              \

@@ -55,8 +55,7 @@ class PHI_API Op {
 
   // Runs the kernel for the context's backend and the arguments' dtype.
   void operator()(const DeviceContext& ctx, ArrayView<OpInput> inputs,
-                  ArrayView<OpAttribute> attributes,
-                  ArrayView<DenseTensor*> outputs) const;
+                  ArrayView<OpAttribute> attributes, ArrayView<DenseTensor*> outputs) const;
 
   // The outputs' shapes and dtypes; one that the call would not produce is not valid(). For this
   // and WorkspaceBytes, the inputs need no memory.

@@ -10,7 +10,8 @@ namespace phi {
 class PHI_API OpScope {
  public:
   // `dtype` is the kernel's. The tensors are all of the schema's, in its order.
-  OpScope(const Op& op, const DeviceContext& ctx, DataType dtype, ArrayView<OpInput> inputs, ArrayView<DenseTensor*> outputs);
+  OpScope(const Op& op, const DeviceContext& ctx, DataType dtype, ArrayView<OpInput> inputs,
+          ArrayView<DenseTensor*> outputs);
   OpScope(const OpScope&) = delete;
   OpScope& operator=(const OpScope&) = delete;
   ~OpScope();

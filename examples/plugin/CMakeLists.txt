@@ -1,0 +1,19 @@
+# A plug-in, built against an installed libphi: cmake -S . -B build -DCMAKE_PREFIX_PATH=<prefix>
+cmake_minimum_required(VERSION 3.22)
+project(clip_plugin LANGUAGES CXX)
+
+if(NOT TARGET phi::phi)
+  find_package(phi REQUIRED)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    set(CMAKE_CUDA_ARCHITECTURES 80 CACHE STRING "")
+    enable_language(CUDA)
+  endif()
+endif()
+
+add_library(clip_plugin MODULE clip_op.cc clip_cpu.cc)
+if(CMAKE_CUDA_COMPILER_LOADED)
+  target_sources(clip_plugin PRIVATE clip_gpu.cu)
+endif()
+target_link_libraries(clip_plugin PRIVATE phi::phi)

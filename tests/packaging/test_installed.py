@@ -1,0 +1,67 @@
+import shlex
+import tarfile
+
+import pytest
+
+
+def library_folder(prefix):
+    return next(prefix.glob("lib*/**/libphi.so")).parent
+
+
+def test_a_cpp_engine_finds_the_package_and_loads_a_plugin(run, build_project, source, prefix, plugin):
+    engine = build_project(source / "tests/packaging/engine", f"-DCMAKE_PREFIX_PATH={prefix}")
+    assert run(engine / "engine", plugin) == "token 2\ncaught the library's exception\nclipped to 2\n"
+
+
+def test_a_c99_program_builds_with_pkg_config(run, source, prefix, plugin, tmp_path):
+    libraries = library_folder(prefix)
+    flags = run("pkg-config", "--cflags", "--libs", "phi", PKG_CONFIG_PATH=libraries / "pkgconfig")
+    strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+    run("cc", *strict, source / "examples/c/main.c", *shlex.split(flags), "-o", tmp_path / "c")
+    output = run(tmp_path / "c", plugin, LD_LIBRARY_PATH=libraries)
+    assert output == "token 2, of probability 0.75\nclipped to 0.5\n"
+
+
+def test_the_c_header_needs_no_dlpack_of_the_hosts(run, prefix):
+    own = run("cc", "-print-file-name=include").strip()
+    bare = ["-nostdinc", "-ffreestanding", "-isystem", own, f"-I{prefix}/include"]
+    assert "phi/dlpack/dlpack.h" in run("cc", "-std=c99", "-M", *bare, prefix / "include/phi/c_api.h")
+
+
+def test_an_engine_shares_its_glog_and_gflags(run, build_project, source, prefix):
+    if "with glog" not in run(prefix / "bin/phi_info"):
+        pytest.skip("this build has no glog")
+    options = [f"-DCMAKE_PREFIX_PATH={prefix}", "-DENGINE_GLOG=shared"]
+    engine = build_project(source / "tests/packaging/engine", *options)
+    output = run(engine / "engine", "--greeting=hello", "--v=3", "--phi_gpu_pool_reserve_mb=1")
+    assert "the engine says hello" in output
+    assert "top_p_sampling on cpu" in output
+
+
+def test_the_tree_has_a_soname_and_no_path_of_this_machine(run, source, build, prefix):
+    headers = run("objdump", "-p", library_folder(prefix) / "libphi.so")
+    assert ["SONAME", "libphi.so.0"] in [line.split() for line in headers.splitlines()]
+    for file in [*prefix.rglob("*.cmake"), *prefix.rglob("*.pc")]:
+        assert not any(str(path) in file.read_text() for path in (source, build, prefix.parent))
+    assert not any(header.is_symlink() for header in (prefix / "include").rglob("*"))
+
+
+def test_phi_info_describes_the_build_the_ops_and_a_plugin(run, prefix, plugin):
+    output = run(prefix / "bin/phi_info", "--plugin", plugin)
+    assert "Devices:\n  cpu\n" in output
+    assert 'seed = -1, k = 0, mode = "truncated") -> out, ids, topk_scores, topk_ids' in output
+    assert "(CPU, ALL_LAYOUT, bfloat16)" in output
+    assert "example_clip(x, low = 0, high = 1) -> out" in output
+
+
+def test_the_op_reference_is_current(run, source, prefix):
+    written = (source / "docs/ops.md").read_text()
+    assert run(prefix / "bin/phi_info", "--markdown") == written, "run phi_info --markdown > docs/ops.md"
+
+
+def test_cpack_makes_a_tarball_that_runs(run, build, tmp_path):
+    run("cpack", "--config", build / "CPackConfig.cmake", "-B", tmp_path)
+    (tarball,) = tmp_path.glob("libphi-*.tar.gz")
+    assert tarfile.is_tarfile(tarball)
+    run("tar", "-C", tmp_path, "--strip-components=1", "-xf", tarball)
+    assert "top_p_sampling(" in run(tmp_path / "bin/phi_info")

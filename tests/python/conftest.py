@@ -1,0 +1,49 @@
+import importlib.util
+import os
+from pathlib import Path
+
+import pytest
+
+import phi_kernels
+
+# The build folder, or the bundle.
+BUILT = Path(phi_kernels.__file__).parents[2]
+
+
+def need(is_there, what):
+    if not is_there:
+        (pytest.fail if "PHI_REQUIRE_GPU" in os.environ else pytest.skip)(f"there is no {what}")
+
+
+@pytest.fixture(scope="session")
+def torch():
+    need(importlib.util.find_spec("torch"), "PyTorch")
+    return importlib.import_module("torch")
+
+
+@pytest.fixture(scope="session")
+def cuda(torch):
+    need(torch.cuda.is_available(), "GPU")
+    return "cuda"
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    return request.getfixturevalue("cuda") if request.param == "cuda" else "cpu"
+
+
+@pytest.fixture(scope="session")
+def plugin_path():
+    return lambda name: BUILT / f"lib/lib{name}.so"
+
+
+@pytest.fixture(scope="session")
+def plugins(plugin_path):
+    phi_kernels.load_plugin(plugin_path("clip_plugin"))
+    phi_kernels.load_plugin(plugin_path("test_kernels_plugin"))
+
+
+@pytest.fixture(autouse=True)
+def _no_faults_left():
+    yield
+    assert not phi_kernels.take_data_faults()

@@ -1,0 +1,1 @@
+"""Times libphi beside PyTorch and FlashInfer. tools/compare runs it."""

@@ -1,0 +1,39 @@
+import importlib.metadata
+import importlib.util
+from typing import Any
+
+import torch
+
+from . import sampling, timing
+
+FAMILIES = [sampling]
+
+
+def measure(results: dict[str, Any], filters: list[str]) -> None:
+    """Replaces, in `results`, the tables whose names contain a filter; all of them if there is none."""
+    if not torch.cuda.is_available():
+        raise SystemExit("compare: PyTorch finds no GPU")
+    tables = [table for family in FAMILIES for table in family.TABLES]
+    chosen = [table for table in tables if not filters or any(text in table.name for text in filters)]
+    if not chosen:
+        raise SystemExit(f"compare: no table matches; they are {', '.join(t.name for t in tables)}")
+
+    setting = f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}"
+    if importlib.util.find_spec("flashinfer"):
+        setting += f", FlashInfer {importlib.metadata.version('flashinfer-python')}"
+    print(setting)
+    results["host_cost"] = {name: timing.host_microseconds(call) for name, call in sampling.host_cost_calls().items()}
+    print(results["host_cost"])
+
+    for table in chosen:
+        rows = {}
+        for shape in table.shapes:
+            label = " x ".join(map(str, shape))
+            rows[label] = timing.measure_shape(table, shape)
+            print(table.name, label, rows[label], flush=True)
+        results["tables"][table.name] = {
+            "title": table.title,
+            "setting": setting,
+            "shape_heading": table.shape_heading,
+            "rows": rows,
+        }

@@ -1,0 +1,75 @@
+import importlib.util
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from phi_kernels import ops
+
+from .timing import Inputs, Table
+
+P = 0.9
+
+
+def make_inputs(rows: int, vocabulary: int) -> Inputs:
+    x = (4 * torch.randn(rows, vocabulary, device="cuda")).softmax(-1)
+    return x, torch.full((rows,), P, device="cuda")
+
+
+def with_libphi(x: Any, ps: Any) -> Any:
+    return ops.top_p_sampling(x, ps, mode="non-truncated")[1]
+
+
+def with_torch(x: Any, ps: Any) -> Any:
+    """Sort, cut, and draw by an exponential race, which unlike multinomial never waits."""
+    ranked, order = x.sort(-1, descending=True)
+    kept = ranked.masked_fill(ranked.cumsum(-1) - ranked >= ps[:, None], 0)
+    return order.gather(-1, (kept / torch.empty_like(kept).exponential_()).argmax(-1, keepdim=True))
+
+
+def with_flashinfer() -> Callable[..., Any] | None:
+    if importlib.util.find_spec("flashinfer") is None:
+        return None
+    import flashinfer.sampling
+
+    # Its default generator cannot be read during a capture.
+    offsets = itertools.count(step=1 << 16)
+    return lambda x, ps: flashinfer.sampling.top_p_sampling_from_probs(x, ps, seed=1, offset=next(offsets))
+
+
+def check(inputs: Inputs, ids: Any) -> None:
+    x = inputs[0]
+    ahead = x.masked_fill(x <= x.gather(1, ids.long().view(-1, 1)), 0).sum(-1, dtype=torch.float64)
+    if not (ahead < P + 1e-4).all():
+        raise RuntimeError("a token from outside the nucleus was drawn")
+
+
+def host_cost_calls() -> dict[str, Callable[[], Any]]:
+    """The sampler, beside a PyTorch operator that also has two outputs and one launch."""
+    x, ps = make_inputs(1, 1024)
+    out, ids, _, _ = ops.top_p_sampling(x, ps)
+    return {
+        "ops.top_p_sampling(x, ps)": lambda: ops.top_p_sampling(x, ps),
+        "torch.max(x, 1, True)": lambda: torch.max(x, 1, True),
+        "ops.top_p_sampling(x, ps, out=out, ids=ids)": lambda: ops.top_p_sampling(x, ps, out=out, ids=ids),
+        "torch.max(x, 1, True, out=(out, ids))": lambda: torch.max(x, 1, True, out=(out, ids)),
+    }
+
+
+TABLES = [
+    Table(
+        name="top_p_sampling",
+        title="top_p_sampling: float32, softmax(4 N(0, 1)), p = 0.9, non-truncated",
+        shape_heading="batch x vocabulary",
+        shapes=[(rows, 128256) for rows in (1, 8, 64, 256, 1024)] + [(1, 32000), (256, 32000)],
+        make_inputs=make_inputs,
+        contenders={
+            "libphi": with_libphi,
+            "FlashInfer": with_flashinfer(),
+            "PyTorch eager": with_torch,
+            "torch.compile": torch.compile(with_torch, dynamic=False),
+        },
+        check=check,
+    )
+]

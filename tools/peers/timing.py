@@ -1,0 +1,70 @@
+"""The method of docs/performance.md, the same for every contender."""
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+LAUNCHES_PER_GRAPH = 32
+TIMED_REPLAYS = 7
+BYTES_IN_ALL = 256 << 20
+
+Inputs = Sequence[Any]
+
+
+@dataclass(frozen=True)
+class Table:
+    """One op at several shapes. A kernel family's module lists its tables in TABLES."""
+
+    name: str
+    title: str
+    shape_heading: str
+    shapes: Sequence[tuple[int, ...]]
+    make_inputs: Callable[..., Inputs]  # from a shape's extents
+    # The first contender is libphi. None stands for one that is not installed.
+    contenders: dict[str, Callable[..., Any] | None]
+    check: Callable[[Inputs, Any], None]
+
+
+def microseconds(table: Table, contender: Callable[..., Any], copies: list[Inputs]) -> float:
+    for _ in range(2):  # compiles and warms up
+        table.check(copies[0], contender(*copies[0]))
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for launch in range(LAUNCHES_PER_GRAPH):
+            contender(*copies[launch % len(copies)])
+    graph.replay()
+    marks = [torch.cuda.Event(enable_timing=True) for _ in range(TIMED_REPLAYS + 1)]
+    for mark in marks:
+        graph.replay()
+        mark.record()
+    torch.cuda.synchronize()
+    milliseconds = [float(marks[i].elapsed_time(marks[i + 1])) for i in range(TIMED_REPLAYS)]
+    return 1000 * statistics.median(milliseconds) / LAUNCHES_PER_GRAPH
+
+
+def measure_shape(table: Table, shape: tuple[int, ...]) -> dict[str, float]:
+    copies = [table.make_inputs(*shape)]
+    size = sum(tensor.nbytes for tensor in copies[0])
+    copies += [table.make_inputs(*shape) for _ in range(1, max(2, min(32, -(-BYTES_IN_ALL // size))))]
+    torch.compiler.reset()  # or it would soon stop compiling for each shape
+    return {
+        name: round(microseconds(table, contender, copies), 2)
+        for name, contender in table.contenders.items()
+        if contender is not None
+    }
+
+
+def host_microseconds(call: Callable[[], Any]) -> float:
+    """In bursts too short to fill the launch queue."""
+    bursts = []
+    for _ in range(101):
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        for _ in range(100):
+            call()
+        bursts.append((time.perf_counter() - start) * 1e6 / 100)
+    return round(statistics.median(bursts), 2)
