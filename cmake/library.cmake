@@ -43,6 +43,8 @@ if(PHI_HAS_CUDA)
   list(FILTER runtime_sources EXCLUDE REGEX "/no_gpu\\.cc$")
 endif()
 phi_add_objects(phi_runtime ${runtime_sources})
+# Its loops run over a handful of axes or arguments, so vectorising them only lengthens a call.
+target_compile_options(phi_runtime PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-tree-vectorize -fno-peel-loops>)
 
 file(GLOB all_families CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/kernels kernels/*)
 set(PHI_FAMILIES ${PHI_KERNELS})

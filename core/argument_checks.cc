@@ -13,7 +13,10 @@ void ArgumentChecks::Rank(const char* name, const MetaTensor& tensor, int rank) 
 
 void ArgumentChecks::Dtype(const char* name, const MetaTensor& tensor,
                            std::initializer_list<DataType> allowed) const {
-  if (!tensor || std::find(allowed.begin(), allowed.end(), tensor.dtype()) != allowed.end()) return;
+  if (!tensor) return;
+  for (const DataType dtype : allowed) {
+    if (tensor.dtype() == dtype) return;
+  }
   std::string choices;
   for (const DataType* dtype = allowed.begin(); dtype != allowed.end(); ++dtype) {
     const bool is_repeat = std::find(allowed.begin(), dtype, *dtype) != dtype;
@@ -30,7 +33,7 @@ void ArgumentChecks::Contiguous(const char* name, const MetaTensor& tensor) cons
 }
 
 void ArgumentChecks::ContiguousRows(const char* name, const MetaTensor& tensor) const {
-  if (!tensor || tensor.dims().size() < 1 || tensor.numel() == 0) return;
+  if (!tensor || tensor.dims().size() < 1 || tensor.dims().min() == 0) return;
   const int last = tensor.dims().size() - 1;
   That(tensor.dims()[last] == 1 || tensor.strides()[last] == 1,
        "%s must be contiguous along its last axis, but has shape %s and strides %s", name,

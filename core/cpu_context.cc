@@ -6,8 +6,8 @@ namespace phi {
 
 CPUContext::CPUContext() : DeviceContext(CPUPlace(), std::make_shared<uint32_t>(0)) {}
 
-kps::RandomSource CPUContext::NextRandomSource() const {
-  return kps::RandomSource::Eager(GetGenerator()->NextStream());
+DeviceContext::RandomCall CPUContext::NextRandomCall() const {
+  return {kps::RandomSource::Eager(GetGenerator()->NextStream()), data_fault_word()};
 }
 
 uint32_t CPUContext::TakeDataFaults() const {
@@ -18,10 +18,6 @@ void CPUContext::TakeDataFaultsAsync(uint32_t* destination) const {
   PADDLE_ENFORCE_NOT_NULL(destination,
                           errors::InvalidArgument("TakeDataFaultsAsync needs a destination"));
   *destination = TakeDataFaults();
-}
-
-void CPUContext::ReportDataFault(uint32_t bit) const {
-  __atomic_fetch_or(data_fault_word(), bit, __ATOMIC_RELAXED);
 }
 
 Allocator::AllocationPtr CPUContext::Allocate(Allocator* adopted, size_t bytes,

@@ -8,13 +8,6 @@
 namespace phi {
 namespace {
 
-int CheckedRank(int rank) {
-  PADDLE_ENFORCE(rank >= 0 && rank <= DDim::kMaxRank,
-                 errors::InvalidArgument("a shape's rank must be from 0 to %d, but is %d",
-                                         DDim::kMaxRank, rank));
-  return rank;
-}
-
 int CheckedAxis(const DDim& dims, int axis) {
   PADDLE_ENFORCE(axis >= 0 && axis < dims.size(),
                  errors::OutOfRange("shape %s has no axis %d", dims, axis));
@@ -30,20 +23,13 @@ int64_t CheckedProduct(int64_t a, int64_t b, const DDim& dims) {
 
 }  // namespace
 
-DDim::DDim(const int64_t* extents, int rank) : rank_(CheckedRank(rank)) {
-  std::copy_n(extents, rank, extents_.begin());
-}
-
-DDim::DDim(const int* extents, int rank) : rank_(CheckedRank(rank)) {
-  std::copy_n(extents, rank, extents_.begin());
+void DDim::ThrowBadRank(int rank) {
+  PADDLE_THROW(
+      errors::InvalidArgument("a shape's rank must be from 0 to %d, but is %d", kMaxRank, rank));
 }
 
 int64_t DDim::at(int axis) const { return extents_[CheckedAxis(*this, axis)]; }
 int64_t& DDim::at(int axis) { return extents_[CheckedAxis(*this, axis)]; }
-
-bool DDim::operator==(const DDim& other) const {
-  return rank_ == other.rank_ && std::equal(begin(), end(), other.begin());
-}
 
 std::string DDim::to_str() const {
   return rank_ < 0 ? "(no shape)" : "[" + JoinWithCommas(*this) + "]";

@@ -6,6 +6,19 @@
 #include "phi/common/enforce.h"
 
 namespace phi {
+namespace {
+
+// Fills in absent strides and checks given ones. Returns the span.
+size_t Complete(DenseTensorMeta* meta) {
+  if (meta->strides.size() < 0) meta->strides = stride(meta->dims);
+  PADDLE_ENFORCE(meta->strides.size() == meta->dims.size() && meta->strides.min() >= 0,
+                 errors::InvalidArgument(
+                     "shape %s needs one stride per axis and none negative, but the strides are %s",
+                     meta->dims, meta->strides));
+  return meta->SpanBytes();
+}
+
+}  // namespace
 
 DenseTensorMeta::DenseTensorMeta(DataType dtype, const DDim& dims, DataLayout layout, size_t offset)
     : dims(dims), strides(stride(dims)), dtype(dtype), layout(layout), offset(offset) {}
@@ -25,10 +38,11 @@ bool DenseTensorMeta::is_contiguous() const {
 }
 
 size_t DenseTensorMeta::SpanBytes() const {
-  if (!valid() || dims.min() == 0) return 0;
+  if (dims.size() < 0) return 0;
   int64_t span = 1;
   bool overflows = false;
   for (int axis = 0; axis < dims.size(); ++axis) {
+    if (dims[axis] <= 0) return 0;
     int64_t reach = 0;
     overflows |= __builtin_mul_overflow(dims[axis] - 1, strides[axis], &reach);
     overflows |= __builtin_add_overflow(span, reach, &span);
@@ -48,21 +62,16 @@ DenseTensor::DenseTensor(Allocator* allocator, const DenseTensorMeta& meta) : De
 }
 
 DenseTensor::DenseTensor(std::shared_ptr<Allocation> holder, const DenseTensorMeta& meta)
-    : holder_(std::move(holder)), borrows_memory_(holder_ != nullptr) {
-  set_meta(meta);
-}
+    : meta_(meta),
+      holder_(std::move(holder)),
+      span_bytes_(Complete(&meta_)),
+      borrows_memory_(holder_ != nullptr) {}
 
 DenseTensor DenseTensor::Borrow(void* data, const Place& place, const DenseTensorMeta& meta) {
   DenseTensor tensor(meta);
   tensor.holder_ = std::make_shared<Allocation>(data, meta.offset + tensor.span_bytes_, place);
   tensor.borrows_memory_ = true;
   return tensor;
-}
-
-DenseTensor& DenseTensor::Resize(const DDim& dims) {
-  if (dims == meta_.dims) return *this;
-  set_meta({meta_.dtype, dims, meta_.layout, meta_.offset});
-  return *this;
 }
 
 void DenseTensor::set_type(DataType dtype) {
@@ -73,16 +82,9 @@ void DenseTensor::set_type(DataType dtype) {
 }
 
 void DenseTensor::set_meta(const DenseTensorMeta& meta) {
-  if (meta.strides.size() < 0 && meta.dims.size() >= 0) {
-    return set_meta({meta.dtype, meta.dims, meta.layout, meta.offset});
-  }
-  const DDim& strides = meta.strides;
-  PADDLE_ENFORCE(strides.size() == meta.dims.size() && strides.min() >= 0,
-                 errors::InvalidArgument(
-                     "shape %s needs one stride per axis and none negative, but the strides are %s",
-                     meta.dims, strides));
-  span_bytes_ = meta.SpanBytes();
-  meta_ = meta;
+  DenseTensorMeta completed = meta;
+  span_bytes_ = Complete(&completed);
+  meta_ = completed;
 }
 
 void DenseTensor::ResetHolder(std::shared_ptr<Allocation> holder) {

@@ -30,11 +30,6 @@ template <typename Allocate>
 void* GiveMemory(DenseTensor* tensor, DataType dtype, size_t requested_size, const Place& place,
                  Allocate allocate) {
   PADDLE_ENFORCE_NOT_NULL(tensor, errors::InvalidArgument("the tensor to allocate is null"));
-  // The usual case: an output that is used again.
-  if (tensor->dtype() == dtype && tensor->place() == place && requested_size == 0 &&
-      tensor->span_bytes() > 0 && tensor->HasRoomFor(tensor->span_bytes())) {
-    return tensor->data();
-  }
   DenseTensorMeta meta = tensor->meta();
   meta.dtype = dtype;
   PADDLE_ENFORCE(meta.valid(), errors::InvalidArgument("cannot allocate a %s tensor of shape %s",

@@ -45,9 +45,10 @@ void GPUContext::Wait() const {
   device_->Wait(stream());
 }
 
-kps::RandomSource GPUContext::NextRandomSource() const {
-  return device_->IsCapturing(stream()) ? GetGenerator()->NewReplaySlot(device_, stream())
-                                        : kps::RandomSource::Eager(GetGenerator()->NextStream());
+DeviceContext::RandomCall GPUContext::NextRandomCall() const {
+  if (device_->IsCapturing(stream()))
+    return {GetGenerator()->NewReplaySlot(device_, stream()), data_fault_word()};
+  return {kps::RandomSource::Eager(GetGenerator()->NextStream()), DeviceContext::data_fault_word()};
 }
 
 uint32_t GPUContext::TakeDataFaults() const {

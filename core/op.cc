@@ -81,7 +81,7 @@ void CheckAttributeNames(const OpSchema& op, ArrayView<OpAttribute> attributes) 
 
 void BindAttributes(const OpSchema& op, ArrayView<OpAttribute> attributes, KernelContext* call) {
   const ArgumentChecks check(op.name);
-  CheckAttributeNames(op, attributes);
+  if (attributes.size() > 0) CheckAttributeNames(op, attributes);
   for (size_t slot = 0; slot < op.attributes.size(); ++slot) {
     const AttributeSchema& attribute = op.attributes[slot];
     const Attribute* value = nullptr;
@@ -94,7 +94,7 @@ void BindAttributes(const OpSchema& op, ArrayView<OpAttribute> attributes, Kerne
     PADDLE_ENFORCE_NOT_NULL(
         value, errors::InvalidArgument("%s: attribute %s is missing", op.name, attribute.name));
     if (TypeOfAttribute(*value) == attribute.type) {
-      call->EmplaceBackAttr(*value);
+      call->BorrowAttr(*value);
       continue;
     }
     call->EmplaceBackAttr(AsType(*value, attribute.type));
@@ -108,7 +108,6 @@ void BindAttributes(const OpSchema& op, ArrayView<OpAttribute> attributes, Kerne
 KernelContext Bind(const OpSchema& op, const DeviceContext* ctx, ArrayView<OpInput> inputs,
                    ArrayView<OpAttribute> attributes) {
   KernelContext call(ctx);
-  call.ReserveAttrs(op.attributes.size());
   BindInputs(op, inputs, &call);
   BindAttributes(op, attributes, &call);
   return call;
@@ -154,7 +153,8 @@ void Op::operator()(const DeviceContext& ctx, ArrayView<OpInput> inputs,
                        op.dtype_input < 0 ? op.attributes[op.dtype_attribute].name
                                           : op.inputs[op.dtype_input].name,
                        key.dtype(), JoinWithCommas(keys())));
-  (*kernel)(&call);
+  // Binding has made all the checks that Kernel::operator() would.
+  kernel->functions_.boxed(call);
 }
 
 std::vector<DenseTensorMeta> Op::InferMeta(ArrayView<OpInput> inputs,

@@ -25,6 +25,11 @@ std::string Outline(const Tensors& inputs, const Attributes& attributes, const T
 
 void CheckKernelMatchesSchema(const OpSchema& schema, const Kernel& kernel) {
   CheckMatchesSchema(schema, kernel.args_def(), Sprintf("its kernel for %s", kernel.key()));
+  for (size_t i = 0; i < schema.inputs.size(); ++i) {
+    PADDLE_ENFORCE(!schema.inputs[i].is_optional || kernel.InputAt(i).is_optional,
+                   errors::InvalidArgument("%s: %s is optional, but its kernel for %s requires it",
+                                           schema.name, schema.inputs[i].name, kernel.key()));
+  }
 }
 
 }  // namespace

@@ -1,3 +1,7 @@
+#include <array>
+#include <forward_list>
+#include <memory_resource>
+
 #include "core/c_api/context.h"
 #include "core/c_api/dlpack.h"
 #include "core/c_api/op.h"
@@ -25,13 +29,16 @@ void CheckArray(const OpSchema& op, const char* role, const void* items, size_t 
 
 // A call's inputs and attributes, as Op takes them.
 class Arguments {
+  // An ordinary call fits, and so never touches the heap.
+  alignas(16) std::array<std::byte, 3072> buffer_;
+  std::pmr::monotonic_buffer_resource arena_{buffer_.data(), buffer_.size()};
+  std::pmr::forward_list<BorrowedTensor> tensors_{&arena_};
+  std::forward_list<std::vector<const DenseTensor*>> lists_;
+
  public:
   Arguments(const OpSchema& op, const phi_arguments& given) {
     CheckArray(op, "inputs", given.inputs, given.input_count, op.inputs.size());
     CheckArray(op, "attributes", given.attributes, given.attribute_count, op.attributes.size());
-    size_t tensor_count = 0;
-    for (size_t i = 0; i < given.input_count; ++i) tensor_count += given.inputs[i].count;
-    tensors_.reserve(tensor_count);  // `inputs` points into it
     for (size_t i = 0; i < given.input_count; ++i) {
       Named(op, op.inputs[i].name, [&] { AddInput(given.inputs[i]); });
     }
@@ -47,25 +54,22 @@ class Arguments {
     }
   }
 
+  // It lives as long as these arguments.
+  DenseTensor* Borrow(const DLTensor& tensor) { return tensors_.emplace_front(tensor).get(); }
+
   InlinedVector<OpInput> inputs;
-  std::vector<OpAttribute> attributes;
+  std::pmr::vector<OpAttribute> attributes{&arena_};
 
  private:
   void AddInput(const phi_input& input) {
     const auto add = [&](size_t i) {
-      return &tensors_.emplace_back(
-          FromDLPack(NotNull(input.tensors, "its array of tensors")[i].dl));
+      return Borrow(NotNull(input.tensors, "its array of tensors")[i].dl);
     };
-    if (input.count == 1) {
-      inputs.push_back(add(0));
-      return;
-    }
-    std::vector<const DenseTensor*> list(input.count);
+    if (input.count <= 1) return inputs.push_back(input.count == 0 ? nullptr : add(0));
+    auto& list = lists_.emplace_front(input.count);
     for (size_t i = 0; i < input.count; ++i) list[i] = add(i);
-    inputs.push_back(std::move(list));
+    inputs.push_back(ArrayView<const DenseTensor*>(list));
   }
-
-  std::vector<DenseTensor> tensors_;
 };
 
 const phi_tensor* Supplied(const phi_call& call, size_t output, const DenseTensorMeta& meta) {
@@ -81,12 +85,10 @@ const phi_tensor* Supplied(const phi_call& call, size_t output, const DenseTenso
 
 void Call(const Op& op, const phi_context& context, const phi_call& call) {
   const OpSchema& schema = op.schema();
-  const Arguments arguments(schema, call.arguments);
+  Arguments arguments(schema, call.arguments);
   CheckArray(schema, "outputs", call.outputs, call.output_count, schema.outputs.size());
 
   std::vector<DenseTensorMeta> metas;  // inferred only if the callback is needed
-  std::vector<DenseTensor> tensors;
-  tensors.reserve(schema.outputs.size());
   InlinedVector<DenseTensor*> outputs;
   for (size_t i = 0; i < schema.outputs.size(); ++i) {
     const phi_tensor* given = i < call.output_count ? call.outputs[i] : nullptr;
@@ -96,7 +98,7 @@ void Call(const Op& op, const phi_context& context, const phi_call& call) {
       if (needs_supply && metas[i].valid()) given = Supplied(call, i, metas[i]);
       PADDLE_ENFORCE(!given || (given->flags & PHI_TENSOR_READ_ONLY) == 0,
                      errors::InvalidArgument("it is an output, but is read-only"));
-      outputs.push_back(given ? &tensors.emplace_back(FromDLPack(given->dl)) : nullptr);
+      outputs.push_back(given ? arguments.Borrow(given->dl) : nullptr);
     });
   }
 

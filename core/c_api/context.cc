@@ -58,6 +58,7 @@ phi_status phi_context_create(DLDevice device, const phi_allocator* allocator,
     if (allocator) created->allocator = std::make_unique<CallbackAllocator>(*allocator, place);
     if (is_gpu_place(place)) {
       created->gpu.emplace(place, /*init=*/false).SetAllocator(created->allocator.get());
+      created->spare_gpu = created->gpu;
     } else {
       created->cpu.emplace().SetAllocator(created->allocator.get());
     }
@@ -76,6 +77,7 @@ phi_status phi_context_set_dependent_launch(phi_context* context, int32_t enable
   return Guarded([&] {
     auto& gpu = NotNull(context, "context")->gpu;
     if (gpu) gpu->SetDependentLaunch(enabled != 0);
+    context->spare_gpu = gpu;
   });
 }
 

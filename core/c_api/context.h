@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 
@@ -11,11 +12,18 @@ struct phi_context {
   // Calls use(a context of this call's own, on `stream`), so that threads do not share settings.
   template <typename Use>
   void OnStream(void* stream, Use use) const {
-    if (gpu) {
-      phi::GPUContext view = gpu->WithStream(static_cast<phi::gpuStream_t>(stream));
-      use(view);
-    } else if (cpu) {
+    if (cpu) {
       phi::CPUContext view = *cpu;
+      use(view);
+    } else if (spare_gpu && !spare_is_taken.test_and_set(std::memory_order_acquire)) {
+      const auto give_back = [](std::atomic_flag* flag) { flag->clear(std::memory_order_release); };
+      const std::unique_ptr<std::atomic_flag, decltype(give_back)> taken(&spare_is_taken,
+                                                                         give_back);
+      spare_gpu->SetStream(static_cast<phi::gpuStream_t>(stream));
+      spare_gpu->SetWorkspace(nullptr, 0);
+      use(*spare_gpu);
+    } else if (gpu) {
+      phi::GPUContext view = gpu->WithStream(static_cast<phi::gpuStream_t>(stream));
       use(view);
     }
   }
@@ -23,4 +31,7 @@ struct phi_context {
   std::unique_ptr<phi::Allocator> allocator;
   std::optional<phi::CPUContext> cpu;  // one of these two is set
   std::optional<phi::GPUContext> gpu;
+  // A copy of `gpu` for one call at a time, which spares most calls the cost of making one.
+  mutable std::optional<phi::GPUContext> spare_gpu;
+  mutable std::atomic_flag spare_is_taken = ATOMIC_FLAG_INIT;
 };

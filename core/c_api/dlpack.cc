@@ -34,6 +34,20 @@ constexpr std::array<TypeCode, 17> kTypeCodes = {{
     {DataType::COMPLEX128, kDLComplex, 128},
 }};
 
+DenseTensorMeta MetaOf(const DLTensor& tensor) {
+  PADDLE_ENFORCE(tensor.shape != nullptr || tensor.ndim <= 0,
+                 errors::InvalidArgument("its shape is null"));
+  DenseTensorMeta meta(FromDLPack(tensor.dtype), {tensor.shape, tensor.ndim});
+  const int64_t smallest = meta.dims.min();
+  PADDLE_ENFORCE(smallest >= 0,
+                 errors::InvalidArgument("its shape %s has a negative extent", meta.dims));
+  // Producers put anything in a stride that is never used, such as that of one reversed row.
+  for (int axis = 0; tensor.strides != nullptr && smallest > 0 && axis < tensor.ndim; ++axis) {
+    if (meta.dims[axis] > 1) meta.strides[axis] = tensor.strides[axis];
+  }
+  return meta;
+}
+
 }  // namespace
 
 DataType FromDLPack(DLDataType dtype) {
@@ -61,23 +75,10 @@ Place FromDLPack(DLDevice device) {
   return GPUPlace(device.device_id);
 }
 
-DenseTensor FromDLPack(const DLTensor& tensor) {
-  PADDLE_ENFORCE(tensor.shape != nullptr || tensor.ndim <= 0,
-                 errors::InvalidArgument("its shape is null"));
-  const DDim dims(tensor.shape, tensor.ndim);
-  PADDLE_ENFORCE(std::all_of(dims.begin(), dims.end(), [](int64_t extent) { return extent >= 0; }),
-                 errors::InvalidArgument("its shape %s has a negative extent", dims));
-  DDim strides = stride(dims);
-  // Producers put anything in a stride that is never used, such as that of one reversed row.
-  if (tensor.strides != nullptr && product(dims) > 0) {
-    for (int axis = 0; axis < dims.size(); ++axis) {
-      if (dims[axis] > 1) strides[axis] = tensor.strides[axis];
-    }
-  }
-  char* data = tensor.data ? static_cast<char*>(tensor.data) + tensor.byte_offset : nullptr;
-  return DenseTensor::Borrow(data, FromDLPack(tensor.device),
-                             {FromDLPack(tensor.dtype), dims, strides});
-}
+BorrowedTensor::BorrowedTensor(const DLTensor& source)
+    : tensor_(std::shared_ptr<Allocation>(std::shared_ptr<void>(), &memory_), MetaOf(source)),
+      memory_(source.data ? static_cast<char*>(source.data) + source.byte_offset : nullptr,
+              tensor_.span_bytes(), FromDLPack(source.device)) {}
 
 phi_shape ToShape(const DenseTensorMeta& meta) {
   static_assert(PHI_MAX_RANK == DDim::kMaxRank);

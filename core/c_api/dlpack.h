@@ -9,8 +9,18 @@ namespace phi::c_api {
 DataType FromDLPack(DLDataType dtype);
 DLDataType ToDLPack(DataType dtype);
 Place FromDLPack(DLDevice device);
-// It borrows the memory.
-DenseTensor FromDLPack(const DLTensor& tensor);
 phi_shape ToShape(const DenseTensorMeta& meta);
+
+// A DenseTensor over a DLTensor's memory, for the length of a call. Unlike DenseTensor::Borrow, it
+// allocates nothing.
+class BorrowedTensor {
+ public:
+  explicit BorrowedTensor(const DLTensor& source);
+  DenseTensor* get() { return &tensor_; }
+
+ private:
+  DenseTensor tensor_;
+  Allocation memory_;  // second, since the tensor works out its size
+};
 
 }  // namespace phi::c_api

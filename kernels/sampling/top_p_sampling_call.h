@@ -46,6 +46,7 @@ struct TopPCall {
   bool truncated;
   T* out;
   int64_t* ids;
+  uint32_t* data_faults;
 
   // A row with a seed of its own is row 0 of that seed, wherever it stands in the batch.
   HOSTDEVICE RowRandomness RandomnessOf(int64_t row, kps::RandomStream stream) const {

@@ -64,7 +64,7 @@ class SerialPool {
 }  // namespace
 
 template <typename T>
-void SampleRows(const CPUContext& ctx, const TopPCall<T>& call) {
+void SampleRows(const CPUContext& /*ctx*/, const TopPCall<T>& call) {
   VLOG(3) << "top_p_sampling variant: serial";
   for (int64_t row = 0; row < call.x.count; ++row) {
     const RowRandomness randomness = call.RandomnessOf(row, call.random.stream);
@@ -73,7 +73,8 @@ void SampleRows(const CPUContext& ctx, const TopPCall<T>& call) {
       const kps::Bits128 bits = randomness.Block(round / 2);
       return round % 2 == 0 ? bits.low : bits.high;
     });
-    if (!call.Write(row, token)) ctx.ReportDataFault(kSamplingRowFault);
+    if (!call.Write(row, token))
+      __atomic_fetch_or(call.data_faults, kSamplingRowFault, __ATOMIC_RELAXED);
   }
 }
 

@@ -14,8 +14,7 @@ namespace {
 
 // 80 registers hold a tile without spilling it, and leave room for three blocks of 256 on an SM.
 template <typename T>
-__global__ __maxnreg__(80) void TopPRows(const TopPCall<T> call, const Spans spans,
-                                         uint32_t* data_faults) {
+__global__ __maxnreg__(80) void TopPRows(const TopPCall<T> call, const Spans spans) {
   __shared__ kps::Team::Storage team_storage;
   __shared__ TeamPoolStorage pool_storage;
   __shared__ kps::Bits128 random_bits[kBlocksPerRow];
@@ -43,7 +42,7 @@ __global__ __maxnreg__(80) void TopPRows(const TopPCall<T> call, const Spans spa
     return round % 2 == 0 ? random_bits[round / 2].low : random_bits[round / 2].high;
   });
   if (team.rank() == 0 && threadIdx.x == 0 && !call.Write(row, token)) {
-    atomicOr(data_faults, kSamplingRowFault);
+    atomicOr(call.data_faults, kSamplingRowFault);
   }
 }
 
@@ -58,8 +57,7 @@ void SampleRows(const GPUContext& ctx, const TopPCall<T>& call) {
   VLOG(3) << "top_p_sampling variant: " << (plan.blocks > 1 ? "cluster" : "single block") << ", "
           << plan.blocks << " x " << plan.threads << " threads per row, " << plan.spans.count
           << " spans";
-  Launch<TopPRows<T>>(ctx, {x.count * plan.blocks, plan.threads, plan.blocks}, call, plan.spans,
-                      ctx.data_fault_word());
+  Launch<TopPRows<T>>(ctx, {x.count * plan.blocks, plan.threads, plan.blocks}, call, plan.spans);
 }
 
 template <typename T>

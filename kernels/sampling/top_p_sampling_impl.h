@@ -43,13 +43,15 @@ void TopPSamplingKernel(const Context& ctx, const DenseTensor& x, const DenseTen
 
   const sampling::Rows<T> rows{x.data<T>(), x.dims()[0], x.strides()[0],
                                static_cast<int>(x.dims()[1])};
-  const kps::RandomSource random = seed == -1 && !topp_seed
-                                       ? ctx.NextRandomSource()
-                                       : kps::RandomSource::Eager({static_cast<uint64_t>(seed), 0});
+  const DeviceContext::RandomCall state =
+      seed == -1 && !topp_seed
+          ? ctx.NextRandomCall()
+          : DeviceContext::RandomCall{kps::RandomSource::Eager({static_cast<uint64_t>(seed), 0}),
+                                      ctx.data_fault_word()};
   sampling::SampleRows<T>(
       ctx, {rows, sampling::RowSettings<T>(&ps), sampling::RowSettings<T>(threshold.get_ptr()),
-            topp_seed ? topp_seed->data<int64_t>() : nullptr, random, mode != "non-truncated",
-            out->data<T>(), ids->data<int64_t>()});
+            topp_seed ? topp_seed->data<int64_t>() : nullptr, state.random, mode != "non-truncated",
+            out->data<T>(), ids->data<int64_t>(), state.data_faults});
   if (topk_scores != nullptr || topk_ids != nullptr) {
     sampling::SelectTopK<T>(ctx, {rows, k, topk_scores ? topk_scores->data<T>() : nullptr,
                                   topk_ids ? topk_ids->data<int64_t>() : nullptr});

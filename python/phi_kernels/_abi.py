@@ -24,7 +24,12 @@ class _List(c.Structure):
 
 
 class _Payload(c.Union):
-    _fields_ = (("integer", c.c_int64), ("real", c.c_double), ("string", c.c_char_p), ("list", _List))
+    _fields_ = (
+        ("integer", c.c_int64),
+        ("real", c.c_double),
+        ("string", c.c_char_p),
+        ("list", _List),
+    )
 
 
 class Value(c.Structure):
@@ -36,7 +41,11 @@ class Value(c.Structure):
             return tuple(items[i].to_python() for i in range(self.payload.list.count))
         if self.kind == STRING:
             return self.payload.string.decode()
-        numbers = {BOOL: bool(self.payload.integer), INT: self.payload.integer, REAL: self.payload.real}
+        numbers = {
+            BOOL: bool(self.payload.integer),
+            INT: self.payload.integer,
+            REAL: self.payload.real,
+        }
         return numbers.get(self.kind)
 
 

@@ -46,7 +46,9 @@ def bind(library: Library, name: str) -> dict[str, Callable[..., Any]]:
     """
     op, schema = find(library, name)
     raw_schema = c.cast(library.api.phi_op_schema(op), c.c_void_p)
-    bound = _BoundOp(op, raw_schema, *map(library.address_of, _FUNCTIONS), library, library.devices, _frameworks)
+    bound = _BoundOp(
+        op, raw_schema, *map(library.address_of, _FUNCTIONS), library, library.devices, _frameworks
+    )
     arguments = schema.inputs + schema.attributes + schema.outputs
     passed = [str(c.addressof(bound)), "device" if schema.takes_device else "None"]
     passed += [_passed(schema, argument) for argument in arguments]

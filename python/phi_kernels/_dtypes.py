@@ -8,7 +8,11 @@ _WIDTHS = {
     ("complex", 5): (64, 128),
 }
 NAMES = {
-    **{code << 8 | bits: f"{kind}{bits}" for (kind, code), widths in _WIDTHS.items() for bits in widths},
+    **{
+        code << 8 | bits: f"{kind}{bits}"
+        for (kind, code), widths in _WIDTHS.items()
+        for bits in widths
+    },
     6 << 8 | 8: "bool",
     10 << 8 | 8: "float8_e4m3fn",
     12 << 8 | 8: "float8_e5m2",

@@ -27,14 +27,15 @@ class Framework(NamedTuple):
 @functools.cache
 def _torch() -> Framework:
     torch = sys.modules["torch"]
-    dtypes = {code: getattr(torch, name, None) for code, name in _dtypes.NAMES.items()}
 
+    # new_empty with loose extents takes half the time of torch.empty with keywords.
     @functools.cache
-    def place(device: Device) -> object:
-        return torch.device("cuda", device.id) if device.type == _abi.CUDA else torch.device("cpu")
+    def maker(dtype: int, device: Device) -> Any:
+        place = f"cuda:{device.id}" if device.type == _abi.CUDA else "cpu"
+        return torch.empty(0, dtype=getattr(torch, _dtypes.NAMES[dtype]), device=place).new_empty
 
     def empty(shape: tuple[int, ...], dtype: int, device: Device) -> object:
-        return torch.empty(shape, dtype=dtypes[dtype], device=place(device))
+        return maker(dtype, device)(*shape or [()])
 
     return Framework(
         empty,
@@ -109,7 +110,9 @@ def current_stream(device: Device) -> int:
 
 def _unusable(tensor: object, op: str, name: str, error: Exception) -> TypeError:
     if not hasattr(tensor, "__dlpack__"):
-        return TypeError(f"{op}: {name} must be an array that supports DLPack, but is a {type(tensor).__name__}")
+        return TypeError(
+            f"{op}: {name} must be an array that supports DLPack, but is a {type(tensor).__name__}"
+        )
     return TypeError(f"{op}: {name} cannot be shared through DLPack: {error}")
 
 

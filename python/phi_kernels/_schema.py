@@ -37,7 +37,13 @@ class Argument:
     @staticmethod
     def read(array: Any, count: int) -> list["Argument"]:
         return [
-            Argument(identifier(a.name.decode()), a.doc.decode(), a.type.decode(), a.flags, a.default_value.to_python())
+            Argument(
+                identifier(a.name.decode()),
+                a.doc.decode(),
+                a.type.decode(),
+                a.flags,
+                a.default_value.to_python(),
+            )
             for a in array[:count]
         ]
 
@@ -67,14 +73,16 @@ class Schema:
         self.attributes = Argument.read(raw.attributes, raw.attribute_count)
         self.outputs = Argument.read(raw.outputs, raw.output_count)
         # Whether a call can lack a tensor that says where it runs.
-        self.takes_device = all(a.flags & (_abi.OPTIONAL | _abi.MAY_BE_ON_HOST) for a in self.inputs)
+        self.takes_device = all(
+            a.flags & (_abi.OPTIONAL | _abi.MAY_BE_ON_HOST) for a in self.inputs
+        )
 
     def definition(self, default_text: str) -> str:
         """The def line. A default is written as default_text, formatted with the argument."""
         parameters = []
         after_default = False
         for argument in self.inputs + self.attributes:
-            # Python allows no required parameter after an optional one, so there None means missing.
+            # Python allows no required parameter after an optional one, so None means missing.
             after_default |= argument.is_optional
             default = " = " + default_text.format(argument) if after_default else ""
             parameters.append(f"{argument.name}: {argument.annotation}{default}")
@@ -87,11 +95,15 @@ class Schema:
 
     def docstring(self) -> str:
         def section(title: str, lines: list[str]) -> str:
-            wrapped = (textwrap.fill(line, 92, initial_indent=" " * 4, subsequent_indent=" " * 8) for line in lines)
+            wrapped = (
+                textwrap.fill(line, 92, initial_indent=" " * 4, subsequent_indent=" " * 8)
+                for line in lines
+            )
             return "\n".join([title, *wrapped])
 
         arguments = [
-            f"{a.name}{'' if a.is_optional else ' (required)'}: {a.doc}" for a in self.inputs + self.attributes
+            f"{a.name}{'' if a.is_optional else ' (required)'}: {a.doc}"
+            for a in self.inputs + self.attributes
         ]
         arguments += ['device: "cpu", the default, "cuda" or "cuda:N".'] * self.takes_device
         results = [f"{output.name}: {output.doc}" for output in self.outputs]

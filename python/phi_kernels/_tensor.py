@@ -37,7 +37,9 @@ class Tensor:
         if copy or dl_device not in (None, self._device):
             raise BufferError("a phi_kernels.Tensor can be shared, but not copied")
         versioned = max_version is not None and max_version[0] >= 1
-        return _native.export(self, self._address, *self._device, self._dtype, self.shape, versioned)
+        return _native.export(
+            self, self._address, *self._device, self._dtype, self.shape, versioned
+        )
 
     def __repr__(self) -> str:
         return f"phi_kernels.Tensor(shape={self.shape}, dtype={self.dtype})"

@@ -120,7 +120,7 @@ TEST_P(Context, DataFaultsStayUntilTaken) {
 TEST_P(Context, AdoptsTheEnginesGenerator) {
   Generator generator(5);
   ctx().SetGenerator(&generator);
-  EXPECT_EQ(ctx().NextRandomSource().stream.seed, 5);
+  EXPECT_EQ(ctx().NextRandomCall().random.stream.seed, 5);
   EXPECT_EQ(generator.GetState().offset, 4);
 }
 

@@ -25,7 +25,7 @@ class Gpu : public OnGpu {
   }
 
   void Draw(DenseTensor* words) const {
-    Launch<FirstRandomWord>(gpu(), {kBlocks, 32}, ctx().NextRandomSource(),
+    Launch<FirstRandomWord>(gpu(), {kBlocks, 32}, ctx().NextRandomCall().random,
                             words->data<uint64_t>());
   }
 
@@ -126,7 +126,8 @@ TEST_F(Gpu, AGraphOutlivesItsContext) {
   DenseTensor words = NewWords(), taken = NewWords();
   const Graph graph(gpu().stream(), [&] {
     const GPUContext local(GPUPlace(), gpu().stream());
-    Launch<FirstRandomWord>(local, {kBlocks, 32}, local.NextRandomSource(), words.data<uint64_t>());
+    Launch<FirstRandomWord>(local, {kBlocks, 32}, local.NextRandomCall().random,
+                            words.data<uint64_t>());
     local.TakeDataFaultsAsync(static_cast<uint32_t*>(taken.data()));
   });
   const GPUContext later;
@@ -144,7 +145,7 @@ TEST_F(Gpu, CapturesMoreCallsThanOnePageOfSlots) {
   auto* data = ctx().Alloc<uint64_t>(&words.Resize({kCalls}));
   Graph(gpu().stream(), [&] {
     for (int call = 0; call < kCalls; ++call) {
-      Launch<FirstRandomWord>(gpu(), {1, 32}, ctx().NextRandomSource(), data + call);
+      Launch<FirstRandomWord>(gpu(), {1, 32}, ctx().NextRandomCall().random, data + call);
     }
   }).Replay(gpu().stream());
   const std::vector<uint64_t> draws = Download<uint64_t>(ctx(), words);

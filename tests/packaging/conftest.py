@@ -12,7 +12,7 @@ SOURCE = Path(__file__).resolve().parents[2]
 
 @pytest.fixture(scope="session")
 def run(tmp_path_factory):
-    """Runs a command, away from the checkout and its PYTHONPATH, and returns all that it printed."""
+    """Runs a command, away from the checkout and its PYTHONPATH, and returns what it printed."""
     folder = tmp_path_factory.mktemp("elsewhere")
     clean = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "LD_LIBRARY_PATH")}
 

@@ -20,8 +20,15 @@ def test_add_subdirectory(run, build_project, source):
     assert not (engine / "phi/tests").exists()
 
 
-def test_fetch_content_without_glog_suits_a_host_with_static_glog(run, build_project, source, git_url):
-    options = ["-DPHI_FROM=git", f"-DPHI_SOURCE={git_url}", "-DPHI_WITH_GLOG=OFF", "-DENGINE_GLOG=static"]
+def test_fetch_content_without_glog_suits_a_host_with_static_glog(
+    run, build_project, source, git_url
+):
+    options = [
+        "-DPHI_FROM=git",
+        f"-DPHI_SOURCE={git_url}",
+        "-DPHI_WITH_GLOG=OFF",
+        "-DENGINE_GLOG=static",
+    ]
     engine = build_project(source / "tests/packaging/engine", *options, *SMALL, target="engine")
     output = run(engine / "engine", "--greeting=hello", GLOG_v=3)
     assert "the engine says hello" in output

@@ -8,9 +8,13 @@ def library_folder(prefix):
     return next(prefix.glob("lib*/**/libphi.so")).parent
 
 
-def test_a_cpp_engine_finds_the_package_and_loads_a_plugin(run, build_project, source, prefix, plugin):
+def test_a_cpp_engine_finds_the_package_and_loads_a_plugin(
+    run, build_project, source, prefix, plugin
+):
     engine = build_project(source / "tests/packaging/engine", f"-DCMAKE_PREFIX_PATH={prefix}")
-    assert run(engine / "engine", plugin) == "token 2\ncaught the library's exception\nclipped to 2\n"
+    assert (
+        run(engine / "engine", plugin) == "token 2\ncaught the library's exception\nclipped to 2\n"
+    )
 
 
 def test_a_c99_program_builds_with_pkg_config(run, source, prefix, plugin, tmp_path):
@@ -25,7 +29,9 @@ def test_a_c99_program_builds_with_pkg_config(run, source, prefix, plugin, tmp_p
 def test_the_c_header_needs_no_dlpack_of_the_hosts(run, prefix):
     own = run("cc", "-print-file-name=include").strip()
     bare = ["-nostdinc", "-ffreestanding", "-isystem", own, f"-I{prefix}/include"]
-    assert "phi/dlpack/dlpack.h" in run("cc", "-std=c99", "-M", *bare, prefix / "include/phi/c_api.h")
+    assert "phi/dlpack/dlpack.h" in run(
+        "cc", "-std=c99", "-M", *bare, prefix / "include/phi/c_api.h"
+    )
 
 
 def test_an_engine_shares_its_glog_and_gflags(run, build_project, source, prefix):
@@ -56,7 +62,9 @@ def test_phi_info_describes_the_build_the_ops_and_a_plugin(run, prefix, plugin):
 
 def test_the_op_reference_is_current(run, source, prefix):
     written = (source / "docs/ops.md").read_text()
-    assert run(prefix / "bin/phi_info", "--markdown") == written, "run phi_info --markdown > docs/ops.md"
+    assert run(prefix / "bin/phi_info", "--markdown") == written, (
+        "run phi_info --markdown > docs/ops.md"
+    )
 
 
 def test_cpack_makes_a_tarball_that_runs(run, build, tmp_path):

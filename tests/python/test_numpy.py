@@ -27,7 +27,9 @@ def test_outputs_come_in_order_with_none_for_the_absent():
 
 def test_arguments_go_by_position_or_keyword():
     by_position = ops.top_p_sampling(X, PS, None, None, np.int32(5), 0, "non-truncated")[1]
-    assert np.array_equal(by_position, ops.top_p_sampling(mode="non-truncated", seed=5, ps=PS, x=X)[1])
+    assert np.array_equal(
+        by_position, ops.top_p_sampling(mode="non-truncated", seed=5, ps=PS, x=X)[1]
+    )
 
 
 def test_an_output_passed_by_name_is_filled_and_returned():
@@ -38,7 +40,9 @@ def test_an_output_passed_by_name_is_filled_and_returned():
 
 def test_read_only_strided_and_empty_inputs():
     expected = ops.top_p_sampling(X, PS, seed=1)[1]
-    assert np.array_equal(ops.top_p_sampling(np.broadcast_to(X[0], X.shape), PS, seed=1)[1], expected)
+    assert np.array_equal(
+        ops.top_p_sampling(np.broadcast_to(X[0], X.shape), PS, seed=1)[1], expected
+    )
     assert np.array_equal(ops.top_p_sampling(np.hstack([X, X])[:, 5:], PS, seed=1)[1], expected)
     assert ops.top_p_sampling(X[:0].astype(np.float16), PS[:0])[0].shape == (0, 1)
 

@@ -48,7 +48,13 @@ def test_every_kind_of_attribute_arrives():
         return ops.test_echo(**attributes).tobytes().decode()
 
     assert echo() == "false | 0.5, 2 | a | NCHW | cpu"
-    given = {"flag": True, "reals": np.float32([1.5]), "words": ["x", "y"], "layout": "nhwc", "place": "gpu:3"}
+    given = {
+        "flag": True,
+        "reals": np.float32([1.5]),
+        "words": ["x", "y"],
+        "layout": "nhwc",
+        "place": "gpu:3",
+    }
     assert echo(**given) == "true | 1.5 | x, y | NHWC | gpu:3"
 
 

@@ -22,7 +22,12 @@ def batch(torch):
 def test_torch_in_torch_out(torch, batch, device, dtype):
     x, ps = batch(device, getattr(torch, dtype))
     out, ids, scores, _ = ops.top_p_sampling(x, ps, seed=4, k=5)
-    assert (type(out), out.device, out.dtype, ids.dtype) == (torch.Tensor, x.device, x.dtype, torch.int64)
+    assert (type(out), out.device, out.dtype, ids.dtype) == (
+        torch.Tensor,
+        x.device,
+        x.dtype,
+        torch.int64,
+    )
     assert torch.equal(out, x.gather(1, ids))
     assert torch.equal(scores, x.topk(5).values)
     assert torch.equal(ids.cpu(), ops.top_p_sampling(x.cpu(), ps.cpu(), seed=4)[1])
@@ -41,8 +46,11 @@ def test_views_parameters_and_given_outputs(torch, batch, device):
 def test_plugins_and_ops_with_no_tensor(torch, device):
     x = torch.tensor([-1, 0.5, 2], dtype=torch.float16, device=device)
     assert ops.example_clip(x, out=x).tolist() == [0, 0.5, 1]
-    filled = ops.test_fill([2], torch.int64, device=device if device == "cuda" else torch.device("cpu"))
+    filled = ops.test_fill(
+        [2], torch.int64, device=device if device == "cuda" else torch.device("cpu")
+    )
     assert (filled.device.type, filled.tolist()) == (device, [8, 8])
+    assert ops.test_fill([], device=x.device).shape == ()
 
 
 def test_a_tensor_on_the_wrong_device_is_named(batch, cuda):

@@ -12,8 +12,12 @@ def main() -> None:
         description="Times libphi beside PyTorch, and FlashInfer if it is installed, in one run. "
         "Writes docs/peers.json, the tables in docs/performance.md, and the README's chart.",
     )
-    parser.add_argument("filters", nargs="*", help="measure only the tables whose names hold one of these")
-    parser.add_argument("--render-only", action="store_true", help="write the docs from docs/peers.json")
+    parser.add_argument(
+        "filters", nargs="*", help="measure only the tables whose names hold one of these"
+    )
+    parser.add_argument(
+        "--render-only", action="store_true", help="write the docs from docs/peers.json"
+    )
     options = parser.parse_args()
     for package in ["matplotlib"] if options.render_only else ["matplotlib", "torch"]:
         if importlib.util.find_spec(package) is None:

@@ -10,11 +10,13 @@ FAMILIES = [sampling]
 
 
 def measure(results: dict[str, Any], filters: list[str]) -> None:
-    """Replaces, in `results`, the tables whose names contain a filter; all of them if there is none."""
+    """Replaces in `results` the tables whose names contain a filter, or all of them."""
     if not torch.cuda.is_available():
         raise SystemExit("compare: PyTorch finds no GPU")
     tables = [table for family in FAMILIES for table in family.TABLES]
-    chosen = [table for table in tables if not filters or any(text in table.name for text in filters)]
+    chosen = [
+        table for table in tables if not filters or any(text in table.name for text in filters)
+    ]
     if not chosen:
         raise SystemExit(f"compare: no table matches; they are {', '.join(t.name for t in tables)}")
 
@@ -22,7 +24,9 @@ def measure(results: dict[str, Any], filters: list[str]) -> None:
     if importlib.util.find_spec("flashinfer"):
         setting += f", FlashInfer {importlib.metadata.version('flashinfer-python')}"
     print(setting)
-    results["host_cost"] = {name: timing.host_microseconds(call) for name, call in sampling.host_cost_calls().items()}
+    results["host_cost"] = {
+        name: timing.host_microseconds(call) for name, call in sampling.host_cost_calls().items()
+    }
     print(results["host_cost"])
 
     for table in chosen:

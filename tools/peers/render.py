@@ -7,7 +7,12 @@ from typing import Any
 from matplotlib import pyplot, rc_context
 
 BEGIN, END = "<!-- tools/compare writes from here -->", "<!-- to here -->"
-COLOURS = {"libphi": "#1a66c2", "FlashInfer": "#e08a1e", "PyTorch eager": "#b5b5b5", "torch.compile": "#707070"}
+COLOURS = {
+    "libphi": "#1a66c2",
+    "FlashInfer": "#e08a1e",
+    "PyTorch eager": "#b5b5b5",
+    "torch.compile": "#707070",
+}
 
 
 def markdown_table(table: dict[str, Any]) -> str:
@@ -19,14 +24,19 @@ def markdown_table(table: dict[str, Any]) -> str:
     ]
     for shape, times in table["rows"].items():
         ours, *peers = times.values()
-        lines.append(f"| {shape} | {' | '.join(f'{t:.1f}' for t in times.values())} | {min(peers) / ours:.1f} |")
+        cells = " | ".join(f"{number:.1f}" for number in (ours, *peers, min(peers) / ours))
+        lines.append(f"| {shape} | {cells} |")
     return "\n".join(lines)
 
 
 def write_tables(results: dict[str, Any], page: Path) -> None:
     parts = [markdown_table(table) for table in results["tables"].values()]
     host_lines = [f"| `{call}` | {time:.1f} |" for call, time in results["host_cost"].items()]
-    parts.append("\n".join(["### Host time of a call from Python\n", "| Call | us |", "|---|--:|", *host_lines]))
+    parts.append(
+        "\n".join(
+            ["### Host time of a call from Python\n", "| Call | us |", "|---|--:|", *host_lines]
+        )
+    )
     block = "\n\n".join([BEGIN, *parts, END])
     text, count = re.subn(f"{BEGIN}.*{END}", lambda _: block, page.read_text("utf-8"), flags=re.S)
     if count != 1:
@@ -43,10 +53,18 @@ def write_chart(table: dict[str, Any], path: Path) -> None:
         figure, axes = pyplot.subplots(figsize=(9, 3.6), layout="constrained")
         for i, name in enumerate(names):
             places = [row + (i - (len(names) - 1) / 2) * width for row in range(len(rows))]
-            bars = axes.bar(places, [times[name] for times in rows.values()], width, label=name, color=COLOURS.get(name))
+            bars = axes.bar(
+                places,
+                [times[name] for times in rows.values()],
+                width,
+                label=name,
+                color=COLOURS.get(name),
+            )
             axes.bar_label(bars, fmt=lambda time: f"{time:.{int(time < 10)}f}", fontsize=6.5)
         axes.set_xticks(range(len(rows)), list(rows))
-        axes.set(yscale="log", xlabel=table["shape_heading"], ylabel="microseconds (lower is better)")
+        axes.set(
+            yscale="log", xlabel=table["shape_heading"], ylabel="microseconds (lower is better)"
+        )
         axes.set_ylim(bottom=1)
         axes.set_title(f"{table['title']}\n{table['setting']}", fontsize=10)
         axes.spines[["top", "right"]].set_visible(False)

@@ -22,10 +22,12 @@ def with_libphi(x: Any, ps: Any) -> Any:
 
 
 def with_torch(x: Any, ps: Any) -> Any:
-    """Sort, cut, and draw by an exponential race, which unlike multinomial never waits."""
+    """Sort, cut, and search the running total, which unlike multinomial never waits."""
     ranked, order = x.sort(-1, descending=True)
-    kept = ranked.masked_fill(ranked.cumsum(-1) - ranked >= ps[:, None], 0)
-    return order.gather(-1, (kept / torch.empty_like(kept).exponential_()).argmax(-1, keepdim=True))
+    running = ranked.cumsum(-1)
+    last = torch.searchsorted(running, ps[:, None]).clamp(max=x.shape[1] - 1)
+    target = running.gather(-1, last) * torch.rand_like(ps[:, None])
+    return order.gather(-1, torch.searchsorted(running, target).minimum(last))
 
 
 def with_flashinfer() -> Callable[..., Any] | None:
@@ -35,7 +37,9 @@ def with_flashinfer() -> Callable[..., Any] | None:
 
     # Its default generator cannot be read during a capture.
     offsets = itertools.count(step=1 << 16)
-    return lambda x, ps: flashinfer.sampling.top_p_sampling_from_probs(x, ps, seed=1, offset=next(offsets))
+    return lambda x, ps: flashinfer.sampling.top_p_sampling_from_probs(
+        x, ps, seed=1, offset=next(offsets)
+    )
 
 
 def check(inputs: Inputs, ids: Any) -> None:
@@ -52,7 +56,9 @@ def host_cost_calls() -> dict[str, Callable[[], Any]]:
     return {
         "ops.top_p_sampling(x, ps)": lambda: ops.top_p_sampling(x, ps),
         "torch.max(x, 1, True)": lambda: torch.max(x, 1, True),
-        "ops.top_p_sampling(x, ps, out=out, ids=ids)": lambda: ops.top_p_sampling(x, ps, out=out, ids=ids),
+        "ops.top_p_sampling(x, ps, out=out, ids=ids)": lambda: ops.top_p_sampling(
+            x, ps, out=out, ids=ids
+        ),
         "torch.max(x, 1, True, out=(out, ids))": lambda: torch.max(x, 1, True, out=(out, ids)),
     }
 

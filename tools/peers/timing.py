@@ -49,7 +49,9 @@ def microseconds(table: Table, contender: Callable[..., Any], copies: list[Input
 def measure_shape(table: Table, shape: tuple[int, ...]) -> dict[str, float]:
     copies = [table.make_inputs(*shape)]
     size = sum(tensor.nbytes for tensor in copies[0])
-    copies += [table.make_inputs(*shape) for _ in range(1, max(2, min(32, -(-BYTES_IN_ALL // size))))]
+    copies += [
+        table.make_inputs(*shape) for _ in range(1, max(2, min(32, -(-BYTES_IN_ALL // size))))
+    ]
     torch.compiler.reset()  # or it would soon stop compiling for each shape
     return {
         name: round(microseconds(table, contender, copies), 2)

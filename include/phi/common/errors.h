@@ -49,10 +49,11 @@ class PHI_API ErrorSummary {
 };
 
 namespace errors {
-#define PHI_ERROR_FUNCTION(Name, CODE)                                  \
-  template <typename... Values>                                         \
-  ErrorSummary Name(std::string_view format, const Values&... values) { \
-    return {ErrorCode::CODE, Sprintf(format, values...)};               \
+#define PHI_ERROR_FUNCTION(Name, CODE)                                      \
+  template <typename... Values>                                             \
+  [[gnu::cold, gnu::noinline]] ErrorSummary Name(std::string_view format,   \
+                                                 const Values&... values) { \
+    return {ErrorCode::CODE, Sprintf(format, values...)};                   \
   }
 PHI_FOR_EACH_ERROR(PHI_ERROR_FUNCTION)
 #undef PHI_ERROR_FUNCTION

@@ -22,6 +22,7 @@ class ArrayView {
 
   const T* begin() const { return begin_; }
   const T* end() const { return end_; }
+  const T* data() const { return begin_; }
   size_t size() const { return end_ - begin_; }
   const T& operator[](size_t i) const { return begin_[i]; }
 
@@ -42,8 +43,7 @@ class InlinedVector {
     if (size_ < kInline) {
       inline_[size_] = std::move(item);
     } else {
-      if (size_ == kInline) spilled_.assign(inline_.begin(), inline_.end());
-      spilled_.push_back(std::move(item));
+      Spill(std::move(item));
     }
     ++size_;
   }
@@ -55,7 +55,12 @@ class InlinedVector {
   const T& operator[](size_t i) const { return data()[i]; }
 
  private:
-  std::array<T, kInline> inline_{};
+  [[gnu::noinline]] void Spill(T item) {
+    if (size_ == kInline) spilled_.assign(inline_.begin(), inline_.end());
+    spilled_.push_back(std::move(item));
+  }
+
+  std::array<T, kInline> inline_;  // left uninitialised, since clearing it costs more than the rest
   std::vector<T> spilled_;
   size_t size_ = 0;
 };

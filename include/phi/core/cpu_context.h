@@ -13,10 +13,9 @@ class PHI_API CPUContext : public DeviceContext {
   explicit CPUContext(const CPUPlace& /*place*/) : CPUContext() {}
 
   void Wait() const override {}
-  kps::RandomSource NextRandomSource() const override;
+  RandomCall NextRandomCall() const override;
   uint32_t TakeDataFaults() const override;
   void TakeDataFaultsAsync(uint32_t* destination) const override;
-  void ReportDataFault(uint32_t bit) const;
 
  private:
   Allocator::AllocationPtr Allocate(Allocator* adopted, size_t bytes,

@@ -19,8 +19,8 @@ class PHI_API DDim {
   DDim() = default;
   DDim(std::initializer_list<int64_t> extents)
       : DDim(extents.begin(), static_cast<int>(extents.size())) {}
-  DDim(const int64_t* extents, int rank);
-  DDim(const int* extents, int rank);
+  DDim(const int64_t* extents, int rank) { Assign(extents, rank); }
+  DDim(const int* extents, int rank) { Assign(extents, rank); }
 
   int size() const { return rank_; }
   int64_t operator[](int axis) const { return extents_[axis]; }
@@ -38,12 +38,23 @@ class PHI_API DDim {
     return smallest;
   }
 
-  bool operator==(const DDim& other) const;
+  bool operator==(const DDim& other) const {
+    bool is_equal = rank_ == other.rank_;
+    for (int axis = 0; is_equal && axis < rank_; ++axis) is_equal = extents_[axis] == other[axis];
+    return is_equal;
+  }
   bool operator!=(const DDim& other) const { return !(*this == other); }
   // As in "[2, 3]".
   std::string to_str() const;
 
  private:
+  template <typename Integer>
+  void Assign(const Integer* extents, int rank) {
+    if (PHI_UNLIKELY(rank < 0 || rank > kMaxRank)) ThrowBadRank(rank);
+    for (rank_ = 0; rank_ < rank; ++rank_) extents_[rank_] = extents[rank_];
+  }
+  [[noreturn]] static void ThrowBadRank(int rank);
+
   std::array<int64_t, kMaxRank> extents_{};
   int rank_ = -1;
 };

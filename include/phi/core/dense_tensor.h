@@ -84,7 +84,10 @@ class PHI_API DenseTensor {
   }
 
   // Never allocates. A new shape gets contiguous strides; the same shape keeps its own.
-  DenseTensor& Resize(const DDim& dims);
+  DenseTensor& Resize(const DDim& dims) {
+    if (dims != meta_.dims) set_meta({meta_.dtype, dims, meta_.layout, meta_.offset});
+    return *this;
+  }
   void set_meta(const DenseTensorMeta& meta);
   void set_type(DataType dtype);
   void set_layout(DataLayout layout) { meta_.layout = layout; }

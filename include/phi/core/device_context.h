@@ -52,8 +52,13 @@ class PHI_API DeviceContext {
 
   Generator* GetGenerator() const { return generator_ ? generator_ : own_generator_.get(); }
   void SetGenerator(Generator* generator) { generator_ = generator; }
-  // The random bits for one kernel call.
-  virtual kps::RandomSource NextRandomSource() const = 0;
+  // What a random kernel needs for one call. They come together so that a GPU context has to ask
+  // only once whether it is being captured.
+  struct RandomCall {
+    kps::RandomSource random;
+    uint32_t* data_faults;
+  };
+  virtual RandomCall NextRandomCall() const = 0;
 
   // Waits for the context's work, and returns and clears the data-fault word.
   virtual uint32_t TakeDataFaults() const = 0;

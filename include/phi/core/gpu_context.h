@@ -59,7 +59,7 @@ class PHI_API GPUContext : public DeviceContext {
   std::array<unsigned, 3> GetCUDAMaxGridDimSize() const { return properties().max_grid; }
 
   void Wait() const override;
-  kps::RandomSource NextRandomSource() const override;
+  RandomCall NextRandomCall() const override;
   uint32_t TakeDataFaults() const override;
   void TakeDataFaultsAsync(uint32_t* destination) const override;
   uint32_t* data_fault_word() const override;

@@ -44,6 +44,8 @@ class PHI_API KernelArgsDef {
   std::vector<TensorArgDef> outputs_;
 };
 
+class Op;
+
 // A registered function, with the two ways of calling it.
 class PHI_API Kernel {
  public:
@@ -79,6 +81,8 @@ class PHI_API Kernel {
   TensorArgDef& OutputAt(size_t i) { return args_.output_defs().at(i); }
 
  private:
+  friend class Op;
+
   void CheckIsValid() const;
   void CheckSignature(const std::type_info& requested) const;
 

@@ -37,8 +37,12 @@ class PHI_API KernelContext {
   void EmplaceBackOutputs(const small_vector<TensorBase*>& outputs) {
     outputs_.Append(outputs.begin(), outputs.end());
   }
-  void EmplaceBackAttr(Attribute attribute) { attributes_.push_back(std::move(attribute)); }
-  void ReserveAttrs(size_t count) { attributes_.reserve(count); }
+  void EmplaceBackAttr(Attribute attribute) {
+    attributes_.push_back({nullptr, owned_attributes_.size()});
+    owned_attributes_.push_back(std::move(attribute));
+  }
+  // The same without a copy; `attribute` must outlive the call.
+  void BorrowAttr(const Attribute& attribute) { attributes_.push_back({&attribute, 0}); }
 
   // Tensors are numbered across all slots; a slot's range holds the numbers of its own.
   size_t InputsSize() const { return inputs_.tensors.size(); }
@@ -61,7 +65,10 @@ class PHI_API KernelContext {
     return At(outputs_.tensors, i, "output");
   }
 
-  const Attribute& AttrAt(size_t i) const { return At(attributes_, i, "attribute"); }
+  const Attribute& AttrAt(size_t i) const {
+    const AttributeSlot& slot = At(attributes_, i, "attribute");
+    return slot.borrowed ? *slot.borrowed : owned_attributes_[slot.owned];
+  }
   template <typename T>
   const T& AttrAt(size_t i) const {
     const T* value = std::get_if<T>(&AttrAt(i));
@@ -72,6 +79,11 @@ class PHI_API KernelContext {
   }
 
  private:
+  struct AttributeSlot {
+    const Attribute* borrowed;
+    size_t owned;
+  };
+
   template <typename Tensor>
   struct Slots {
     template <typename Iterator>
@@ -85,17 +97,22 @@ class PHI_API KernelContext {
     InlinedVector<Range> ranges;
   };
 
+  [[noreturn, gnu::cold, gnu::noinline]] static void ThrowNoSuch(const char* kind, size_t i,
+                                                                 size_t count) {
+    PADDLE_THROW(errors::OutOfRange("the call has no %s %d, only %d", kind, i, count));
+  }
+
   template <typename Items>
   static const typename Items::value_type& At(const Items& items, size_t i, const char* kind) {
-    PADDLE_ENFORCE(i < items.size(),
-                   errors::OutOfRange("the call has no %s %d, only %d", kind, i, items.size()));
+    if (PHI_UNLIKELY(i >= items.size())) ThrowNoSuch(kind, i, items.size());
     return items[i];
   }
 
   const DeviceContext* ctx_ = nullptr;
   Slots<const DenseTensor> inputs_;
   Slots<DenseTensor> outputs_;
-  std::vector<Attribute> attributes_;
+  InlinedVector<AttributeSlot> attributes_;
+  std::vector<Attribute> owned_attributes_;
 };
 
 }  // namespace phi

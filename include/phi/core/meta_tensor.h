@@ -19,7 +19,7 @@ class PHI_API MetaTensor {
   explicit operator bool() const { return tensor_ != nullptr; }
 
   const DenseTensor& tensor() const {
-    PADDLE_ENFORCE_NOT_NULL(tensor_, errors::PreconditionNotMet("an absent tensor was read"));
+    if (PHI_UNLIKELY(tensor_ == nullptr)) ThrowAbsent();
     return *tensor_;
   }
   const DDim& dims() const { return tensor().dims(); }
@@ -45,6 +45,10 @@ class PHI_API MetaTensor {
   }
 
  private:
+  [[noreturn, gnu::cold, gnu::noinline]] static void ThrowAbsent() {
+    PADDLE_THROW(errors::PreconditionNotMet("an absent tensor was read"));
+  }
+
   DenseTensor* tensor_ = nullptr;
 };
 

@@ -22,7 +22,8 @@ class OpInput {
   OpInput(const DenseTensor& tensor) : one_(&tensor) {}
   OpInput(const optional<DenseTensor>& tensor) : one_(tensor.get_ptr()) {}
   OpInput(std::nullopt_t /*none*/) {}
-  OpInput(std::vector<const DenseTensor*> tensors) : many_(std::move(tensors)) {}
+  OpInput(ArrayView<const DenseTensor*> tensors) : many_(tensors) {}
+  OpInput(const std::vector<const DenseTensor*>& tensors) : many_(tensors) {}
 
   const DenseTensor* const* begin() const { return one_ ? &one_ : many_.data(); }
   const DenseTensor* const* end() const { return begin() + size(); }
@@ -30,7 +31,7 @@ class OpInput {
 
  private:
   const DenseTensor* one_ = nullptr;
-  std::vector<const DenseTensor*> many_;
+  ArrayView<const DenseTensor*> many_;
 };
 
 // One attribute of a call: a value, which goes by position, or {name, value}.

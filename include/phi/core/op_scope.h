@@ -21,17 +21,18 @@ class PHI_API OpScope {
   void AllocOutputs() const;
 
  private:
-  // Every input, and the outputs that come before this one.
-  template <typename Visit>
-  void ForEachTensorBefore(size_t output, Visit visit) const;
-  void CheckInputs(DataType dtype) const;
-  void CheckOutputs() const;
-  void CheckKeptMemory(size_t output) const;
+  struct Argument {
+    const TensorSchema* schema;
+    const DenseTensor* tensor;
+  };
+
+  void Add(const TensorSchema& argument, const DenseTensor* tensor);
+  std::string DescribeInputs() const;
 
   const OpSchema& schema_;
   const DeviceContext& ctx_;
-  InlinedVector<OpInput> inputs_;
-  InlinedVector<DenseTensor*> outputs_;
+  InlinedVector<Argument> tensors_;  // those that are present: the inputs, and then the outputs
+  size_t first_output_ = SIZE_MAX;
 };
 
 }  // namespace phi
