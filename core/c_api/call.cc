@@ -20,7 +20,8 @@ auto Named(const OpSchema& op, const std::string& argument, Convert convert) try
       ErrorSummary(error.code(), Sprintf("%s: %s: %s", op.name, argument, error.message())));
 }
 
-void CheckArray(const OpSchema& op, const char* role, const void* items, size_t count,
+template <typename Item>
+void CheckArray(const OpSchema& op, const char* role, const Item* items, size_t count,
                 size_t most) {
   const ArgumentChecks check(op.name);
   check.That(count <= most, "it has %d %s, but was given %d", most, role, count);

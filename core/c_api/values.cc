@@ -67,6 +67,7 @@ T Convert(const phi_value& value) {
     // One item stands for a list of it, as in axis=1.
     if (value.kind != PHI_VALUE_LIST) return T(1, Convert<typename T::value_type>(value));
     T items;
+    items.reserve(value.as.list.count);
     for (size_t i = 0; i < value.as.list.count; ++i) {
       items.push_back(Convert<typename T::value_type>(NotNull(value.as.list.items, "the list")[i]));
     }
@@ -101,7 +102,9 @@ phi_value ValueStore::ToValue(const T& value) {
     result.as.real = value;
   } else if constexpr (std::is_same_v<T, Scalar>) {
     result = VisitDataType(value.dtype(), [&](auto zero) {
-      using Held = std::conditional_t<std::is_integral_v<decltype(zero)>, decltype(zero), double>;
+      using Zero = decltype(zero);
+      using Integer = std::conditional_t<std::is_same_v<Zero, bool>, bool, int64_t>;
+      using Held = std::conditional_t<std::is_integral_v<Zero>, Integer, double>;
       return ToValue(value.template to<Held>());
     });
   } else if constexpr (std::is_same_v<T, IntArray>) {

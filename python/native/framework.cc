@@ -148,7 +148,7 @@ Object ExportCapsule(PyObject* const* arguments) {
   }
   DLTensor tensor{};
   tensor.data = ToPointer(arguments[1]);
-  tensor.device = {static_cast<DLDeviceType>(integer(2)), static_cast<int>(integer(3))};
+  tensor.device = {integer(2) == kDLCUDA ? kDLCUDA : kDLCPU, static_cast<int>(integer(3))};
   tensor.dtype = {static_cast<uint8_t>(integer(4) >> 8), static_cast<uint8_t>(integer(4)), 1};
   tensor.ndim = static_cast<int>(shape.size());
   return integer(6) != 0

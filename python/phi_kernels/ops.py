@@ -4,6 +4,8 @@ Arguments go by position or by keyword, and None is an absent input. One output 
 several come as a tuple, with None for those that the call does not produce.
 """
 
+from typing import Any as _Any
+
 from . import _binding, _libraries
 from ._library import Library as _Library
 
@@ -18,7 +20,7 @@ def _add_ops_of(library: _Library) -> None:
                 __all__.append(name)
 
 
-def __getattr__(name: str) -> object:
+def __getattr__(name: str) -> _Any:
     raise AttributeError(f'no op is named "{name}"; the ops are {", ".join(sorted(__all__))}')
 
 
