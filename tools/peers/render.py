@@ -44,6 +44,12 @@ def write_tables(results: dict[str, Any], page: Path) -> None:
     page.write_text(text, "utf-8")
 
 
+def short_label(time: float) -> str:
+    if time >= 1000:
+        return f"{time / 1000:.2g}k"
+    return f"{time:.1f}" if time < 10 else f"{time:.0f}"
+
+
 def write_chart(table: dict[str, Any], path: Path) -> None:
     rows = table["rows"]
     names = list(next(iter(rows.values())))
@@ -60,7 +66,7 @@ def write_chart(table: dict[str, Any], path: Path) -> None:
                 label=name,
                 color=COLOURS.get(name),
             )
-            axes.bar_label(bars, fmt=lambda time: f"{time:.{int(time < 10)}f}", fontsize=6.5)
+            axes.bar_label(bars, fmt=short_label, fontsize=6.5)
         axes.set_xticks(range(len(rows)), list(rows))
         axes.set(
             yscale="log", xlabel=table["shape_heading"], ylabel="microseconds (lower is better)"
