@@ -7,7 +7,8 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 set_target_properties(phi_info PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
 install(TARGETS phi EXPORT phi INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS phi_info)
-install(DIRECTORY include/phi/ primitives DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/phi)
+install(DIRECTORY include/phi/ primitives funcs DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/phi
+        FILES_MATCHING PATTERN *.h PATTERN *.cuh)
 install(FILES ${PHI_DLPACK_INCLUDE_DIR}/dlpack/dlpack.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/phi/dlpack)
 install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)

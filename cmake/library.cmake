@@ -1,4 +1,4 @@
-# libphi.so, linked from object libraries: the runtime, and one per kernel family.
+# libphi.so, linked from object libraries: the runtime, the launchers, and one per kernel family.
 
 find_package(Threads REQUIRED)
 if(PHI_WITH_GLOG)
@@ -13,12 +13,15 @@ find_path(PHI_DLPACK_INCLUDE_DIR dlpack/dlpack.h PATH_SUFFIXES tvm_ffi/include R
 # An include reads "phi/primitives/x.h" in the tree, as it does once installed.
 set(linked_headers ${PROJECT_BINARY_DIR}/include/phi)
 file(MAKE_DIRECTORY ${linked_headers}/dlpack)
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/primitives ${linked_headers}/primitives SYMBOLIC)
+foreach(layer primitives funcs)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${layer} ${linked_headers}/${layer} SYMBOLIC)
+endforeach()
 file(CREATE_LINK ${PHI_DLPACK_INCLUDE_DIR}/dlpack/dlpack.h ${linked_headers}/dlpack/dlpack.h SYMBOLIC)
 set(PHI_INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
 configure_file(cmake/build_config.h.in generated/build_config.h)
 
-# The .cc files in the given folders, and their .cu files if there is a GPU backend.
+# The .cc files in the given folders, and their .cu files if there is a GPU backend. A
+# *_kernel.cc is one source for both backends, so it is then compiled as CUDA.
 function(phi_glob_sources result)
   set(patterns "")
   foreach(folder IN LISTS ARGN)
@@ -29,6 +32,10 @@ function(phi_glob_sources result)
   endforeach()
   file(GLOB sources CONFIGURE_DEPENDS ${patterns})
   set(${result} ${sources} PARENT_SCOPE)
+  if(PHI_HAS_CUDA)
+    list(FILTER sources INCLUDE REGEX "_kernel\\.cc$")
+    set_source_files_properties(${sources} PROPERTIES LANGUAGE CUDA)
+  endif()
 endfunction()
 
 function(phi_add_objects name)
@@ -45,6 +52,8 @@ endif()
 phi_add_objects(phi_runtime ${runtime_sources})
 # Its loops run over a handful of axes or arguments, so vectorising them only lengthens a call.
 target_compile_options(phi_runtime PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-tree-vectorize -fno-peel-loops>)
+phi_glob_sources(funcs_sources funcs)
+phi_add_objects(phi_funcs ${funcs_sources})
 
 file(GLOB all_families CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/kernels kernels/*)
 set(PHI_FAMILIES ${PHI_KERNELS})
@@ -80,4 +89,6 @@ endfunction()
 phi_link_library(phi ${PROJECT_SOURCE_DIR}/cmake/exports.map ${PHI_WITH_GLOG})
 add_library(phi::phi ALIAS phi)
 target_compile_features(phi PUBLIC cxx_std_17)
+# The primitives that take a std::tuple call its constexpr functions on the device.
+target_compile_options(phi INTERFACE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--expt-relaxed-constexpr>)
 set_target_properties(phi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

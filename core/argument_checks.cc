@@ -12,17 +12,33 @@ void ArgumentChecks::Rank(const char* name, const MetaTensor& tensor, int rank) 
 }
 
 void ArgumentChecks::Dtype(const char* name, const MetaTensor& tensor,
-                           std::initializer_list<DataType> allowed) const {
-  if (!tensor) return;
-  for (const DataType dtype : allowed) {
-    if (tensor.dtype() == dtype) return;
+                           ArrayView<DataType> allowed) const {
+  if (tensor) Dtype(name, tensor.dtype(), allowed);
+}
+
+void ArgumentChecks::Dtype(const char* name, DataType dtype, ArrayView<DataType> allowed) const {
+  for (const DataType choice : allowed) {
+    if (dtype == choice) return;
   }
   std::string choices;
-  for (const DataType* dtype = allowed.begin(); dtype != allowed.end(); ++dtype) {
-    const bool is_repeat = std::find(allowed.begin(), dtype, *dtype) != dtype;
-    if (!is_repeat) choices += Sprintf(choices.empty() ? "%s" : " or %s", *dtype);
+  for (const DataType* choice = allowed.begin(); choice != allowed.end(); ++choice) {
+    const bool is_repeat = std::find(allowed.begin(), choice, *choice) != choice;
+    if (!is_repeat) choices += Sprintf(choices.empty() ? "%s" : " or %s", *choice);
   }
-  Fail("%s must be %s, but is %s", name, choices, tensor.dtype());
+  Fail("%s must be %s, but is %s", name, choices, dtype);
+}
+
+DDim ArgumentChecks::Shape(const char* name, const IntArray& shape) const {
+  That(shape.size() <= DDim::kMaxRank, "%s must have at most %d axes, but has %d", name,
+       DDim::kMaxRank, shape.size());
+  const DDim dims = make_ddim(shape.GetData());
+  That(dims.min() >= 0, "%s must have no negative extent, but is %s", name, dims);
+  int64_t bytes = sizeof(double);
+  for (const int64_t extent : dims) {
+    That(!__builtin_mul_overflow(bytes, std::max<int64_t>(extent, 1), &bytes),
+         "%s must fit in memory, but is %s", name, dims);
+  }
+  return dims;
 }
 
 void ArgumentChecks::Contiguous(const char* name, const MetaTensor& tensor) const {

@@ -28,9 +28,11 @@ void CheckNames(const OpSchema& schema) {
   see(schema.attributes);
   see(schema.outputs);
   for (const TensorSchema& output : schema.outputs) {
-    PADDLE_ENFORCE(output.may_alias.empty() || IndexOf(schema.inputs, output.may_alias) >= 0,
-                   errors::InvalidArgument("%s: %s may alias %s, but that is not an input",
-                                           schema.name, output.name, output.may_alias));
+    for (const std::string& input : output.may_alias) {
+      PADDLE_ENFORCE(IndexOf(schema.inputs, input) >= 0,
+                     errors::InvalidArgument("%s: %s may alias %s, but that is not an input",
+                                             schema.name, output.name, input));
+    }
     PADDLE_ENFORCE(!output.is_list, errors::Unimplemented("%s: output %s cannot be a list",
                                                           schema.name, output.name));
   }
@@ -95,8 +97,13 @@ OpSchemaBuilder& OpSchemaBuilder::MayBeOnHost() {
 }
 
 OpSchemaBuilder& OpSchemaBuilder::MayAlias(const char* input) {
-  LastTensor().may_alias = input;
+  LastTensor().may_alias.emplace_back(input);
   return *this;
+}
+
+OpSchemaBuilder& OpSchemaBuilder::InPlaceOf(const char* input) {
+  LastTensor().is_in_place = true;
+  return MayAlias(input);
 }
 
 OpSchemaBuilder& OpSchemaBuilder::Attr(const char* name, Attribute default_value, const char* doc) {

@@ -88,7 +88,7 @@ OpScope::OpScope(const Op& op, const DeviceContext& ctx, DataType dtype, ArrayVi
     // Caught now, since the shape function would go on to reshape the other argument.
     for (const Argument& other : tensors_) {
       PADDLE_ENFORCE(
-          other.tensor != outputs[i] || other.schema->name == argument.may_alias,
+          other.tensor != outputs[i] || argument.MayAlias(*other.schema),
           errors::InvalidArgument("%s: %s and %s must be different tensors, but are the same",
                                   schema_.name, argument.name, other.schema->name));
     }
@@ -129,7 +129,7 @@ void OpScope::AllocOutputs() const {
       CheckAlignment(schema_, next.schema->name, next.tensor->dtype(), range.begin);
     for (size_t i = 0; ranges.size() >= first_output_ && i < ranges.size(); ++i) {
       const Argument& other = tensors_[i];
-      PADDLE_ENFORCE(!range.Overlaps(ranges[i]) || (other.schema->name == next.schema->may_alias &&
+      PADDLE_ENFORCE(!range.Overlaps(ranges[i]) || (next.schema->MayAlias(*other.schema) &&
                                                     IsSameView(*next.tensor, *other.tensor)),
                      errors::InvalidArgument("%s: %s must not overlap %s, but their memory does",
                                              schema_.name, next.schema->name, other.schema->name));

@@ -1,4 +1,5 @@
 // Block collectives. Every thread of the block must call each, and every thread gets the result.
+// CUB's need the block's size when they are compiled, which these do not.
 #pragma once
 
 #include <cstdint>
@@ -7,13 +8,24 @@
 
 namespace phi::kps {
 
-// Each collective costs one barrier. They alternate between two buffers, so a call may follow
-// another at once: a buffer is written again only after the barrier of the call in between.
+inline constexpr int kMaxBlockThreads = 1024;
+
+// They run along threadIdx.x, for each threadIdx.y on its own, over values of up to 16 bytes. A row
+// is a whole number of warps.
+//
+// Each costs one barrier. They alternate between two buffers, so a call may follow another at once:
+// a buffer is written again only after the barrier of the call in between.
 class BlockCollectives {
  public:
   // Declare it __shared__. It needs no initialisation.
   struct Storage {
-    alignas(16) uint64_t words[2][kWarpSize];
+    alignas(16) unsigned char buffers[2][kWarpSize * 16];
+  };
+
+  template <typename T>
+  struct Scan {
+    T inclusive;
+    T total;
   };
 
   struct Prefix {
@@ -23,76 +35,116 @@ class BlockCollectives {
 
   __device__ explicit BlockCollectives(Storage& storage) : storage_(storage) {}
 
-  __device__ uint64_t Max(uint64_t value) {
-    const uint64_t* partials = Post(WarpMax(value));
-    __syncthreads();
-    return WarpMax(Collect(partials, WarpCount()));
+  // The reducer is commutative. The order of its calls depends on blockDim.x alone.
+  template <typename T, typename Reducer>
+  __device__ T Reduce(T value, Reducer reducer) {
+    const T* partials = Share(WarpReduce(value, reducer), WarpCount());
+    if constexpr (kHasRedux<T, Reducer>) {
+      return WarpReduce(LaneId() < WarpCount() ? partials[LaneId()] : 0, reducer);
+    } else {
+      // The warps beyond a power of two are folded in first, so that no identity is needed.
+      const int width = 1 << (31 - __clz(WarpCount()));
+      const int mine = LaneId() & (width - 1);
+      value = partials[mine];
+      if (mine + width < WarpCount()) value = reducer(value, partials[mine + width]);
+      return WarpReduce(value, reducer, width);
+    }
   }
 
-  __device__ uint64_t Sum(uint64_t value) {
-    const uint64_t* partials = Post(WarpSum(value));
-    __syncthreads();
-    return WarpSum(Collect(partials, WarpCount()));
+  template <typename T>
+  __device__ T Sum(T value) {
+    return Reduce(value, AddFunctor<T>());
+  }
+  template <typename T>
+  __device__ T Max(T value) {
+    return Reduce(value, MaxFunctor<T>());
   }
 
+  // By op(later, earlier). A block of one row may end in a partial warp.
+  template <typename T, typename Op>
+  __device__ Scan<T> InclusiveScan(T value, Op op) {
+    const int warps = numeric::DivUp(blockDim.x, kWarpSize);
+    const int missing = WarpId() + 1 == warps ? warps * kWarpSize - blockDim.x : 0;
+    value = WarpInclusiveScan(value, op, kAllLanes >> missing);
+    const T* partials = Share(value, warps, kWarpSize - 1 - missing);
+    T total = partials[0];
+    for (int warp = 1; warp < warps; ++warp) {
+      if (warp == WarpId()) value = op(value, total);
+      total = op(partials[warp], total);
+    }
+    return {value, total};
+  }
+
+  // Integer sums may be taken in any order, so this scan has no serial part.
   __device__ Prefix ExclusiveSum(uint64_t value) {
     const uint64_t inclusive = WarpInclusiveSum(value);
-    const uint64_t* partials = Post(inclusive);
-    __syncthreads();
-    return {WarpSum(Collect(partials, WarpId())) + inclusive - value,
-            WarpSum(Collect(partials, WarpCount()))};
+    const uint64_t* partials = Share(inclusive, WarpCount());
+    const auto sum_of_first = [&](int warps) {
+      return WarpSum(LaneId() < warps ? partials[LaneId()] : 0);
+    };
+    return {sum_of_first(WarpId()) + inclusive - value, sum_of_first(WarpCount())};
   }
 
-  // The `value` of the one thread whose `is_source` is true.
+  // The `value` of the row's one thread whose `is_source` is true.
   template <typename T>
   __device__ T Broadcast(bool is_source, const T& value) {
-    static_assert(sizeof(T) <= sizeof(Storage) / 2 && alignof(T) <= alignof(Storage));
-    T* slot = reinterpret_cast<T*>(NextBuffer());
+    T* slot = NextBuffer<T>() + threadIdx.y;
     if (is_source) *slot = value;
     __syncthreads();
     return *slot;
   }
 
  private:
-  __device__ uint64_t* NextBuffer() {
+  template <typename T>
+  __device__ T* NextBuffer() {
+    static_assert(sizeof(T) <= 16, "A block collective takes values of up to 16 bytes");
     buffer_ ^= 1;
-    return storage_.words[buffer_];
+    return reinterpret_cast<T*>(storage_.buffers[buffer_]);
   }
 
-  // Stores the last lane's value as its warp's.
-  __device__ const uint64_t* Post(uint64_t value) {
-    uint64_t* partials = NextBuffer();
-    if (LaneId() == kWarpSize - 1) partials[WarpId()] = value;
+  // One lane's value from each of the row's warps.
+  template <typename T>
+  __device__ const T* Share(T value, int warps, int lane = kWarpSize - 1) {
+    T* partials = NextBuffer<T>() + threadIdx.y * warps;
+    if (LaneId() == lane) partials[WarpId()] = value;
+    __syncthreads();
     return partials;
-  }
-
-  __device__ static uint64_t Collect(const uint64_t* partials, int warps) {
-    return LaneId() < warps ? partials[LaneId()] : 0;
   }
 
   Storage& storage_;
   int buffer_ = 0;
 };
 
-// Sorts `count` keys in shared memory, largest first, with a bitonic network. `count` is a power
-// of two. It begins and ends with a barrier.
-template <typename Key>
-__device__ void BlockSortDescending(Key* keys, uint32_t count) {
+// Sorts any number of keys in shared memory with a bitonic network, so that none comes `before` the
+// one ahead of it. It is not stable. The block has one row. It begins and ends with a barrier.
+template <typename Key, typename Before>
+__device__ void BlockSort(Key* keys, uint32_t count, Before before) {
+  const uint32_t pairs = count > 1 ? 1U << (31 - __clz(count - 1)) : 0;  // as if it were padded
   __syncthreads();
-  for (uint32_t run = 2; run <= count; run *= 2) {
-    for (uint32_t distance = run / 2; distance > 0; distance /= 2) {
-      for (uint32_t pair = threadIdx.x; pair < count / 2; pair += blockDim.x) {
+  for (uint32_t half = 1; half <= pairs; half *= 2) {
+    for (uint32_t distance = half; distance > 0; distance /= 2) {
+      // Mirroring a merge's first step makes every comparison point the same way, so a partner past
+      // the end can be skipped as if it were the last key.
+      const uint32_t partner_bits = distance == half ? 2 * half - 1 : distance;
+      for (uint32_t pair = threadIdx.x; pair < pairs; pair += blockDim.x) {
         const uint32_t first = 2 * pair - (pair & (distance - 1));
+        const uint32_t second = first ^ partner_bits;
+        if (second >= count) continue;
         const Key a = keys[first];
-        const Key b = keys[first + distance];
-        if ((a < b) == ((first & run) == 0)) {
+        const Key b = keys[second];
+        if (before(b, a)) {
           keys[first] = b;
-          keys[first + distance] = a;
+          keys[second] = a;
         }
       }
       __syncthreads();
     }
   }
+}
+
+template <typename Key>
+__device__ void BlockSortDescending(Key* keys, uint32_t count) {
+  BlockSort(keys, count, [](const Key& a, const Key& b) { return a > b; });
 }
 
 }  // namespace phi::kps

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "phi/common/macros.h"
+#include "phi/primitives/fast_divmod.h"
 
 namespace phi::kps {
 
@@ -22,8 +22,8 @@ HOSTDEVICE inline Bits128 Philox(uint64_t key, Bits128 counter) {
   auto word2 = static_cast<uint32_t>(counter.high);
   auto word3 = static_cast<uint32_t>(counter.high >> 32);
   for (int round = 0; round < 10; ++round) {
-    const uint64_t product0 = uint64_t{0xD2511F53} * word0;
-    const uint64_t product2 = uint64_t{0xCD9E8D57} * word2;
+    const uint64_t product0 = MultiplyWide(word0, 0xD2511F53);
+    const uint64_t product2 = MultiplyWide(word2, 0xCD9E8D57);
     word0 = static_cast<uint32_t>(product2 >> 32) ^ word1 ^ key0;
     word1 = static_cast<uint32_t>(product2);
     word2 = static_cast<uint32_t>(product0 >> 32) ^ word3 ^ key1;
@@ -44,11 +44,7 @@ struct RandomStream {
 
 // Maps 64 random bits to [0, bound).
 HOSTDEVICE inline uint64_t UniformBelow(uint64_t bits, uint64_t bound) {
-#ifdef __CUDA_ARCH__
-  return __umul64hi(bits, bound);
-#else
-  return static_cast<uint64_t>(static_cast<__uint128_t>(bits) * bound >> 64);
-#endif
+  return MultiplyHigh(bits, bound);
 }
 
 }  // namespace phi::kps

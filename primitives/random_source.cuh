@@ -16,4 +16,16 @@ __device__ inline RandomStream WarpOpenStream(const RandomSource& source, uint32
   return {seed, source.stream.call + WarpBroadcast(arrivals, 0) / callers};
 }
 
+// The same for a whole block of one row. Every thread of the grid must call it, once.
+__device__ inline RandomStream BlockOpenStream(const RandomSource& source) {
+  if (source.slot == nullptr) return source.stream;
+  __shared__ RandomStream opened;
+  if (WarpId() == 0) {
+    const RandomStream stream = WarpOpenStream(source, gridDim.x);
+    if (LaneId() == 0) opened = stream;
+  }
+  __syncthreads();
+  return opened;
+}
+
 }  // namespace phi::kps

@@ -3,33 +3,23 @@
 
 #include <cstdint>
 
-#include "phi/common/bit_cast.h"
+#include "phi/primitives/aligned_vector.h"
 #include "phi/primitives/warp.cuh"
 
 namespace phi::kps {
-
-inline constexpr int kVectorBytes = 16;
-
-template <typename T, int N>
-struct alignas(sizeof(T) * N) AlignedVector {
-  T val[N];
-
-  HOSTDEVICE T& operator[](int i) { return val[i]; }
-  HOSTDEVICE const T& operator[](int i) const { return val[i]; }
-};
 
 // Vector 0 starts at the 16-byte boundary at or before the row. Elements outside the row read as
 // `padding`, and their memory is never touched. The row has from 1 to 2^30 elements.
 template <typename T>
 class VectorRow {
  public:
-  static constexpr int kWidth = kVectorBytes / sizeof(T);
+  static constexpr int kWidth = kVectorWidth<T>;
   using Vector = AlignedVector<T, kWidth>;
+  using Words = Packed<T, kWidth>;
 
   // The most vectors that any row covers, among rows of `size` elements that lie `stride` apart.
   static int MostVectors(const T* data, int64_t stride, int size) {
-    const bool are_aligned =
-        reinterpret_cast<uintptr_t>(data) % kVectorBytes == 0 && stride % kWidth == 0;
+    const bool are_aligned = IsAligned(data) && stride % kWidth == 0;
     return (size + (are_aligned ? 0 : kWidth - 1) + kWidth - 1) / kWidth;
   }
 
@@ -98,7 +88,7 @@ class VectorRow {
       }
     }
 
-    uint4 words[kDepth];  // kept packed, or 16-bit values would take a register each
+    Words words[kDepth];
     int first;
     T loose;
     int loose_index;  // -1 if this lane has none
@@ -117,7 +107,7 @@ class VectorRow {
 #pragma unroll
     for (int v = 0; v < kDepth; ++v) {
       const int first = tile.first + v * kWarpElements;
-      tile.words[v] = IsWhole(first) ? LoadWords(first) : detail::BitCast<uint4>(Padding());
+      tile.words[v] = IsWhole(first) ? LoadWords(first) : detail::BitCast<Words>(Padding());
     }
     // The first kWidth lanes look at the row's first vector, and the next kWidth at its last.
     const int last = vector_count() - 1;
@@ -137,9 +127,7 @@ class VectorRow {
 
   __device__ bool IsWhole(int first) const { return first >= 0 && first <= size_ - kWidth; }
 
-  __device__ uint4 LoadWords(int first) const {
-    return *reinterpret_cast<const uint4*>(data_ + first);
-  }
+  __device__ Words LoadWords(int first) const { return LoadPacked<kWidth>(data_ + first); }
 
   __device__ Vector Padding() const {
     Vector values;

@@ -5,7 +5,7 @@ include(GoogleTest)
 string(REPLACE -O3 -O1 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 
-add_library(test_support STATIC support/main.cc support/tensors.cc)
+add_library(test_support STATIC support/main.cc support/rounding.cc support/tensors.cc)
 target_link_libraries(test_support PUBLIC phi::phi GTest::gmock Threads::Threads)
 
 # bin/<name>_test, from the given sources.
@@ -15,7 +15,7 @@ function(phi_add_suite name)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 endfunction()
 
-foreach(layer common primitives core)
+foreach(layer common primitives core funcs)
   phi_glob_sources(sources ${layer})
   phi_add_suite(${layer} ${sources})
 endforeach()

@@ -10,14 +10,16 @@ using phi::c_api::NotNull;
 
 namespace {
 
-std::vector<phi_argument> Describe(const std::vector<phi::TensorSchema>& tensors) {
+std::vector<phi_argument> Describe(const std::vector<phi::TensorSchema>& tensors,
+                                   phi::c_api::ValueStore* values) {
   std::vector<phi_argument> arguments;
   for (const phi::TensorSchema& tensor : tensors) {
     const uint32_t flags = (tensor.is_optional ? PHI_ARGUMENT_OPTIONAL : 0) |
                            (tensor.is_list ? PHI_ARGUMENT_LIST : 0) |
-                           (tensor.may_be_on_host ? PHI_ARGUMENT_MAY_BE_ON_HOST : 0);
-    arguments.push_back(
-        {tensor.name.c_str(), tensor.doc.c_str(), "Tensor", tensor.may_alias.c_str(), flags, {}});
+                           (tensor.may_be_on_host ? PHI_ARGUMENT_MAY_BE_ON_HOST : 0) |
+                           (tensor.is_in_place ? PHI_ARGUMENT_IN_PLACE : 0);
+    const char* may_alias = values->AddText(phi::JoinWithCommas(tensor.may_alias));
+    arguments.push_back({tensor.name.c_str(), tensor.doc.c_str(), "Tensor", may_alias, flags, {}});
   }
   return arguments;
 }
@@ -32,9 +34,10 @@ const phi_op* HandleFor(const std::string& name) {
 
 }  // namespace
 
-phi_op::phi_op(const phi::Op& handle)
-    : op(handle), inputs(Describe(op.schema().inputs)), outputs(Describe(op.schema().outputs)) {
+phi_op::phi_op(const phi::Op& handle) : op(handle) {
   const phi::OpSchema& source = op.schema();
+  inputs = Describe(source.inputs, &values);
+  outputs = Describe(source.outputs, &values);
   for (const std::string& alias : source.aliases) aliases.push_back(alias.c_str());
   for (const phi::AttributeSchema& attribute : source.attributes) {
     phi_argument& argument =

@@ -147,13 +147,18 @@ void phi_block_release(phi_block* block);
 
 typedef struct phi_op phi_op;
 
-enum { PHI_ARGUMENT_OPTIONAL = 1, PHI_ARGUMENT_LIST = 2, PHI_ARGUMENT_MAY_BE_ON_HOST = 4 };
+enum {
+  PHI_ARGUMENT_OPTIONAL = 1,
+  PHI_ARGUMENT_LIST = 2,
+  PHI_ARGUMENT_MAY_BE_ON_HOST = 4,
+  PHI_ARGUMENT_IN_PLACE = 8 /* an output that is meant to be its may_alias */
+};
 
 typedef struct {
   const char* name;
   const char* doc;
   const char* type;      /* "Tensor", or an attribute's C++ type, such as "int" or "IntArray" */
-  const char* may_alias; /* for an output, the input whose memory it may share; else "" */
+  const char* may_alias; /* for an output, the inputs whose memory it may share, as "x, y" */
   uint32_t flags;        /* an attribute is optional if it has a default */
   phi_value default_value;
 } phi_argument;

@@ -6,7 +6,7 @@ from typing import Any
 
 from . import _dtypes, _frameworks, _native
 from ._library import Library
-from ._schema import Argument, Schema
+from ._schema import Argument, Schema, identifier
 
 _FUNCTIONS = ("phi_op_call", "phi_op_infer_shapes", "phi_op_workspace_bytes", "phi_context_wait")
 
@@ -35,6 +35,8 @@ def _as_tuple(tensors: object, label: str) -> tuple[object, ...] | None:
 def _passed(schema: Schema, argument: Argument) -> str:
     if argument.is_list:
         return f"_as_tuple({argument.name}, '{schema.name}: {argument.name}')"
+    if argument.is_in_place:
+        return f"({identifier(argument.may_alias)} if {argument.name} is None else {argument.name})"
     return f"_dtype_name({argument.name})" if argument.type == "DataType" else argument.name
 
 

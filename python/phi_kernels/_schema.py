@@ -33,6 +33,7 @@ class Argument:
     type: str
     flags: int
     default: object
+    may_alias: str
 
     @staticmethod
     def read(array: Any, count: int) -> list["Argument"]:
@@ -43,6 +44,7 @@ class Argument:
                 a.type.decode(),
                 a.flags,
                 a.default_value.to_python(),
+                a.may_alias.decode(),
             )
             for a in array[:count]
         ]
@@ -54,6 +56,10 @@ class Argument:
     @property
     def is_list(self) -> bool:
         return bool(self.flags & _abi.LIST)
+
+    @property
+    def is_in_place(self) -> bool:
+        return bool(self.flags & _abi.IN_PLACE)
 
     @property
     def annotation(self) -> str:

@@ -17,6 +17,12 @@ enum class Size : uint8_t {
   kManyRows,  // 65,537 rows
 };
 
+// [rows, width], for an op that has no sizes of its own to try.
+inline DDim MatrixOf(Size size) {
+  const DDim shapes[] = {{0, 9}, {3, 1001}, {6, 20011}, {65537, 5}};
+  return shapes[static_cast<int>(size)];
+}
+
 // Valid arguments with every input present, contiguous and on the host. A random op fixes its seed.
 struct Example {
   std::vector<DenseTensor> inputs;
@@ -28,7 +34,7 @@ struct ConformanceRow {
   // Compares the outputs, on the host, with a reference that shares no code with the kernel.
   void (*expect_right)(const Example& example, const std::vector<DenseTensor>& outputs);
   // The inputs that may have any stride on their first axis.
-  std::vector<std::string> row_strided_inputs;
+  std::vector<std::string> row_strided_inputs{};
 };
 
 inline std::map<std::string, ConformanceRow>& ConformanceRows() {

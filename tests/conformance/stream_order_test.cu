@@ -1,4 +1,6 @@
 // The promises about streams and graphs.
+#include <iostream>
+
 #include "phi/extension.h"
 #include "tests/conformance/staged_call.h"
 #include "tests/support/cuda_graph.cuh"
@@ -27,13 +29,31 @@ bool FirstCallReplaysRight(const GPUContext& ctx, StagedCall small, StagedCall l
          !testing::Test::HasFailure();
 }
 
-// In a new process, where the kernel has never been loaded.
-TEST_P(StreamOrder, CanBeCapturedAsItsFirstCall) {
-  EXPECT_EXIT(exit(FirstCallReplaysRight(gpu(), Stage(Size::kSmall), Stage(Size::kLarge),
-                                         Stage(Size::kSmall))
-                       ? 0
-                       : 1),
-              testing::ExitedWithCode(0), "");
+class FirstCall : public OnGpu, public testing::WithParamInterface<std::string> {
+ protected:
+  bool EachDtypeReplaysRight() const {
+    const Op op = FindOp(GetParam());
+    for (const KernelKey& key : op.keys()) {
+      const auto stage = [&](Size size) {
+        return StagedCall(ctx(), op,
+                          ConformanceRows().at(GetParam()).make_example(key.dtype(), size));
+      };
+      if (key.backend() != Backend::GPU) continue;
+      if (!FirstCallReplaysRight(gpu(), stage(Size::kSmall), stage(Size::kLarge),
+                                 stage(Size::kSmall))) {
+        std::cerr << key << " did not replay right";
+        return false;
+      }
+    }
+    return true;
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, FirstCall, testing::ValuesIn(ListOps()),
+                         [](const auto& info) { return info.param; });
+
+// In a new process, where none of the op's kernels has ever been loaded.
+TEST_P(FirstCall, CanBeCaptured) {
+  EXPECT_EXIT(exit(EachDtypeReplaysRight() ? 0 : 1), testing::ExitedWithCode(0), "");
 }
 
 struct Transfers {

@@ -66,7 +66,7 @@ __global__ void SortInBlock(uint64_t* keys, int count) {
 }
 
 TEST_F(Collectives, BlockSortMatchesStdSort) {
-  for (const int count : {1, 2, 64, 2048}) {
+  for (const int count : {1, 2, 3, 64, 1025, 2048}) {
     std::vector<uint64_t> keys = RandomWords(count);
     DenseTensor sorted = ToDevice(ctx(), HostTensor({count}, keys));
     Launch<SortInBlock>(gpu(), {1, 256}, sorted.data<uint64_t>(), count);

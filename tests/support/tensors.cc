@@ -1,6 +1,7 @@
 #include "tests/support/tensors.h"
 
 #include <cstring>
+#include <random>
 
 namespace phi::test {
 namespace {
@@ -16,6 +17,22 @@ DenseTensor HostTensor(DataType dtype, const DDim& dims, const std::vector<doubl
     using T = decltype(zero);
     return HostTensor(dims, std::vector<T>(values.begin(), values.end()));
   });
+}
+
+DenseTensor RandomTensor(DataType dtype, const DDim& dims, uint32_t seed, double low, double high) {
+  std::mt19937 random(seed);
+  std::vector<double> values(product(dims));
+  for (double& value : values) value = low + (high - low) * random() * 0x1p-32;
+  return HostTensor(dtype, dims, values);
+}
+
+DenseTensor RunOp(const DeviceContext& ctx, const char* op, const std::vector<DenseTensor>& inputs,
+                  ArrayView<OpAttribute> attributes) {
+  std::vector<DenseTensor> staged = inputs;
+  for (DenseTensor& input : staged) input = ToDevice(ctx, input);
+  DenseTensor out;
+  FindOp(op)(ctx, std::vector<OpInput>(staged.begin(), staged.end()), attributes, {&out});
+  return ToHost(ctx, out);
 }
 
 DenseTensor ToDevice(const DeviceContext& ctx, const DenseTensor& tensor) {

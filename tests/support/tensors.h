@@ -18,6 +18,10 @@ DenseTensor HostTensor(const DDim& dims, const std::vector<T>& values) {
 // `values`, rounded to `dtype`.
 DenseTensor HostTensor(DataType dtype, const DDim& dims, const std::vector<double>& values);
 
+// Seeded values between `low` and `high`, rounded to `dtype`.
+DenseTensor RandomTensor(DataType dtype, const DDim& dims, uint32_t seed, double low = -4,
+                         double high = 4);
+
 DenseTensor ToDevice(const DeviceContext& ctx, const DenseTensor& tensor);
 DenseTensor ToHost(const DeviceContext& ctx, const DenseTensor& tensor);
 // Between any two of host and device memory; done on return.
@@ -32,6 +36,10 @@ std::vector<T> Download(const DeviceContext& ctx, const DenseTensor& tensor) {
   const DenseTensor host = ToHost(ctx, tensor);
   return {host.data<T>(), host.data<T>() + host.numel()};
 }
+
+// Calls an op that has one output on host tensors, and brings the result back.
+DenseTensor RunOp(const DeviceContext& ctx, const char* op, const std::vector<DenseTensor>& inputs,
+                  ArrayView<OpAttribute> attributes = {});
 
 // A tensor that borrows the middle of a poisoned block, so that stray and missing writes show.
 class GuardedTensor {

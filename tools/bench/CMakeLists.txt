@@ -5,7 +5,7 @@ if(NOT PHI_HAS_CUDA)
   return()
 endif()
 
-add_executable(phi_bench host_cost.cu main.cc timing.cu)
+add_executable(phi_bench host_cost.cu main.cc op_workload.cu timing.cu)
 foreach(family IN LISTS PHI_FAMILIES)
   target_sources(phi_bench PRIVATE ${family}_cases.cu)
 endforeach()

@@ -44,6 +44,8 @@ std::string KindOf(const phi_argument& argument, const std::string& role) {
   std::string kind = (argument.flags & PHI_ARGUMENT_OPTIONAL) != 0 ? "optional " + role : role;
   if ((argument.flags & PHI_ARGUMENT_LIST) != 0) kind += " list";
   if ((argument.flags & PHI_ARGUMENT_MAY_BE_ON_HOST) != 0) kind += ", may be on the host";
+  if ((argument.flags & PHI_ARGUMENT_IN_PLACE) != 0)
+    return kind + ", normally " + argument.may_alias;
   return *argument.may_alias ? kind + ", may be " + argument.may_alias : kind;
 }
 

@@ -70,6 +70,14 @@ struct DataTypeToCppType;
 PHI_FOR_EACH_DATA_TYPE(PHI_MAP_DATA_TYPE)
 #undef PHI_MAP_DATA_TYPE
 
+template <typename T>
+inline constexpr DataType kDataTypeOf = CppTypeToDataType<T>::Type();
+
+// The four types that kernels do real arithmetic in, for a registration and for a check.
+#define PHI_FLOAT_TYPES float, double, ::phi::float16, ::phi::bfloat16
+inline constexpr DataType kFloatDataTypes[] = {DataType::FLOAT32, DataType::FLOAT64,
+                                               DataType::FLOAT16, DataType::BFLOAT16};
+
 // Bytes per element; 0 for UNDEFINED.
 PHI_API size_t SizeOf(DataType dtype);
 // Lower case, as in "float32".

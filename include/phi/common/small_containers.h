@@ -16,6 +16,8 @@ class ArrayView {
   ArrayView() = default;
   // A brace list lives until the end of the call that it is written in.
   ArrayView(std::initializer_list<T> items) : ArrayView(items.begin(), items.end(), 0) {}
+  template <size_t N>
+  ArrayView(const T (&items)[N]) : ArrayView(items, items + N, 0) {}
   template <typename Container,
             typename = std::enable_if_t<std::is_same_v<typename Container::value_type, T>>>
   ArrayView(const Container& items) : ArrayView(items.data(), items.data() + items.size(), 0) {}

@@ -3,6 +3,8 @@
 #include <initializer_list>
 #include <string_view>
 
+#include "phi/common/small_containers.h"
+#include "phi/core/int_array.h"
 #include "phi/core/meta_tensor.h"
 
 namespace phi {
@@ -26,8 +28,10 @@ class PHI_API ArgumentChecks {
   }
 
   void Rank(const char* name, const MetaTensor& tensor, int rank) const;
-  void Dtype(const char* name, const MetaTensor& tensor,
-             std::initializer_list<DataType> allowed) const;
+  void Dtype(const char* name, const MetaTensor& tensor, ArrayView<DataType> allowed) const;
+  void Dtype(const char* name, DataType dtype, ArrayView<DataType> allowed) const;
+  // An attribute that is to be a tensor's shape.
+  DDim Shape(const char* name, const IntArray& shape) const;
   void Contiguous(const char* name, const MetaTensor& tensor) const;
   // The last axis is contiguous; the others may have any strides.
   void ContiguousRows(const char* name, const MetaTensor& tensor) const;

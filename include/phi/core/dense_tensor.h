@@ -101,6 +101,10 @@ class PHI_API DenseTensor {
  private:
   void* CheckedData(DataType dtype) const {
     if (PHI_UNLIKELY(dtype != meta_.dtype || !HasRoomFor(span_bytes_))) ThrowUnreadable(dtype);
+#ifdef __clang_analyzer__
+    // It cannot see that a tensor with no memory has no elements to read.
+    if (!initialized()) __builtin_unreachable();
+#endif
     return initialized() ? static_cast<char*>(holder_->ptr()) + offset() : nullptr;
   }
   [[noreturn]] void ThrowUnreadable(DataType dtype) const;

@@ -88,3 +88,17 @@ struct KernelFamily {
   }();                                                                                             \
   void phi_body_##name##_##backend##_##layout([[maybe_unused]] const ::phi::KernelKey& kernel_key, \
                                               [[maybe_unused]] ::phi::Kernel* kernel)
+
+// The same for ALL_LAYOUT on the CPU and, under nvcc, the GPU, for a kernel that has one source.
+#ifdef __CUDACC__
+#define PHI_REGISTER_ON_GPU(name, function, ...)                     \
+  PD_REGISTER_KERNEL(name, GPU, ALL_LAYOUT, function, __VA_ARGS__) { \
+    phi_body_##name##_CPU_ALL_LAYOUT(kernel_key, kernel);            \
+  }
+#else
+#define PHI_REGISTER_ON_GPU(name, function, ...)
+#endif
+#define PHI_REGISTER_ON_EACH_BACKEND(name, function, ...)                                \
+  static void phi_body_##name##_CPU_ALL_LAYOUT(const ::phi::KernelKey&, ::phi::Kernel*); \
+  PHI_REGISTER_ON_GPU(name, function, __VA_ARGS__)                                       \
+  PD_REGISTER_KERNEL(name, CPU, ALL_LAYOUT, function, __VA_ARGS__)

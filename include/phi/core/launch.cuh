@@ -14,7 +14,7 @@ namespace phi {
 
 struct LaunchShape {
   int64_t blocks;
-  int threads;
+  dim3 threads;
   int cluster_blocks = 1;  // at most MaxClusterBlocks, and a divisor of `blocks`
 };
 
@@ -75,7 +75,7 @@ void Launch(const GPUContext& ctx, const LaunchShape& shape, Arguments&&... argu
   std::array<cudaLaunchAttribute, 2> attributes{};
   cudaLaunchConfig_t config{};
   config.gridDim = dim3(static_cast<unsigned>(shape.blocks));
-  config.blockDim = dim3(shape.threads);
+  config.blockDim = shape.threads;
   config.stream = ctx.stream();
   config.attrs = attributes.data();
   if (shape.cluster_blocks > 1) {

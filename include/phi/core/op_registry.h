@@ -1,11 +1,11 @@
 // At global scope, with the arguments in the kernel's order:
 //
-//   PD_REGISTER_OP(scale)
+//   PD_REGISTER_OP(times)
 //       .Doc("Multiplies x by a number.")
 //       .Input("x", "Any shape.")
 //       .Attr("factor", 1.0F, "The number.")
 //       .Output("out", "Shaped like x.").MayAlias("x")
-//       .InferMeta<phi::ScaleInferMeta>();
+//       .InferMeta<TimesInferMeta>();
 #pragma once
 
 #include <string>
@@ -25,11 +25,13 @@ class PHI_API OpSchemaBuilder {
 
   OpSchemaBuilder& Input(const char* name, const char* doc);
   OpSchemaBuilder& Output(const char* name, const char* doc);
-  // These four qualify the input or output before them.
+  // These five qualify the input or output before them.
   OpSchemaBuilder& Optional();
   OpSchemaBuilder& List();
   OpSchemaBuilder& MayBeOnHost();
   OpSchemaBuilder& MayAlias(const char* input);
+  // Like MayAlias, and where an output can be left out, as in Python, it is then that input.
+  OpSchemaBuilder& InPlaceOf(const char* input);
 
   OpSchemaBuilder& Attr(const char* name, Attribute default_value, const char* doc);
   template <typename T>
@@ -37,6 +39,9 @@ class PHI_API OpSchemaBuilder {
     schema_.attributes.push_back({name, doc, AttributeTypeOf<T>(), std::nullopt});
     return *this;
   }
+
+  // Adds arguments that several ops have in common.
+  OpSchemaBuilder& With(OpSchemaBuilder& (*add)(OpSchemaBuilder& op)) { return add(*this); }
 
   // The input, or DataType attribute, that picks the kernel. The first input if not given.
   OpSchemaBuilder& DtypeFrom(const char* name);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,8 +15,13 @@ struct TensorSchema {
   bool is_optional = false;
   bool is_list = false;
   bool may_be_on_host = false;
-  // For an output: the input whose memory it may share, if any.
-  std::string may_alias{};
+  // For an output: the inputs whose memory it may share, and whether it is meant to be the first.
+  std::vector<std::string> may_alias{};
+  bool is_in_place = false;
+
+  bool MayAlias(const TensorSchema& input) const {
+    return std::find(may_alias.begin(), may_alias.end(), input.name) != may_alias.end();
+  }
 };
 
 struct AttributeSchema {

@@ -10,11 +10,7 @@ namespace {
 constexpr int kTopK = 3;
 
 Example MakeExample(DataType dtype, Size size) {
-  const std::map<Size, DDim> shapes = {{Size::kEmpty, {0, 9}},
-                                       {Size::kSmall, {3, 1001}},
-                                       {Size::kLarge, {6, 20011}},
-                                       {Size::kManyRows, {65537, 5}}};
-  const DDim& dims = shapes.at(size);
+  const DDim dims = MatrixOf(size);
   std::vector<double> x, ps, thresholds, seeds;
   for (int r = 0; r < dims[0]; ++r) {
     const Row row = SoftmaxRow(static_cast<int>(dims[1]), 1 + r % 4, r);

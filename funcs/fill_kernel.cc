@@ -1,0 +1,43 @@
+#include "phi/funcs/fill.h"
+
+#include "phi/core/argument_checks.h"
+#include "phi/funcs/element_map.h"
+
+#ifdef __CUDACC__
+#include "phi/funcs/element_map.cuh"
+#endif
+
+namespace phi::funcs {
+namespace {
+
+template <typename T>
+struct Constant {
+  HOSTDEVICE T operator()() const { return value; }
+  T value;
+};
+
+template <typename T>
+void Fill(const DeviceContext& ctx, T* data, int64_t count, T value) {
+#ifdef __CUDACC__
+  if (is_gpu_place(ctx.GetPlace())) {
+    return detail::MapElements(DowncastContext<GPUContext>(ctx), Array<T*, 1>{data}, count,
+                               Constant<T>{value});
+  }
+#endif
+  detail::MapElements(DowncastContext<CPUContext>(ctx), Array<T*, 1>{data}, count,
+                      Constant<T>{value});
+}
+
+}  // namespace
+
+void set_constant(const DeviceContext& ctx, DenseTensor* tensor, const Scalar& value) {
+  const ArgumentChecks check("set_constant");
+  check.That(tensor != nullptr, "the tensor is null");
+  check.Contiguous("the tensor", tensor);
+  VisitDataType(tensor->dtype(), [&](auto zero) {
+    using T = decltype(zero);
+    Fill(ctx, ctx.Alloc<T>(tensor), tensor->numel(), value.to<T>());
+  });
+}
+
+}  // namespace phi::funcs

@@ -1,0 +1,57 @@
+#include "tests/conformance/row.h"
+#include "tests/kernels/elementwise/reference.h"
+#include "tests/support/rounding.h"
+#include "tests/support/tensors.h"
+
+namespace phi::test {
+namespace {
+
+using Outputs = std::vector<DenseTensor>;
+
+DenseTensor Input(DataType dtype, Size size) {
+  return RandomTensor(dtype, MatrixOf(size), 1, dtype == DataType::UINT8 ? 0 : -9, 9);
+}
+
+Example Full(DataType dtype, Size size) {
+  return {{}, {IntArray(vectorize(MatrixOf(size))), 3, dtype}};
+}
+void ExpectFull(const Example& /*example*/, const Outputs& outputs) {
+  EXPECT_TRUE(RoundsFrom(outputs[0], std::vector<double>(outputs[0].numel(), 3)));
+}
+
+Example Cast(DataType dtype, Size size) { return {{Input(dtype, size)}, {DataType::FLOAT16}}; }
+void ExpectCast(const Example& example, const Outputs& outputs) {
+  EXPECT_TRUE(RoundsFrom(outputs[0], AsDoubles(example.inputs[0])));
+}
+
+Example Scale(DataType dtype, Size size) { return {{Input(dtype, size)}, {-3, 5}}; }
+void ExpectScale(const Example& example, const Outputs& outputs) {
+  std::vector<double> expected = AsDoubles(example.inputs[0]);
+  for (double& value : expected) value = -3 * value + 5;
+  EXPECT_TRUE(RoundsFrom(outputs[0], expected, {32 * WorkingEpsilonOf(outputs[0].dtype())}));
+}
+
+Example WithRow(DataType dtype, Size size) {
+  return {{Input(dtype, size), RandomTensor(dtype, {MatrixOf(size)[1]}, 2)}, {}};
+}
+void ExpectSum(const Example& example, const Outputs& outputs) {
+  EXPECT_TRUE(IsSum(outputs[0], example.inputs[0], example.inputs[1]));
+}
+void ExpectProduct(const Example& example, const Outputs& outputs) {
+  EXPECT_TRUE(IsProduct(outputs[0], example.inputs[0], example.inputs[1]));
+}
+
+Example Gelu(DataType dtype, Size size) { return {{Input(dtype, size)}, {}}; }
+void ExpectGelu(const Example& example, const Outputs& outputs) {
+  EXPECT_TRUE(IsGelu(outputs[0], example.inputs[0], false));
+}
+
+PHI_CONFORMANCE_ROW(full, Full, ExpectFull);
+PHI_CONFORMANCE_ROW(cast, Cast, ExpectCast);
+PHI_CONFORMANCE_ROW(scale, Scale, ExpectScale);
+PHI_CONFORMANCE_ROW(add, WithRow, ExpectSum);
+PHI_CONFORMANCE_ROW(multiply, WithRow, ExpectProduct);
+PHI_CONFORMANCE_ROW(gelu, Gelu, ExpectGelu);
+
+}  // namespace
+}  // namespace phi::test
