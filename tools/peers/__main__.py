@@ -10,7 +10,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         prog="tools/compare",
         description="Times libphi beside PyTorch, and FlashInfer if it is installed, in one run. "
-        "Writes docs/peers.json, the tables in docs/performance.md, and the README's chart.",
+        "Writes docs/peers.json, the tables in docs/peers.md, and the README's chart.",
     )
     parser.add_argument(
         "filters", nargs="*", help="measure only the tables whose names hold one of these"
@@ -33,7 +33,7 @@ def main() -> None:
 
     from . import render
 
-    render.write_tables(results, DOCS / "performance.md")
+    render.write_tables(results, DOCS / "peers.md")
     render.write_chart(results["tables"]["top_p_sampling"], DOCS / "peers.svg")
 
 

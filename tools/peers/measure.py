@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 
-from . import sampling, timing
+from . import elementwise, fills, sampling, timing
 
-FAMILIES = [sampling]
+FAMILIES = [sampling, fills, elementwise]
 
 
 def measure(results: dict[str, Any], filters: list[str]) -> None:
@@ -24,15 +24,16 @@ def measure(results: dict[str, Any], filters: list[str]) -> None:
     if importlib.util.find_spec("flashinfer"):
         setting += f", FlashInfer {importlib.metadata.version('flashinfer-python')}"
     print(setting)
-    results["host_cost"] = {
-        name: timing.host_microseconds(call) for name, call in sampling.host_cost_calls().items()
-    }
-    print(results["host_cost"])
+    if sampling.TABLES[0] in chosen:
+        calls = sampling.host_cost_calls()
+        results["host_cost"] = {name: timing.host_microseconds(calls[name]) for name in calls}
+        print(results["host_cost"])
 
     for table in chosen:
         rows = {}
         for shape in table.shapes:
-            label = " x ".join(map(str, shape))
+            extents = " x ".join(str(part) for part in shape if isinstance(part, int))
+            label = ", ".join([*(part for part in shape if isinstance(part, str)), extents])
             rows[label] = timing.measure_shape(table, shape)
             print(table.name, label, rows[label], flush=True)
         results["tables"][table.name] = {

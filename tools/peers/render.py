@@ -18,13 +18,13 @@ COLOURS = {
 def markdown_table(table: dict[str, Any]) -> str:
     names = list(next(iter(table["rows"].values())))
     lines = [
-        f"### {table['title']}\n\n{table['setting']}.\n",
+        f"## {table['title']}\n\n{table['setting']}.\n",
         f"| {table['shape_heading']} | {' | '.join(names)} | Best peer / libphi |",
         "|---|" + "--:|" * (len(names) + 1),
     ]
     for shape, times in table["rows"].items():
         ours, *peers = times.values()
-        cells = " | ".join(f"{number:.1f}" for number in (ours, *peers, min(peers) / ours))
+        cells = " | ".join(f"{n:.{2 if n < 10 else 1}f}" for n in (ours, *peers, min(peers) / ours))
         lines.append(f"| {shape} | {cells} |")
     return "\n".join(lines)
 
@@ -34,7 +34,7 @@ def write_tables(results: dict[str, Any], page: Path) -> None:
     host_lines = [f"| `{call}` | {time:.1f} |" for call, time in results["host_cost"].items()]
     parts.append(
         "\n".join(
-            ["### Host time of a call from Python\n", "| Call | us |", "|---|--:|", *host_lines]
+            ["## Host time of a call from Python\n", "| Call | us |", "|---|--:|", *host_lines]
         )
     )
     block = "\n\n".join([BEGIN, *parts, END])

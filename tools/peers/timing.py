@@ -13,6 +13,7 @@ TIMED_REPLAYS = 7
 BYTES_IN_ALL = 256 << 20
 
 Inputs = Sequence[Any]
+Shape = tuple[int | str, ...]  # extents, after any words such as a dtype
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,28 @@ class Table:
     name: str
     title: str
     shape_heading: str
-    shapes: Sequence[tuple[int, ...]]
-    make_inputs: Callable[..., Inputs]  # from a shape's extents
+    shapes: Sequence[Shape]
+    make_inputs: Callable[..., Inputs]  # from a shape's parts
     # The first contender is libphi. None stands for one that is not installed.
     contenders: dict[str, Callable[..., Any] | None]
     check: Callable[[Inputs, Any], None]
+
+
+def noise(dtype: str, *extents: int) -> Any:
+    return torch.randn(*extents, dtype=getattr(torch, dtype), device="cuda")
+
+
+def matches(reference: Callable[..., Any]) -> Callable[[Inputs, Any], None]:
+    """A check of the first output, against the reference run in float64."""
+
+    def check(inputs: Inputs, result: Any) -> None:
+        expected = reference(*(x.double() if x.is_floating_point() else x for x in inputs))
+        result, expected = (r[0] if isinstance(r, tuple) else r for r in (result, expected))
+        error = (result.double() - expected).norm() / expected.double().norm()
+        if not error < 4 * torch.finfo(result.dtype).eps:
+            raise RuntimeError(f"a result is wrong by {error:.2g} of its size")
+
+    return check
 
 
 def microseconds(table: Table, contender: Callable[..., Any], copies: list[Inputs]) -> float:
@@ -46,7 +64,7 @@ def microseconds(table: Table, contender: Callable[..., Any], copies: list[Input
     return 1000 * statistics.median(milliseconds) / LAUNCHES_PER_GRAPH
 
 
-def measure_shape(table: Table, shape: tuple[int, ...]) -> dict[str, float]:
+def measure_shape(table: Table, shape: Shape) -> dict[str, float]:
     copies = [table.make_inputs(*shape)]
     size = sum(tensor.nbytes for tensor in copies[0])
     copies += [

@@ -1,0 +1,48 @@
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from phi_kernels import ops
+
+from .timing import Inputs, Table, matches, noise
+
+SHAPES = [("float32", 16384, 4096), ("bfloat16", 16384, 4096), ("bfloat16", 32, 4096)]
+
+
+def one_matrix(dtype: str, rows: int, width: int) -> Inputs:
+    return (noise(dtype, rows, width),)
+
+
+def two_matrices(dtype: str, rows: int, width: int) -> Inputs:
+    return noise(dtype, rows, width), noise(dtype, rows, width)
+
+
+def matrix_and_row(dtype: str, rows: int, width: int) -> Inputs:
+    return noise(dtype, rows, width), noise(dtype, width)
+
+
+def table(
+    name: str, make_inputs: Callable[..., Inputs], ours: Callable[..., Any], theirs: Any
+) -> Table:
+    return Table(
+        name=name,
+        title=name,
+        shape_heading="dtype, rows x width",
+        shapes=SHAPES,
+        make_inputs=make_inputs,
+        contenders={
+            "libphi": ours,
+            "PyTorch eager": theirs,
+            "torch.compile": torch.compile(theirs, dynamic=False),
+        },
+        check=matches(theirs),
+    )
+
+
+TABLES = [
+    table("add", two_matrices, ops.add, lambda x, y: x + y),
+    table("add of a row", matrix_and_row, ops.add, lambda x, y: x + y),
+    table("cast to float16", one_matrix, lambda x: ops.cast(x, "float16"), lambda x: x.half()),
+    table("gelu", one_matrix, ops.gelu, lambda x: torch.nn.functional.gelu(x)),
+]
