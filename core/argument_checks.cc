@@ -66,13 +66,14 @@ void ArgumentChecks::OnePerRow(const char* name, const MetaTensor& tensor, int64
 }
 
 void ArgumentChecks::SetOutputs(std::initializer_list<Output> outputs) const {
-  for (const auto& [name, view, dtype, dims] : outputs) {
+  for (const auto& [name, view, dtype, dims, keeps_strides] : outputs) {
     if (view == nullptr || !*view) continue;
-    Contiguous(name, *view);
+    if (!keeps_strides) Contiguous(name, *view);
     const DenseTensor& tensor = view->tensor();
     if (!tensor.borrows_memory()) continue;
     if (tensor.dtype() != DataType::UNDEFINED) Dtype(name, tensor, {dtype});
-    const size_t bytes = product(dims) * SizeOf(dtype);
+    const size_t bytes = keeps_strides ? DenseTensorMeta(dtype, dims, tensor.strides()).SpanBytes()
+                                       : product(dims) * SizeOf(dtype);
     That(tensor.HasRoomFor(bytes),
          "%s needs %d bytes from offset %d for shape %s, but the memory it borrows has %d", name,
          bytes, tensor.offset(), dims, tensor.initialized() ? tensor.capacity() : 0);

@@ -38,10 +38,21 @@ using Packed =
     std::conditional_t<sizeof(T) * N % 4 == 0, AlignedVector<uint32_t, (sizeof(T) * N + 3) / 4>,
                        AlignedVector<T, N>>;
 
+// Global memory that is read only once can leave L1 to what is read again, such as weights.
+enum class Reuse : uint8_t { kLikely, kNone };
+
 // For these two, the address is aligned to the N elements.
-template <int N, typename T>
+template <int N, Reuse kReuse = Reuse::kLikely, typename T>
 HOSTDEVICE Packed<T, N> LoadPacked(const T* address) {
 #ifdef __CUDA_ARCH__
+  if constexpr (kReuse == Reuse::kNone && sizeof(T) * N == 16) {
+    Packed<T, N> words;
+    asm volatile("ld.global.L1::no_allocate.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "l"(__cvta_generic_to_global(address))
+                 : "memory");
+    return words;
+  }
   return *reinterpret_cast<const Packed<T, N>*>(address);
 #else
   Packed<T, N> words;

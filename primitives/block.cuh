@@ -17,9 +17,11 @@ inline constexpr int kMaxBlockThreads = 1024;
 // a buffer is written again only after the barrier of the call in between.
 class BlockCollectives {
  public:
+  static constexpr int kBufferBytes = kWarpSize * 16;
+
   // Declare it __shared__. It needs no initialisation.
   struct Storage {
-    alignas(16) unsigned char buffers[2][kWarpSize * 16];
+    alignas(16) unsigned char buffers[2][kBufferBytes];
   };
 
   template <typename T>
@@ -35,20 +37,35 @@ class BlockCollectives {
 
   __device__ explicit BlockCollectives(Storage& storage) : storage_(storage) {}
 
-  // The reducer is commutative. The order of its calls depends on blockDim.x alone.
-  template <typename T, typename Reducer>
-  __device__ T Reduce(T value, Reducer reducer) {
-    const T* partials = Share(WarpReduce(value, reducer), WarpCount());
-    if constexpr (kHasRedux<T, Reducer>) {
-      return WarpReduce(LaneId() < WarpCount() ? partials[LaneId()] : 0, reducer);
-    } else {
-      // The warps beyond a power of two are folded in first, so that no identity is needed.
-      const int width = 1 << (31 - __clz(WarpCount()));
-      const int mine = LaneId() & (width - 1);
-      value = partials[mine];
-      if (mine + width < WarpCount()) value = reducer(value, partials[mine + width]);
-      return WarpReduce(value, reducer, width);
+  // The reducer is commutative, and its initial() an identity. Value i of thread t is leaf
+  // i * blockDim.x + t of a perfect binary tree, so the result does not depend on how the leaves
+  // are shared out. The whole block has at most kMostWarps, a power of two.
+  template <int kMostWarps, typename T, int N, typename Reducer>
+  __device__ T ReduceAll(const T (&values)[N], Reducer reducer) {
+    constexpr int kMostPartials = N * kMostWarps;
+    static_assert(kMostPartials <= 2 * kWarpSize && N * sizeof(T) * kMostWarps <= kBufferBytes);
+    const int count = N * WarpCount();
+    T* partials = NextBuffer<T>() + threadIdx.y * count;
+    T of_warp[N];
+#pragma unroll
+    for (int i = 0; i < N; ++i) of_warp[i] = WarpReduce(values[i], reducer);
+#pragma unroll
+    for (int i = 0; i < N; ++i) {
+      if (LaneId() == 0) partials[i * WarpCount() + WarpId()] = of_warp[i];
     }
+    __syncthreads();
+    const auto partial = [&](int i) { return i < count ? partials[i] : reducer.initial(); };
+    if constexpr (kMostPartials > kWarpSize) {
+      return WarpReduce(reducer(partial(2 * LaneId()), partial(2 * LaneId() + 1)), reducer);
+    } else {
+      return WarpReduce(partial(LaneId() % kMostPartials), reducer, kMostPartials);
+    }
+  }
+
+  template <typename T, typename Reducer>
+  __device__ T Reduce(const T& value, Reducer reducer) {
+    const T values[] = {value};
+    return ReduceAll<kWarpSize>(values, reducer);
   }
 
   template <typename T>

@@ -49,9 +49,7 @@ class BroadcastConfig {
     auto split = extents_[0].Divmod(index);
     const auto length = static_cast<int64_t>(extents_[0].divisor - split[1]);
     uint64_t offset = split[1] * step();
-#ifdef __CUDA_ARCH__
-#pragma unroll 1
-#endif
+    PHI_NO_UNROLL
     for (int axis = 1; axis + 1 < rank_; ++axis) {
       split = extents_[axis].Divmod(split[0]);
       offset += split[1] * strides_[axis];

@@ -22,7 +22,14 @@ __device__ inline BlockCollectives FreshCollectives() {
   return BlockCollectives(*SharedArray<BlockCollectives::Storage, 1>());
 }
 
-// For groups that are not whole warps: `extent` threads, `stride` apart in the block.
+// Ours is static. A ported functor's may be missing, or a method for the host alone.
+template <typename Reducer, typename = void>
+inline constexpr bool kHasIdentity = false;
+template <typename Reducer>
+inline constexpr bool kHasIdentity<Reducer, std::void_t<decltype(Reducer::initial())>> = true;
+
+// For other reducers, and groups that are not whole warps: `extent` threads, `stride` apart in the
+// block.
 template <typename T, typename Reducer>
 __device__ T ReduceThroughMemory(T value, Reducer reducer, int position, int extent, int stride) {
   T* mine = SharedArray<T, kMaxBlockThreads>() + threadIdx.y * blockDim.x + threadIdx.x;
@@ -65,11 +72,15 @@ __device__ __forceinline__ void Reduce(T* out, [[maybe_unused]] const T* in, Red
   if constexpr (Mode == details::kLocalMode) {
 #pragma unroll
     for (int i = 0; i < NX * NY; ++i) out[i / NX] = reducer(out[i / NX], in[i]);
-  } else if (reduce_last_dim && blockDim.x % kWarpSize == 0) {
-    BlockCollectives block = details::FreshCollectives();
-#pragma unroll
-    for (int i = 0; i < NX * NY; ++i) out[i] = block.Reduce(out[i], reducer);
   } else {
+    if constexpr (details::kHasIdentity<ReduceFunctor>) {
+      if (reduce_last_dim && blockDim.x % kWarpSize == 0) {
+        BlockCollectives block = details::FreshCollectives();
+#pragma unroll
+        for (int i = 0; i < NX * NY; ++i) out[i] = block.Reduce(out[i], reducer);
+        return;
+      }
+    }
 #pragma unroll
     for (int i = 0; i < NX * NY; ++i) {
       out[i] = details::ReduceThroughMemory(

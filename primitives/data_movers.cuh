@@ -42,16 +42,19 @@ class Loaded {
     return loaded;
   }
 
+  template <Reuse kReuse = Reuse::kLikely>
+  __device__ __forceinline__ static Loaded FromAligned(const T* src) {
+    Loaded loaded;
+#pragma unroll
+    for (int i = 0; i < N / kWidth; ++i)
+      loaded.chunks_[i] = LoadPacked<kWidth, kReuse>(src + i * kWidth);
+    return loaded;
+  }
+
   // Consecutive elements at any address: as vectors if it is aligned to them.
   __device__ __forceinline__ static Loaded From(const T* src) {
     if constexpr (kWidth > 1) {
-      if (IsAligned(src, sizeof(Words))) {
-        Loaded loaded;
-#pragma unroll
-        for (int i = 0; i < N / kWidth; ++i)
-          loaded.chunks_[i] = LoadPacked<kWidth>(src + i * kWidth);
-        return loaded;
-      }
+      if (IsAligned(src, sizeof(Words))) return FromAligned(src);
     }
     return OneByOne([&](int i) { return src[i]; });
   }

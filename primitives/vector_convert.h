@@ -32,6 +32,14 @@ HOSTDEVICE AlignedVector<To, N> ConvertVector(const AlignedVector<From, N>& from
       }
     }
     return detail::BitCast<AlignedVector<To, N>>(pairs);
+  } else if constexpr (std::is_same_v<From, bfloat16> && std::is_same_v<To, float> && N % 2 == 0) {
+    // Taken from its word, an upper half needs only a mask.
+    const auto pairs = detail::BitCast<Packed<From, N>>(from);
+    AlignedVector<uint32_t, N> bits;
+#pragma unroll
+    for (int i = 0; i < N; ++i)
+      bits[i] = i % 2 == 0 ? pairs[i / 2] << 16 : pairs[i / 2] & 0xffff0000U;
+    return detail::BitCast<AlignedVector<float, N>>(bits);
   } else
 #endif
   {

@@ -85,7 +85,7 @@ __device__ inline uint64_t WarpMax(uint64_t value) {
 // Like fmaxf, it gives NaN only if every lane holds NaN.
 __device__ inline float WarpMax(float value) { return FromOrderKey(WarpMax(OrderKey(value))); }
 
-// Whether redux.sync can do this reduction. If so, its identity is 0.
+// Whether redux.sync can do this reduction.
 template <typename T, typename Reducer>
 inline constexpr bool kHasRedux =
     (std::is_same_v<T, uint32_t> || std::is_same_v<T, uint64_t>) &&

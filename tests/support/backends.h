@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <string>
+#include <tuple>
 
 #include "phi/phi.h"
 
@@ -43,6 +44,21 @@ class OnEachBackend : public OnDevice, public testing::WithParamInterface<Backen
  protected:
   Backend backend() const override { return GetParam(); }
 };
+
+class OnEachBackendAndDtype : public OnDevice,
+                              public testing::WithParamInterface<std::tuple<Backend, DataType>> {
+ protected:
+  Backend backend() const override { return std::get<0>(GetParam()); }
+  static DataType dtype() { return std::get<1>(GetParam()); }
+};
+
+#define PHI_RUN_ON_EACH_BACKEND_WITH(Suite, dtypes)                                        \
+  INSTANTIATE_TEST_SUITE_P(                                                                \
+      , Suite,                                                                             \
+      testing::Combine(testing::Values(::phi::Backend::CPU, ::phi::Backend::GPU), dtypes), \
+      [](const auto& info) {                                                               \
+        return ::phi::Sprintf("%s_%s", std::get<0>(info.param), std::get<1>(info.param));  \
+      })
 
 #define PHI_RUN_ON_EACH_BACKEND(Suite)                                                         \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(::phi::Backend::CPU, ::phi::Backend::GPU), \

@@ -120,7 +120,7 @@ std::vector<int64_t> SpotsIn(int64_t count) {
 void CheckClose(double actual, double expected, DataType dtype, double scale) {
   const double tolerance = VisitDataType(dtype, [&](auto zero) {
     using Limits = std::numeric_limits<decltype(zero)>;
-    if (Limits::is_integer) return scale;
+    if (Limits::is_integer) return std::min(scale, 1.0);
     const double roundings = sizeof(zero) <= 2 ? 1 : 16;
     return roundings * Limits::epsilon() * std::max(std::abs(expected), scale) +
            static_cast<double>(Limits::denorm_min());

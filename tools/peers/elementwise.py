@@ -5,7 +5,7 @@ import torch
 
 from phi_kernels import ops
 
-from .timing import Inputs, Table, matches, noise
+from .timing import Inputs, Table, noise
 
 SHAPES = [("float32", 16384, 4096), ("bfloat16", 16384, 4096), ("bfloat16", 32, 4096)]
 
@@ -25,19 +25,8 @@ def matrix_and_row(dtype: str, rows: int, width: int) -> Inputs:
 def table(
     name: str, make_inputs: Callable[..., Inputs], ours: Callable[..., Any], theirs: Any
 ) -> Table:
-    return Table(
-        name=name,
-        title=name,
-        shape_heading="dtype, rows x width",
-        shapes=SHAPES,
-        make_inputs=make_inputs,
-        contenders={
-            "libphi": ours,
-            "PyTorch eager": theirs,
-            "torch.compile": torch.compile(theirs, dynamic=False),
-        },
-        check=matches(theirs),
-    )
+    shapes = ("dtype, rows x width", SHAPES)
+    return Table.beside_torch(name, name, shapes, make_inputs, ours, theirs)
 
 
 TABLES = [

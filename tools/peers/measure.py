@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 
-from . import elementwise, fills, sampling, timing
+from . import elementwise, fills, norm, sampling, timing
 
-FAMILIES = [sampling, fills, elementwise]
+FAMILIES = [sampling, norm, fills, elementwise]
 
 
 def measure(results: dict[str, Any], filters: list[str]) -> None:

@@ -29,6 +29,23 @@ class Table:
     contenders: dict[str, Callable[..., Any] | None]
     check: Callable[[Inputs, Any], None]
 
+    @staticmethod
+    def beside_torch(
+        name: str,
+        title: str,
+        heading_and_shapes: tuple[str, Sequence[Shape]],
+        make_inputs: Callable[..., Inputs],
+        ours: Callable[..., Any],
+        theirs: Callable[..., Any],
+    ) -> "Table":
+        """Against a PyTorch function, eager and compiled, which is also the reference."""
+        contenders: dict[str, Callable[..., Any] | None] = {
+            "libphi": ours,
+            "PyTorch eager": theirs,
+            "torch.compile": torch.compile(theirs, dynamic=False),
+        }
+        return Table(name, title, *heading_and_shapes, make_inputs, contenders, matches(theirs))
+
 
 def noise(dtype: str, *extents: int) -> Any:
     return torch.randn(*extents, dtype=getattr(torch, dtype), device="cuda")

@@ -6,6 +6,15 @@
 
 #define PHI_UNLIKELY(condition) __builtin_expect(static_cast<bool>(condition), 0)
 
+#define PHI_ALWAYS_INLINE inline __attribute__((always_inline))
+
+// Before a loop that both backends compile, to keep the GPU's code short.
+#ifdef __CUDA_ARCH__
+#define PHI_NO_UNROLL _Pragma("unroll 1")
+#else
+#define PHI_NO_UNROLL
+#endif
+
 #ifndef HOSTDEVICE
 #ifdef __CUDACC__
 #define HOSTDEVICE __host__ __device__

@@ -38,6 +38,13 @@ HOSTDEVICE To Convert(From value) {
   } else if constexpr (std::is_integral_v<To> && !std::is_same_v<To, bool> &&
                        std::is_floating_point_v<Wide<From>>) {
     const Wide<From> real = value;
+#ifdef __CUDA_ARCH__
+    if constexpr (std::is_same_v<To, int8_t> && std::is_same_v<Wide<From>, float>) {
+      int converted;
+      asm("cvt.rzi.s8.f32 %0, %1;" : "=r"(converted) : "f"(real));
+      return static_cast<To>(converted);
+    }
+#endif
     if (real >= static_cast<Wide<From>>(kHighest<To>)) return kHighest<To>;
     if (real <= static_cast<Wide<From>>(kLowest<To>)) return kLowest<To>;
     return IsNan(real) ? To{0} : static_cast<To>(real);

@@ -18,6 +18,7 @@ class PHI_API ArgumentChecks {
     MetaTensor* tensor;
     DataType dtype;
     DDim dims;
+    bool keeps_strides = false;  // it has these dims already, and the op has checked its strides
   };
 
   explicit ArgumentChecks(std::string_view op) : op_(op) {}
@@ -38,7 +39,7 @@ class PHI_API ArgumentChecks {
   // Contiguous, of shape [rows] or [rows, 1].
   void OnePerRow(const char* name, const MetaTensor& tensor, int64_t rows) const;
 
-  // Gives contiguous outputs their dtypes and shapes: all of them, or none if one is refused. An
+  // Gives outputs their dtypes and shapes: all of them, or none if one is refused. An
   // output that borrows memory must already have the dtype, and room for the shape.
   void SetOutputs(std::initializer_list<Output> outputs) const;
 

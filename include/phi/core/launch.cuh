@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "phi/core/cuda_guards.cuh"
-#include "phi/core/gpu_context.h"
+#include "phi/core/launch_target.h"
 
 namespace phi {
 
@@ -60,30 +60,30 @@ KernelSupport SupportFor(int device) {
 
 // 1 where the kernel has no clusters.
 template <auto kKernel>
-int MaxClusterBlocks(const GPUContext& ctx) {
-  return detail::SupportFor<kKernel>(ctx.GetPlace().GetDeviceId()).max_cluster_blocks;
+int MaxClusterBlocks(const LaunchTarget& target) {
+  return detail::SupportFor<kKernel>(target.device).max_cluster_blocks;
 }
 
-// The kernel must begin with kps::WaitForPriorKernel(). A shape with no blocks launches nothing.
+// A GPUContext is a target. The kernel must begin with kps::WaitForPriorKernel(). A shape with no
+// blocks launches nothing.
 template <auto kKernel, typename... Arguments>
-void Launch(const GPUContext& ctx, const LaunchShape& shape, Arguments&&... arguments) {
+void Launch(const LaunchTarget& target, const LaunchShape& shape, Arguments&&... arguments) {
   if (shape.blocks == 0) return;
   PADDLE_ENFORCE_LE(shape.blocks, INT32_MAX, errors::OutOfRange("a launch has too many blocks"));
-  const int8_t device = ctx.GetPlace().GetDeviceId();
-  const backends::gpu::GPUDeviceGuard on_device(device);
+  const backends::gpu::GPUDeviceGuard on_device(target.device);
 
   std::array<cudaLaunchAttribute, 2> attributes{};
   cudaLaunchConfig_t config{};
   config.gridDim = dim3(static_cast<unsigned>(shape.blocks));
   config.blockDim = shape.threads;
-  config.stream = ctx.stream();
+  config.stream = target.stream;
   config.attrs = attributes.data();
   if (shape.cluster_blocks > 1) {
     cudaLaunchAttribute& cluster = attributes[config.numAttrs++];
     cluster.id = cudaLaunchAttributeClusterDimension;
     cluster.val.clusterDim = {static_cast<unsigned>(shape.cluster_blocks), 1, 1};
   }
-  if (detail::SupportFor<kKernel>(device).is_hopper_code && ctx.uses_dependent_launch()) {
+  if (detail::SupportFor<kKernel>(target.device).is_hopper_code && target.dependent_launch) {
     cudaLaunchAttribute& overlap = attributes[config.numAttrs++];
     overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     overlap.val.programmaticStreamSerializationAllowed = 1;

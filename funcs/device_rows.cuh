@@ -1,0 +1,234 @@
+// The GPU's kinds of row; row_engine.h has their interface.
+#pragma once
+
+#include "phi/funcs/row_plan.h"
+#include "phi/funcs/row_spot.cuh"
+#include "phi/primitives/block.cuh"
+#include "phi/primitives/team.cuh"
+
+namespace phi::funcs::detail {
+
+enum class Holder : uint8_t { kBlock, kCluster, kNobody };
+
+// A thread has kDepth vectors of a row. An eager one holds what all rows share, too.
+template <typename T, int kItsDepth, bool kItIsAligned, Holder kItsHolder, bool kItIsEager = false>
+struct RowTile {
+  static constexpr int kWidth = kps::kVectorWidth<T>;
+  static constexpr int kDepth = kItsDepth;
+  static constexpr bool kIsAligned = kItIsAligned;
+  static constexpr Holder kHolder = kItsHolder;
+  static constexpr bool kIsEager = kItIsEager;
+  // As few as will not spill, which costs far more than the lost occupancy.
+  static constexpr int kRegisters = kDepth < kMostDepth ? 64 : 128;
+};
+
+// The threads of one block that share a segment of a row. Thread t has vectors t, t + threads, ...
+// The first segment also has the elements after the row's last whole vector, one to a thread, which
+// spares every vector a check of each element.
+template <typename Tile, typename Index>
+class Segment {
+ public:
+  using Spot = VectorSpot<Tile::kWidth, Tile::kIsAligned, Index>;
+
+  __device__ Segment(Index number, Index width)
+      : first_(number * Tile::kDepth * blockDim.x + threadIdx.x),
+        left_(min((width >> kWidthBits) - first_, Index{1 << 30})),
+        loose_{(width & -Tile::kWidth) + static_cast<int>(threadIdx.x),
+               number == 0 && threadIdx.x < (width & (Tile::kWidth - 1))} {}
+
+  __device__ ElementSpot<Index> loose() const { return loose_; }
+
+  template <typename Function>
+  __device__ __forceinline__ void ForEachVector(Function function) const {
+#pragma unroll
+    for (int slot = 0; slot < Tile::kDepth; ++slot) {
+      const int ahead = slot * blockDim.x;
+      function(Spot{(first_ + ahead) * Tile::kWidth, left_ - ahead, slot});
+    }
+  }
+
+  template <typename Function>
+  __device__ __forceinline__ void ForEach(Function function) const {
+    ForEachVector(function);
+    if constexpr (!Tile::kIsAligned) {
+      if (loose_.exists()) function(loose_);
+    }
+  }
+
+  template <typename Reducer, typename Term>
+  __device__ __forceinline__ auto Reduce(kps::BlockCollectives& block, Reducer reducer,
+                                         const Term& term) const {
+    decltype(reducer.initial()) leaves[Tile::kDepth];
+    ForEachVector([&](Spot spot) { leaves[spot.slot] = term(spot); });
+    if constexpr (!Tile::kIsAligned) {
+      if (loose_.exists()) leaves[0] = reducer(leaves[0], term(loose_));
+    }
+    // Trees differ in their padding, which could change the sign of a zero, so each ends with some.
+    const auto padded = [&](auto total) { return reducer(total, reducer.initial()); };
+    if (blockDim.x > kps::kWarpSize) {
+      return padded(block.ReduceAll<kMostRowThreads / kps::kWarpSize>(leaves, reducer));
+    }
+    if (blockDim.x == kps::kWarpSize) {
+      for (auto& leaf : leaves) leaf = kps::WarpReduce(leaf, reducer);
+    } else {
+      for (int distance = 1; distance < blockDim.x; distance *= 2) {
+        for (auto& leaf : leaves) {
+          leaf = reducer(leaf, backends::gpu::CudaShuffleXorSync(kps::kAllLanes, leaf, distance));
+        }
+      }
+    }
+#pragma unroll
+    for (int step = 1; step < Tile::kDepth; step *= 2) {
+#pragma unroll
+      for (int i = 0; i + step < Tile::kDepth; i += 2 * step)
+        leaves[i] = reducer(leaves[i], leaves[i + step]);
+    }
+    return padded(leaves[0]);
+  }
+
+ private:
+  static constexpr int kWidthBits = Tile::kWidth == 8 ? 3 : Tile::kWidth / 2;
+  static_assert(1 << kWidthBits == Tile::kWidth, "The row engine takes types of 2 to 16 bytes");
+
+  Index first_;
+  int left_;
+  ElementSpot<Index> loose_;
+};
+
+template <typename Tile, typename Function>
+class Held {
+ public:
+  using Spot = typename Segment<Tile, int>::Spot;
+
+  __device__ __forceinline__ Held(const Segment<Tile, int>& segment, const Function& function) {
+    segment.ForEachVector([&](Spot spot) { vectors_[spot.slot] = function(spot); });
+    if constexpr (!Tile::kIsAligned) loose_ = function(segment.loose());
+  }
+
+  __device__ const auto& operator()(const Spot& spot) const { return vectors_[spot.slot]; }
+  __device__ const auto& operator()(const ElementSpot<int>& /*spot*/) const { return loose_; }
+
+ private:
+  std::invoke_result_t<Function, Spot> vectors_[Tile::kDepth];
+  std::invoke_result_t<Function, ElementSpot<int>> loose_{};
+};
+
+template <typename Tile>
+class HeldRow {
+ public:
+  static constexpr bool kHolds = true;
+
+  __device__ HeldRow(int64_t index, int segment, int width, bool is_leader,
+                     kps::BlockCollectives::Storage& storage)
+      : segment_(segment, width), block_(storage), index_(index), is_leader_(is_leader) {}
+
+  __device__ int64_t index() const { return index_; }
+  __device__ bool is_leader() const { return is_leader_; }
+
+  template <typename Function>
+  __device__ __forceinline__ auto Keep(Function function) const {
+    return Held<Tile, Function>(segment_, function);
+  }
+
+  template <typename Function>
+  __device__ __forceinline__ auto KeepIfRoom(Function function) const {
+    if constexpr (Tile::kDepth == 2 && Tile::kIsAligned && !Tile::kIsEager) {
+      return Keep(function);
+    } else {
+      return function;
+    }
+  }
+
+  template <typename Function>
+  __device__ __forceinline__ auto Prefetch(Function function) const {
+    if constexpr (Tile::kIsEager) {
+      return Keep(function);
+    } else {
+      return function;
+    }
+  }
+
+  template <typename Function>
+  __device__ __forceinline__ void ForEach(Function function) const {
+    segment_.ForEach(function);
+  }
+
+  template <typename Reducer, typename Term>
+  __device__ __forceinline__ auto Reduce(Reducer reducer, const Term& term) {
+    return segment_.Reduce(block_, reducer, term);
+  }
+
+ private:
+  Segment<Tile, int> segment_;
+  kps::BlockCollectives block_;
+  int64_t index_;
+  bool is_leader_;
+};
+
+// Each block of the cluster holds one segment.
+template <typename Tile>
+class ClusterRow : public HeldRow<Tile> {
+ public:
+  struct Storage {
+    kps::BlockCollectives::Storage block;
+    kps::Team::Storage team;
+    AlignedVector<uint32_t, 4> inboxes[2][kMostClusterBlocks];
+  };
+
+  __device__ ClusterRow(int width, Storage& storage)
+      : HeldRow<Tile>(kps::Team::id(), kps::Team::rank(), width,
+                      kps::Team::rank() == 0 && threadIdx.x == 0, storage.block),
+        team_(storage.team),
+        storage_(storage) {}
+
+  template <typename Reducer, typename Term>
+  __device__ __forceinline__ auto Reduce(Reducer reducer, const Term& term) {
+    auto total = reducer.initial();
+    struct alignas(16) Message {
+      decltype(total) value;
+    };
+    const Message mine{HeldRow<Tile>::Reduce(reducer, term)};
+    auto* inbox = reinterpret_cast<Message*>(storage_.inboxes[team_.parity()]);
+    if (kps::WarpId() == 0) team_.WarpSendToAll(inbox + team_.rank(), mine);
+    team_.Receive(team_.size());
+#pragma unroll 2
+    for (int rank = 0; rank < team_.size(); ++rank) total = reducer(total, inbox[rank].value);
+    return total;
+  }
+
+ private:
+  kps::Team team_;
+  Storage& storage_;
+};
+
+// One block takes the segments in turn, which gives the bits that a cluster would.
+template <typename Tile>
+class StreamedRow : public Recomputes {
+ public:
+  __device__ StreamedRow(int64_t width, int64_t segments, kps::BlockCollectives::Storage& storage)
+      : block_(storage), width_(width), segments_(segments) {}
+
+  __device__ static int64_t index() { return blockIdx.x; }
+  __device__ static bool is_leader() { return threadIdx.x == 0; }
+
+  template <typename Function>
+  __device__ __forceinline__ void ForEach(Function function) const {
+    for (int64_t i = 0; i < segments_; ++i) Segment<Tile, int64_t>(i, width_).ForEach(function);
+  }
+
+  template <typename Reducer, typename Term>
+  __device__ __forceinline__ auto Reduce(Reducer reducer, const Term& term) {
+    auto total = reducer.initial();
+    for (int64_t i = 0; i < segments_; ++i) {
+      total = reducer(total, Segment<Tile, int64_t>(i, width_).Reduce(block_, reducer, term));
+    }
+    return total;
+  }
+
+ private:
+  kps::BlockCollectives block_;
+  int64_t width_;
+  int64_t segments_;
+};
+
+}  // namespace phi::funcs::detail

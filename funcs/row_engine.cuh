@@ -1,0 +1,147 @@
+// The row engine's kernel and launcher; row_engine.h has the interface. A row is read once and held
+// in registers: by part of a warp, by some warps or, on Hopper, by a cluster. Only a row too long
+// for that is read again in each pass.
+#pragma once
+
+#include "phi/core/launch.cuh"
+#include "phi/funcs/device_rows.cuh"
+#include "phi/primitives/dependent_launch.cuh"
+#include "phi/primitives/prefetch.cuh"
+
+namespace phi::funcs {
+namespace detail {
+
+struct RowLaunch {
+  RowShape shape;
+  int64_t segments;
+  int lookahead;  // in rows; 0 for none
+};
+
+// Registers cannot hold enough rows to keep memory busy while other rows are being reduced. So a
+// segment's first thread has L2 fetch that segment of a later row. The first rows fetch themselves,
+// and what all rows share, while the kernel before this one is still finishing.
+template <typename Tile, typename Op>
+__device__ __forceinline__ void FetchAhead(const RowLaunch& launch, const Op& op, int64_t index,
+                                           int segment) {
+  if (threadIdx.x != 0) return;
+  const int most = Tile::kDepth * Tile::kWidth * blockDim.x;
+  const int count = min(static_cast<int>(launch.shape.width) - segment * most, most);
+  const auto fetch = [&](const auto* row) {
+    kps::PrefetchToL2(row + segment * most, count * sizeof(*row));
+  };
+  if (index == 0) op.AnticipateShared(fetch);
+  if (launch.lookahead == 0) return;
+  if (index < launch.lookahead) op.Anticipate(index, fetch);
+  if (index + launch.lookahead < launch.shape.rows) op.Anticipate(index + launch.lookahead, fetch);
+}
+
+template <typename Tile, typename Op>
+__global__ __maxnreg__(Tile::kRegisters) void RunRows(const RowLaunch launch, const Op op) {
+  const RowShape& shape = launch.shape;
+  if constexpr (Tile::kHolder == Holder::kCluster) {
+    __shared__ typename ClusterRow<Tile>::Storage storage;
+    FetchAhead<Tile>(launch, op, kps::Team::id(), kps::Team::rank());
+    ClusterRow<Tile> row(static_cast<int>(shape.width), storage);
+    kps::WaitForPriorKernel();
+    op(row);
+  } else if constexpr (Tile::kHolder == Holder::kNobody) {
+    __shared__ kps::BlockCollectives::Storage storage;
+    StreamedRow<Tile> row(shape.width, launch.segments, storage);
+    kps::WaitForPriorKernel();
+    op(row);
+  } else {
+    // Threads past the last row still have to reach the barriers, so they get an empty copy of it.
+    __shared__ kps::BlockCollectives::Storage storage;
+    const int64_t index = int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
+    const bool exists = index < shape.rows;
+    HeldRow<Tile> row(exists ? index : shape.rows - 1, 0,
+                      exists ? static_cast<int>(shape.width) : 0, exists && threadIdx.x == 0,
+                      storage);
+    FetchAhead<Tile>(launch, op, row.index(), 0);
+    kps::WaitForPriorKernel();
+    op(row);
+  }
+}
+
+// About as many as the kernels' registers leave room for.
+inline int64_t ResidentThreads(const LaunchTarget& target) {
+  return int64_t{target.sm_count} * 1024;
+}
+
+template <typename Tile, typename Op>
+void LaunchTile(const LaunchTarget& target, const RowShape& shape, const Segments& segments,
+                const Op& op) {
+  // Each element after the last whole vector needs a thread.
+  const int threads =
+      std::max(ThreadsFor(segments.vectors, Tile::kDepth), Tile::kIsAligned ? 1 : Tile::kWidth);
+  const int lookahead =
+      LookaheadFor(shape.rows, shape.width * (kps::kVectorBytes / Tile::kWidth),
+                   shape.rows * segments.count * threads <= ResidentThreads(target));
+  LaunchShape grid{shape.rows, threads};
+  if (Tile::kHolder == Holder::kCluster) {
+    grid = {shape.rows * segments.count, threads, static_cast<int>(segments.count)};
+  } else if (Tile::kHolder == Holder::kBlock) {
+    const int rows_per_block = numeric::DivUp(kFewestBlockThreads, threads);
+    grid = {numeric::DivUp(shape.rows, rows_per_block), dim3(threads, rows_per_block)};
+  }
+  Launch<RunRows<Tile, Op>>(target, grid, RowLaunch{shape, segments.count, lookahead}, op);
+}
+
+// Fewer vectors per thread mean a shorter wait for a row, and more mean fewer instructions in all.
+// Unaligned stores cost instructions too.
+template <typename T, bool kIsAligned, typename Op>
+void LaunchRows(const LaunchTarget& target, const RowShape& shape, const Op& op) {
+  constexpr bool kIsLight = Op::kBusyDepth > 1;
+  constexpr int kBusyDepth = kIsAligned || !kIsLight ? Op::kBusyDepth : kMostDepth;
+  constexpr bool kIsEager = kIsAligned && Op::kSharesLittle;
+  using Shallow = RowTile<T, 1, kIsAligned, Holder::kBlock, kIsAligned>;
+  using Middle = RowTile<T, 2, kIsAligned, Holder::kBlock, kIsEager>;
+  using Deep = RowTile<T, kBusyDepth, kIsAligned, Holder::kBlock>;
+  using Clustered =
+      RowTile<T, kIsLight ? kMostDepth : 2, kIsAligned, Holder::kCluster, kIsEager && !kIsLight>;
+
+  const int64_t vectors = shape.width / kps::kVectorWidth<T>;
+  const auto launch = [&](auto tile, const Segments& segments, const auto& some_op) {
+    const bool fits = segments.vectors <= kMostRowThreads * decltype(tile)::kDepth;
+    if (fits) LaunchTile<decltype(tile)>(target, shape, segments, some_op);
+    return fits;
+  };
+  if (vectors <= 2 * kMostRowThreads) {
+    const Segments whole{1, static_cast<int>(vectors)};
+    const bool is_busy = shape.rows * vectors > ResidentThreads(target);
+    if constexpr (kBusyDepth > 2) {
+      if (is_busy && (kIsAligned || vectors > 64) && launch(Deep(), whole, op)) return;
+    }
+    const bool wants_two = is_busy && (kIsAligned ? kIsLight : vectors > (kIsLight ? 16 : 256));
+    if (wants_two || !launch(Shallow(), whole, op)) launch(Middle(), whole, op);
+    return;
+  }
+
+  const int most_blocks = MaxClusterBlocks<RunRows<Clustered, Op>>(target);
+  const Segments segments = SegmentsOf(vectors, most_blocks > 1);
+  if (segments.count > 1 && segments.count <= most_blocks && launch(Clustered(), segments, op))
+    return;
+  // What is left is rare, or on an older GPU, and shares the op's general kernels.
+  const auto general = op.General();
+  if (segments.count == 1) {
+    launch(RowTile<T, kMostDepth, kIsAligned, Holder::kBlock>(), segments, general);
+  } else if (segments.count <= most_blocks) {
+    launch(RowTile<T, kMostDepth, kIsAligned, Holder::kCluster>(), segments, general);
+  } else {
+    launch(RowTile<T, kMostDepth, kIsAligned, Holder::kNobody>(), segments, general);
+  }
+}
+
+}  // namespace detail
+
+template <typename T, typename Op>
+void ForEachRow(const LaunchTarget& target, const RowShape& shape, const Op& op) {
+  constexpr int kWidth = kps::kVectorWidth<T>;
+  if (shape.width % kWidth == 0 && op.IsAlignedTo(kWidth)) {
+    detail::LaunchRows<T, true>(target, shape, op);
+  } else {
+    detail::LaunchRows<T, false>(target, shape, op);
+  }
+}
+
+}  // namespace phi::funcs

@@ -1,0 +1,58 @@
+// A thread's vector of a row; row_engine.h has the interface. Vectors start at multiples of their
+// width from the row's first element, wherever that is, so alignment never changes a result.
+#pragma once
+
+#include "phi/funcs/row_engine.h"
+#include "phi/primitives/data_movers.cuh"
+#include "phi/primitives/unaligned_store.cuh"
+
+namespace phi::funcs::detail {
+
+template <int N, bool kIsAligned, typename Index>
+struct VectorSpot {
+  static constexpr int kWidth = N;
+  template <typename T>
+  using Loaded = kps::details::Loaded<T, N>;
+
+  __device__ bool exists() const { return left > 0; }
+
+  template <typename T>
+  __device__ auto Load(const T* data, bool is_there = true) const {
+    if constexpr (kIsAligned) {
+      return LoadAligned<kps::Reuse::kNone>(data, is_there);
+    } else {
+      // Left as elements, since packing them would wait for each vector's loads in turn.
+      Array<T, N> elements{};
+      if (is_there & exists()) kps::Init<T, N>(elements.values, data + column, N);
+      return elements;
+    }
+  }
+
+  template <typename T>
+  __device__ Loaded<T> LoadShared(const T* data, bool is_there = true) const {
+    if (kIsAligned || kps::IsAligned(data)) return LoadAligned<kps::Reuse::kLikely>(data, is_there);
+    if (is_there & exists()) return Loaded<T>::OneByOne([&](int i) { return (data + column)[i]; });
+    return {};
+  }
+
+  template <typename T>
+  __device__ void Store(T* data, const AlignedVector<T, N>& values) const {
+    if constexpr (kIsAligned) {
+      if (exists()) phi::Store(values, data + column);
+    } else {
+      kps::WarpStoreUnaligned(data + column, values, left);
+    }
+  }
+
+  template <kps::Reuse kReuse, typename T>
+  __device__ Loaded<T> LoadAligned(const T* data, bool is_there) const {
+    if (is_there & exists()) return Loaded<T>::template FromAligned<kReuse>(data + column);
+    return {};
+  }
+
+  Index column;
+  int left;  // whole vectors from here to the end of the row, or many
+  int slot;  // which of the thread's vectors this is
+};
+
+}  // namespace phi::funcs::detail

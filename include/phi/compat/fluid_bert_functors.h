@@ -1,0 +1,30 @@
+// The BERT functors under their older names, where scale and bias are float whatever T is.
+#pragma once
+
+#include "phi/core/gpu_context.h"
+#include "phi/funcs/bert_functors.h"
+
+namespace paddle::platform {
+
+using float16 = phi::float16;
+using CUDADeviceContext = phi::GPUContext;
+
+}  // namespace paddle::platform
+
+namespace paddle::operators::math {
+
+using phi::funcs::CUDATypeTraits;
+
+template <typename T>
+struct SkipLayerNormFunctor {
+  void operator()(int num, int hidden, const T* input1, const T* input2, const float* scale,
+                  const float* bias, T* output, T eps, phi::gpuStream_t stream) const {
+    phi::funcs::SkipLayerNormFunctor<T, float>()(num, hidden, input1, input2, scale, bias, output,
+                                                 static_cast<float>(eps), stream);
+  }
+};
+
+template <typename T>
+using EmbEltwiseLayerNormFunctor = phi::funcs::EmbEltwiseLayerNormFunctor<T, float>;
+
+}  // namespace paddle::operators::math

@@ -1,0 +1,3 @@
+#include "kernels/norm/normalize_gpu.cuh"
+
+PHI_FOR_EACH_TYPE(PHI_INSTANTIATE_NORM, LaunchTarget, AddedNorm, phi::float16)

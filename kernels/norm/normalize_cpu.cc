@@ -1,0 +1,10 @@
+#include "kernels/norm/normalize.h"
+#include "phi/common/for_each_type.h"
+
+template <typename T, typename Source, typename Sink>
+void phi::norm::Normalize(const CPUContext& ctx, const NormCall<T, Source, Sink>& call) {
+  funcs::ForEachRow<T>(ctx, call.shape, call.AsOp());
+}
+
+PHI_FOR_EACH_TYPE(PHI_INSTANTIATE_NORM, CPUContext, AddedNorm, PHI_FLOAT_TYPES)
+PHI_FOR_EACH_TYPE(PHI_INSTANTIATE_NORM, CPUContext, EmbeddedNorm, PHI_NORM_TYPES)

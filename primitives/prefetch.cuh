@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+#include "phi/primitives/aligned_vector.h"
+
+namespace phi::kps {
+
+// Asks L2 for the whole vectors among these bytes of global memory, without waiting. It reads
+// nothing, so it may come before WaitForPriorKernel. One thread calls it. Only Hopper acts on it.
+__device__ inline void PrefetchToL2([[maybe_unused]] const void* address,
+                                    [[maybe_unused]] int bytes) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  const int skipped = -reinterpret_cast<uintptr_t>(address) % kVectorBytes;
+  const int whole = (bytes - skipped) & -kVectorBytes;
+  if (whole <= 0) return;
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(
+                   __cvta_generic_to_global(address) + skipped),
+               "r"(whole));
+#endif
+}
+
+}  // namespace phi::kps

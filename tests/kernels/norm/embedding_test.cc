@@ -1,0 +1,78 @@
+#include <algorithm>
+
+#include "tests/kernels/norm/norms.h"
+
+namespace phi::test {
+namespace {
+
+class Embedding : public Norms {
+ protected:
+  DenseTensor Embed(const Tensors& ids, const Tensors& tables, const DenseTensor& bias,
+                    const DenseTensor& scale) const {
+    Tensors staged[] = {ids, tables};
+    std::vector<const DenseTensor*> lists[2];
+    for (int i = 0; i < 2; ++i) {
+      for (DenseTensor& tensor : staged[i]) lists[i].push_back(&(tensor = ToDevice(ctx(), tensor)));
+    }
+    DenseTensor out;
+    FindOp("fused_embedding_eltwise_layernorm")(
+        ctx(), {lists[0], lists[1], ToDevice(ctx(), bias), ToDevice(ctx(), scale)}, {}, {&out});
+    return ToHost(ctx(), out);
+  }
+};
+PHI_RUN_ON_EACH_NORM_TYPE(Embedding);
+
+TEST_P(Embedding, SumsAnyNumberOfTablesWithIdsOfEitherWidthOrOneSequence) {
+  for (const auto& [length, width] :
+       {std::pair(5, 1), {5, 64}, {5, 768}, {400, 768}, {5, 1001}, {3, 8192}, {2, 40000}}) {
+    for (const int count : {1, 2, 3, 5, 16}) {
+      if (count > 5 && length * width > 9000) break;
+      Tensors ids, tables;
+      for (int t = 0; t < count; ++t) {
+        const DDim dims = t % 3 == 0   ? DDim{3, length}
+                          : t % 3 == 1 ? DDim{1, length}
+                                       : DDim{3, length, 1};
+        ids.push_back(
+            RandomTensor(t % 2 == 0 ? DataType::INT64 : DataType::INT32, dims, t, 0, 2 + t));
+        // Whole eighths, whose sums are exact in any order.
+        Doubles values = AsDoubles(RandomTensor(DataType::INT32, {2 + t, width}, 50 + t, -20, 30));
+        for (double& value : values) value /= 8;
+        tables.push_back(HostTensor(dtype(), {2 + t, width}, values));
+      }
+      std::reverse(ids.begin(), ids.end());
+      std::reverse(tables.begin(), tables.end());
+      const DenseTensor bias = Random({width}), scale = Random({width});
+      const DenseTensor out = Embed(ids, tables, bias, scale);
+      ASSERT_EQ(out.dims(), DDim({3, length, width}));
+      ASSERT_TRUE(NormReference(SumOfEmbeddings(ids, tables), width, false, AsDoubles(scale),
+                                AsDoubles(bias), kEpsilon, dtype())
+                      .IsOut(out))
+          << count << " tables";
+    }
+  }
+  EXPECT_EQ(ctx().TakeDataFaults(), 0);
+}
+
+TEST_P(Embedding, AnIdOutOfRangeInAnyTableGivesAZeroRowAndAFault) {
+  const DenseTensor good = HostTensor<int>({1, 4}, {3, 3, 3, 3});
+  const DenseTensor table = Random({10, 72}), bias = Random({72}), scale = Random({72});
+  for (const DenseTensor& bad : {HostTensor<int64_t>({1, 4}, {3, 10, -1, (int64_t{1} << 32) + 3}),
+                                 HostTensor<int>({1, 4}, {3, 10, -1, INT32_MIN})}) {
+    for (const int count : {1, 2, 3, 5}) {
+      Tensors ids(count, good);
+      Doubles expected = AsDoubles(Embed(ids, Tensors(count, table), bias, scale));
+      std::fill(expected.begin() + 72, expected.end(), 0);
+      EXPECT_EQ(ctx().TakeDataFaults(), 0);
+      for (int t = 0; t < count; ++t) {
+        ids.assign(count, good);
+        ids[t] = bad;
+        EXPECT_EQ(AsDoubles(Embed(ids, Tensors(count, table), bias, scale)), expected);
+        EXPECT_EQ(ctx().TakeDataFaults(), kEmbeddingIdFault);
+      }
+    }
+  }
+  EXPECT_THAT(AsDoubles(Embed({good}, {Random({0, 72})}, bias, scale)), testing::Each(0));
+}
+
+}  // namespace
+}  // namespace phi::test
