@@ -18,8 +18,9 @@ struct RowTile {
   static constexpr bool kIsAligned = kItIsAligned;
   static constexpr Holder kHolder = kItsHolder;
   static constexpr bool kIsEager = kItIsEager;
-  // As few as will not spill, which costs far more than the lost occupancy.
-  static constexpr int kRegisters = kDepth < kMostDepth ? 64 : 128;
+  // 64 leave an SM room for two of the largest blocks. The other tiles would spill too many.
+  static constexpr int kRegisters =
+      kDepth < kMostDepth || (kIsAligned && kHolder != Holder::kBlock) ? 64 : 128;
 };
 
 // The threads of one block that share a segment of a row. Thread t has vectors t, t + threads, ...
@@ -132,7 +133,9 @@ class HeldRow {
 
   template <typename Function>
   __device__ __forceinline__ auto KeepIfRoom(Function function) const {
-    if constexpr (Tile::kDepth == 2 && Tile::kIsAligned && !Tile::kIsEager) {
+    // A cluster gains more from the registers, as room for a third block on an SM.
+    if constexpr (Tile::kDepth == 2 && Tile::kIsAligned && !Tile::kIsEager &&
+                  Tile::kHolder == Holder::kBlock) {
       return Keep(function);
     } else {
       return function;

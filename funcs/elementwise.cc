@@ -18,9 +18,23 @@ DDim BroadcastShape(const DDim& a, const DDim& b) {
 }
 
 namespace detail {
+namespace {
+
+// Whether one element's result could land on another element of the input.
+bool Clobbers(const DenseTensor& output, DataType out_dtype, const DenseTensor& input) {
+  const size_t bytes = output.numel() * SizeOf(out_dtype);
+  if (bytes == 0 || input.span_bytes() == 0 || !output.HasRoomFor(bytes)) return false;
+  const auto to = reinterpret_cast<uintptr_t>(output.Holder()->ptr()) + output.offset();
+  const auto from = reinterpret_cast<uintptr_t>(input.data());
+  const bool is_same = to == from && bytes == input.span_bytes() && output.numel() == input.numel();
+  return !is_same && to < from + input.span_bytes() && from < to + bytes;
+}
+
+}  // namespace
 
 void CheckOperands(const char* launcher, const DeviceContext& ctx, Inputs ins,
-                   ArrayView<DataType> dtypes, Outputs outs, size_t output_count) {
+                   ArrayView<DataType> dtypes, Outputs outs, DataType out_dtype,
+                   size_t output_count) {
   const ArgumentChecks check(launcher);
   check.That(ins.size() == dtypes.size(), "the functor takes %d inputs, but %d were given",
              dtypes.size(), ins.size());
@@ -42,6 +56,12 @@ void CheckOperands(const char* launcher, const DeviceContext& ctx, Inputs ins,
                "the outputs must have one shape, but have %s and %s", outs[0]->dims(),
                outs[i]->dims());
     check.Contiguous("each output", outs[i]);
+    for (const DenseTensor* input : ins) {
+      check.That(
+          !Clobbers(*outs[i], out_dtype, *input),
+          "output %d, to be %s %s, overlaps an input of %s %s other than element for element", i,
+          out_dtype, outs[i]->dims(), input->dtype(), input->dims());
+    }
   }
 }
 

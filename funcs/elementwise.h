@@ -3,7 +3,7 @@
 // The caller sets the outputs' shapes; the launcher allocates them. Tensors are contiguous. The
 // functor has one operator(), whose parameters give the number and the types of the inputs. It
 // returns a number, or an Array of NumOuts numbers, which are converted to OutT. It is called once
-// for each element. An output may be one of the inputs.
+// for each element. An output may be one of the inputs, if their elements have one size.
 #pragma once
 
 #include <utility>
@@ -26,9 +26,10 @@ namespace detail {
 using Inputs = ArrayView<const DenseTensor*>;
 using Outputs = ArrayView<DenseTensor*>;
 
-// Counts, dtypes, devices and strides, and that the outputs have one shape.
+// Counts, dtypes, devices, strides and overlaps, and that the outputs have one shape.
 PHI_API void CheckOperands(const char* launcher, const DeviceContext& ctx, Inputs ins,
-                           ArrayView<DataType> dtypes, Outputs outs, size_t output_count);
+                           ArrayView<DataType> dtypes, Outputs outs, DataType out_dtype,
+                           size_t output_count);
 PHI_API void CheckSameSize(const DenseTensor& input, const DenseTensor& output);
 PHI_API kps::details::BroadcastConfig BroadcastConfigFor(const DDim& input, const DDim& output,
                                                          int axis);
@@ -58,7 +59,8 @@ struct Launcher<OutT, NumOuts, Functor, TypeList<InT...>> {
   template <typename Context, typename Read>
   static void Run(const char* name, const Context& ctx, Inputs ins, Outputs outs, Functor functor,
                   Read read) {
-    CheckOperands(name, ctx, ins, {CppTypeToDataType<InT>::Type()...}, outs, NumOuts);
+    CheckOperands(name, ctx, ins, {CppTypeToDataType<InT>::Type()...}, outs, kDataTypeOf<OutT>,
+                  NumOuts);
     RunWith(std::index_sequence_for<InT...>(), ctx, ins, outs, functor, read);
   }
 
@@ -133,7 +135,7 @@ namespace phi {
 // Element i of `out` becomes func(i), for a flat size_t index.
 template <typename T, typename Functor, typename Context>
 void IndexKernel(const Context& ctx, DenseTensor* out, Functor func) {
-  funcs::detail::CheckOperands("IndexKernel", ctx, {}, {}, {out}, 1);
+  funcs::detail::CheckOperands("IndexKernel", ctx, {}, {}, {out}, kDataTypeOf<T>, 1);
   funcs::detail::AllocAndMap<T, 1>(ctx, {out}, func, funcs::detail::IndexReader{});
 }
 

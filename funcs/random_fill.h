@@ -34,7 +34,7 @@ void FillRandomly(const CPUContext& /*ctx*/, T* out, int64_t count, const kps::R
 template <typename T, typename Distribution, typename Context>
 void RandomKernel(const Context& ctx, DenseTensor* out, const Distribution& distribution,
                   int64_t seed = 0) {
-  detail::CheckOperands("RandomKernel", ctx, {}, {}, {out}, 1);
+  detail::CheckOperands("RandomKernel", ctx, {}, {}, {out}, kDataTypeOf<T>, 1);
   T* data = ctx.template Alloc<T>(out);
   if (out->numel() == 0) return;
   const kps::RandomSource source = seed == 0

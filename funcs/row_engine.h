@@ -12,7 +12,7 @@
 //                               captures by value.
 //   row.Prefetch(f)             The same for what all rows share, which is held only where there
 //                               are registers for it beside the row's own loads.
-//   row.KeepIfRoom(f)           A second chance to hold that, once those loads have been used.
+//   row.KeepIfRoom(f)           The same, held only if all of f's loads can be in flight at once.
 //   row.index()                 Which row it is.
 //   row.is_leader()             Whether this caller is the one to write the row's statistics.
 //

@@ -29,7 +29,14 @@ struct SourceRow {
 
 template <typename Real>
 struct RowMoments {
-  HOSTDEVICE Real Normalize(Real value) const { return (value - mean) * inverse_deviation; }
+  HOSTDEVICE Real Normalize(Real value) const {
+#ifdef __CUDA_ARCH__
+    // nvcc might fuse a plain product with a later sum in one variant of a kernel and not another.
+    if constexpr (std::is_same_v<Real, float>) return __fmul_rn(value - mean, inverse_deviation);
+    if constexpr (std::is_same_v<Real, double>) return __dmul_rn(value - mean, inverse_deviation);
+#endif
+    return (value - mean) * inverse_deviation;
+  }
 
   Real mean;  // 0 for an RMS norm
   Real variance;
@@ -74,19 +81,29 @@ struct RowNorm {
   template <typename Row>
   HOSTDEVICE PHI_ALWAYS_INLINE void operator()(Row& row) const {
     const Features has = Has();
-    // The row's loads go first, since the sink's are not needed until the end.
     const auto input = source.Read(row, has);
-    const auto prefetched = sink.Prefetch(row, has);
-    const auto inputs = row.Keep(input.values);
-    if (!sink.WriteInputs(row, has, inputs)) return;
+    // Large weights would hold up the row's own loads, so they travel while it is being reduced.
+    if constexpr (kSharesLittle) {
+      const auto prefetched = sink.Prefetch(row, has);
+      const auto inputs = row.Keep(input.values);
+      if (sink.WriteInputs(row, has, inputs)) Finish(row, inputs, prefetched, input.is_void);
+    } else {
+      const auto inputs = row.Keep(input.values);
+      if (sink.WriteInputs(row, has, inputs))
+        Finish(row, inputs, sink.Prefetch(row, has), input.is_void);
+    }
+  }
 
+  template <typename Row, typename Inputs, typename Prefetched>
+  HOSTDEVICE PHI_ALWAYS_INLINE void Finish(Row& row, const Inputs& inputs,
+                                           const Prefetched& prefetched, bool is_void) const {
+    const Features has = Has();
     const kps::AddFunctor<Real> add;
     Real mean = 0;
     if (has & kSubtractsMean) {
       // A true division, so that the mean of equal values is that value.
       mean = row.Reduce(add, [&](auto spot) { return Sum(inputs(spot)); }) / count;
     }
-    const auto shared = row.KeepIfRoom(prefetched);
     const Real squares = row.Reduce(add, [&](auto spot) {
       const auto values = inputs(spot);
       Real total = 0;
@@ -95,9 +112,8 @@ struct RowNorm {
       return spot.exists() ? total : 0;
     });
     const Real inverse = InverseRoot(std::fma(squares, inverse_count, epsilon));
-    sink.Write(
-        row, has, shared, inputs,
-        RowMoments<Real>{mean, squares * inverse_count, width == 0 ? 0 : inverse, input.is_void});
+    sink.Write(row, has, prefetched, inputs,
+               RowMoments<Real>{mean, squares * inverse_count, width == 0 ? 0 : inverse, is_void});
   }
 
   template <int N>

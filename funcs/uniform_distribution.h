@@ -22,7 +22,7 @@ class UniformDistribution {
   UniformDistribution(double min, double max)
       : min_(static_cast<Real>(min)),
         half_range_(static_cast<Real>(max / 2 - min / 2)),  // the whole may overflow
-        lowest_(static_cast<T>(min)),
+        lowest_(static_cast<T>(min) + Real{0}),  // never -0, which the backends order differently
         highest_(lowest_) {
     if (min == max) return;
     if (lowest_ < min || std::isinf(lowest_)) lowest_ = Neighbour(static_cast<T>(min), true);

@@ -53,16 +53,18 @@ struct AnyCast {
   HOSTDEVICE void Read(size_t i, Value* value) const {
     if (from_dtype != kDataTypeOf<T>) return;
     const T element = static_cast<const T*>(from)[i];
-    *value = {std::is_integral_v<T> ? numeric::Convert<int64_t>(element) : 0,
-              numeric::Convert<double>(element), std::is_integral_v<T>};
+    if constexpr (std::is_integral_v<T>) {
+      *value = {element, 0, true};
+    } else {
+      *value = {0, element, false};
+    }
   }
 
   template <typename T>
   HOSTDEVICE void Write(size_t i, const Value& value) const {
     if (to_dtype != kDataTypeOf<T>) return;
-    static_cast<T*>(to)[i] = std::is_integral_v<T> && value.is_integer
-                                 ? numeric::Convert<T>(value.integer)
-                                 : numeric::Convert<T>(value.real);
+    static_cast<T*>(to)[i] =
+        value.is_integer ? numeric::Convert<T>(value.integer) : numeric::Convert<T>(value.real);
   }
 
   const void* from;

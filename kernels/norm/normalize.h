@@ -12,6 +12,8 @@ enum class Kind : uint8_t { kLayer, kRms };
 
 template <typename T, typename Source, typename Sink>
 struct NormCall {
+  bool HasWork() const { return shape.width > 0 || sink.WritesStatistics(); }
+
   Features features() const {
     return When(kind == Kind::kLayer, kSubtractsMean) | source.features() | sink.features();
   }

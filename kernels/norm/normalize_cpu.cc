@@ -3,7 +3,7 @@
 
 template <typename T, typename Source, typename Sink>
 void phi::norm::Normalize(const CPUContext& ctx, const NormCall<T, Source, Sink>& call) {
-  funcs::ForEachRow<T>(ctx, call.shape, call.AsOp());
+  if (call.HasWork()) funcs::ForEachRow<T>(ctx, call.shape, call.AsOp());
 }
 
 PHI_FOR_EACH_TYPE(PHI_INSTANTIATE_NORM, CPUContext, AddedNorm, PHI_FLOAT_TYPES)

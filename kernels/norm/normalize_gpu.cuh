@@ -36,6 +36,7 @@ bool LaunchUsualForm(const LaunchTarget& target, const EmbeddedNorm<T>& call) {
 
 template <typename T, typename Source, typename Sink>
 void Normalize(const LaunchTarget& target, const NormCall<T, Source, Sink>& call) {
+  if (!call.HasWork()) return;
   if constexpr (sizeof(T) == 2) {
     if (LaunchUsualForm(target, call)) return;
   }

@@ -10,6 +10,7 @@ namespace phi::norm {
 // `out` alone. A void row comes out as zeros.
 template <typename T>
 struct PlainSink : Affine<T> {
+  static bool WritesStatistics() { return false; }
   Features features() const { return Affine<T>::features() | GroupsOf(out); }
   bool IsAlignedTo(int width) const { return Affine<T>::IsAligned() && out.AreAlignedTo(width); }
 
@@ -75,6 +76,8 @@ struct FullSink : Affine<T> {
            GroupsOf(quantized);
   }
 
+  bool WritesStatistics() const { return row_scales || means || variances || inverse_deviations; }
+
   bool IsAlignedTo(int width) const {
     return Affine<T>::IsAligned() && sums.AreAlignedTo(width) && out.AreAlignedTo(width) &&
            quantized.AreAlignedTo(width);
@@ -106,9 +109,10 @@ struct FullSink : Affine<T> {
       });
     };
     if (!(has & kQuantizes)) {
-      write_each(results, [data = RowOf(out, index, has)](auto spot, const auto& result) {
-        spot.Store(data, kps::ConvertVector<T>(result));
-      });
+      write_each(row.KeepIfRoom(results),
+                 [data = RowOf(out, index, has)](auto spot, const auto& result) {
+                   spot.Store(data, kps::ConvertVector<T>(result));
+                 });
     } else if constexpr (std::is_same_v<Real, float>) {
       const auto kept = row.Keep(results);
       const float factor = has & kFitsScale ? FitToRow(row, kept) : quantizer.factor;

@@ -119,6 +119,9 @@ TEST_P(Launchers, RefuseWhatDoesNotMatchTheFunctorBeforeAllocating) {
     EXPECT_REFUSED(elementwise({&two, &two}, &shapeless), "shape first");
     EXPECT_REFUSED(broadcast(three, -1), "[3] does not broadcast to [2]");
     EXPECT_REFUSED(broadcast(Tensor<int>(make_ddim({}), {1}), 2), "from axis 2");
+    DenseTensor narrowed = two;
+    EXPECT_REFUSED(funcs::ElementwiseKernel<int16_t>(ctx, {&two, &two}, &narrowed, add),
+                   "overlaps an input");
   });
   EXPECT_FALSE(out.IsInitialized());
 }

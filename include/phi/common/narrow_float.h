@@ -51,6 +51,11 @@ struct NarrowFloat {
   // A type that float cannot hold goes through double, or it would be rounded twice.
   template <typename Number>
   HOSTDEVICE static typename Format::Bits Encode(Number value) {
+    if constexpr (std::is_integral_v<Number> && sizeof(Number) == 8) {
+      // Nor can double hold these, so their low bits become one that says whether any was set.
+      const auto low = static_cast<Number>(value & 0x7ff);
+      if (low != 0 && value / (Number{1} << 53) != 0) value = (value - low) | 0x800;
+    }
     constexpr bool kFitsFloat = std::is_same_v<Number, float> || sizeof(Number) <= 2;
     return Format::Encode(static_cast<std::conditional_t<kFitsFloat, float, double>>(value));
   }

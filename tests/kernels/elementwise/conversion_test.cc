@@ -64,6 +64,11 @@ TEST_P(Conversion, TheWidestIntegersSaturateOrStayExact) {
   const DenseTensor large = RunOp(ctx(), "full", {}, {IntArray{1}, INT64_MAX - 2, DataType::INT64});
   EXPECT_EQ(*large.data<int64_t>(), INT64_MAX - 2);
   EXPECT_EQ(*RunOp(ctx(), "cast", {large}, {DataType::INT16}).data<int16_t>(), -3);
+  // Just past a tie, by less than a double can hold.
+  const int64_t odd = (int64_t{1} << 62) + (int64_t{1} << 54) + 1;
+  EXPECT_THAT(AsDoubles(RunOp(ctx(), "cast", {HostTensor<int64_t>({2}, {odd, -odd})},
+                              {DataType::BFLOAT16})),
+              ElementsAre(0x1p62 + 0x1p55, -0x1p62 - 0x1p55));
 }
 
 TEST_P(Conversion, CastTakesItsInputAsItsOutput) {

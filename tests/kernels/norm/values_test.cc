@@ -108,6 +108,10 @@ TEST_P(Values, RowsOfNoElementsHaveZeroStatistics) {
   EXPECT_EQ(out[0].dims(), DDim({2, 0}));
   EXPECT_THAT(AsDoubles(out[2]), ElementsAre(0, 0));
   EXPECT_THAT(AsDoubles(RunNorm(ctx(), "layer_norm", {Random({2, 0})}, {})[2]), ElementsAre(0, 0));
+  const DenseTensor countless(DenseTensorMeta(dtype(), {int64_t{1} << 50, 0}));
+  DenseTensor alone;
+  FindOp("layer_norm")(ctx(), {countless}, {}, {&alone});
+  EXPECT_EQ(alone.dims(), countless.dims());
 }
 
 // Heads sliced out of a packed tensor, whose other elements are NaN.
