@@ -126,6 +126,12 @@ class HeldRow {
   __device__ int64_t index() const { return index_; }
   __device__ bool is_leader() const { return is_leader_; }
 
+  // An SM's loads arrive in order, so in a long row the first warps' weights would delay the last
+  // warps' values, and with them the reduction.
+  __device__ static void LetLoadsLead() {
+    if (Tile::kIsEager && blockDim.x >= kMostRowThreads / 2) __syncthreads();
+  }
+
   template <typename Function>
   __device__ __forceinline__ auto Keep(Function function) const {
     return Held<Tile, Function>(segment_, function);

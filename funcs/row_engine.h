@@ -13,6 +13,7 @@
 //   row.Prefetch(f)             The same for what all rows share, which is held only where there
 //                               are registers for it beside the row's own loads.
 //   row.KeepIfRoom(f)           The same, held only if all of f's loads can be in flight at once.
+//   row.LetLoadsLead()          Puts the loads begun so far ahead of any that a Prefetch begins.
 //   row.index()                 Which row it is.
 //   row.is_leader()             Whether this caller is the one to write the row's statistics.
 //
@@ -78,6 +79,8 @@ struct ElementSpot {
 // For a row that holds nothing.
 struct Recomputes {
   static constexpr bool kHolds = false;
+
+  HOSTDEVICE static void LetLoadsLead() {}
 
   template <typename Function>
   HOSTDEVICE static Function Keep(Function function) {

@@ -82,22 +82,11 @@ struct RowNorm {
   HOSTDEVICE PHI_ALWAYS_INLINE void operator()(Row& row) const {
     const Features has = Has();
     const auto input = source.Read(row, has);
-    // Large weights would hold up the row's own loads, so they travel while it is being reduced.
-    if constexpr (kSharesLittle) {
-      const auto prefetched = sink.Prefetch(row, has);
-      const auto inputs = row.Keep(input.values);
-      if (sink.WriteInputs(row, has, inputs)) Finish(row, inputs, prefetched, input.is_void);
-    } else {
-      const auto inputs = row.Keep(input.values);
-      if (sink.WriteInputs(row, has, inputs))
-        Finish(row, inputs, sink.Prefetch(row, has), input.is_void);
-    }
-  }
+    if constexpr (!kSharesLittle) row.LetLoadsLead();
+    const auto prefetched = sink.Prefetch(row, has);
+    const auto inputs = row.Keep(input.values);
+    if (!sink.WriteInputs(row, has, inputs)) return;
 
-  template <typename Row, typename Inputs, typename Prefetched>
-  HOSTDEVICE PHI_ALWAYS_INLINE void Finish(Row& row, const Inputs& inputs,
-                                           const Prefetched& prefetched, bool is_void) const {
-    const Features has = Has();
     const kps::AddFunctor<Real> add;
     Real mean = 0;
     if (has & kSubtractsMean) {
@@ -112,8 +101,9 @@ struct RowNorm {
       return spot.exists() ? total : 0;
     });
     const Real inverse = InverseRoot(std::fma(squares, inverse_count, epsilon));
-    sink.Write(row, has, prefetched, inputs,
-               RowMoments<Real>{mean, squares * inverse_count, width == 0 ? 0 : inverse, is_void});
+    sink.Write(
+        row, has, prefetched, inputs,
+        RowMoments<Real>{mean, squares * inverse_count, width == 0 ? 0 : inverse, input.is_void});
   }
 
   template <int N>
