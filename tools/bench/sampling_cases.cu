@@ -32,7 +32,7 @@ __global__ void FillSoftmaxRows(T* x, int vocabulary, float spread, kps::RandomS
     sum += ExpOfGaussian(random.Block(first + i), spread);
   }
   constexpr double kFixedPoint = 0x1p20;
-  const uint64_t total = kps::BlockCollectives(storage).Sum(llrint(sum * kFixedPoint));
+  const uint64_t total = kps::BlockCollectives(storage).Sum<uint64_t>(llrint(sum * kFixedPoint));
   const auto scale = static_cast<float>(kFixedPoint / static_cast<double>(total));
   for (int i = threadIdx.x; i < vocabulary; i += blockDim.x) {
     x[first + i] = ExpOfGaussian(random.Block(first + i), spread) * scale;
