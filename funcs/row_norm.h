@@ -1,12 +1,13 @@
 // Layer and RMS normalisation, as an op of the row engine, between a way to load a row and a way to
 // store it. The variance is the mean of squared distances from the mean, in a pass of its own.
 //
-//   source.Read(row, has)               starts its loads, and returns a SourceRow.
-//   sink.Prefetch(row, has)             returns a function from a spot to its weights, or the like.
-//   sink.WriteInputs(row, has, values)  may save the values as they are. It returns whether to go
-//   on. sink.Write(row, has, prefetched, values, moments)
+//   source.Read(row, has)               Starts its loads, and returns a SourceRow.
+//   sink.Prefetch(row, has)             Returns a function from a spot to its weights, or the like.
+//   sink.WriteInputs(row, has, values)  May save the values as they are, and says whether to go on.
+//   sink.Write(row, has, prefetched, values, moments)
 //
-// `has` is the call's Features. Both also have the op's IsAlignedTo, and the source its Anticipate.
+// `has` is the call's Features. Both also have the op's IsAlignedTo and AnticipateShared. The
+// source has Anticipate and BusyDepth(features), and the sink SharesLittle(features).
 #pragma once
 
 #include <cmath>

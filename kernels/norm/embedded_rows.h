@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/norm/features.h"
+#include "phi/core/report_fault.h"
 #include "phi/primitives/fast_divmod.h"
 
 namespace phi::norm {
@@ -114,12 +115,7 @@ struct EmbeddedRows {
   }
 
   HOSTDEVICE void ReportFault() const {
-    if (data_faults == nullptr) return;
-#ifdef __CUDA_ARCH__
-    atomicOr(data_faults, kEmbeddingIdFault);
-#else
-    __atomic_fetch_or(data_faults, kEmbeddingIdFault, __ATOMIC_RELAXED);
-#endif
+    if (data_faults != nullptr) ReportDataFault(data_faults, kEmbeddingIdFault);
   }
 
   int count;

@@ -4,6 +4,7 @@
 
 #include "kernels/sampling/top_p_sampling_impl.h"
 #include "phi/core/logging.h"
+#include "phi/core/report_fault.h"
 
 namespace phi::sampling {
 namespace {
@@ -73,8 +74,7 @@ void SampleRows(const CPUContext& /*ctx*/, const TopPCall<T>& call) {
       const kps::Bits128 bits = randomness.Block(round / 2);
       return round % 2 == 0 ? bits.low : bits.high;
     });
-    if (!call.Write(row, token))
-      __atomic_fetch_or(call.data_faults, kSamplingRowFault, __ATOMIC_RELAXED);
+    if (!call.Write(row, token)) ReportDataFault(call.data_faults, kSamplingRowFault);
   }
 }
 

@@ -6,6 +6,7 @@
 #include "kernels/sampling/top_p_sampling_impl.h"
 #include "phi/core/launch.cuh"
 #include "phi/core/logging.h"
+#include "phi/core/report_fault.h"
 #include "phi/primitives/dependent_launch.cuh"
 #include "phi/primitives/random_source.cuh"
 
@@ -42,7 +43,7 @@ __global__ __maxnreg__(80) void TopPRows(const TopPCall<T> call, const Spans spa
     return round % 2 == 0 ? random_bits[round / 2].low : random_bits[round / 2].high;
   });
   if (team.rank() == 0 && threadIdx.x == 0 && !call.Write(row, token)) {
-    atomicOr(call.data_faults, kSamplingRowFault);
+    ReportDataFault(call.data_faults, kSamplingRowFault);
   }
 }
 

@@ -22,9 +22,10 @@ class Embedding : public Norms {
 };
 PHI_RUN_ON_EACH_NORM_TYPE(Embedding);
 
+// 3 x 600 tokens are enough to make the GPU give each thread more of a row.
 TEST_P(Embedding, SumsAnyNumberOfTablesWithIdsOfEitherWidthOrOneSequence) {
   for (const auto& [length, width] :
-       {std::pair(5, 1), {5, 64}, {5, 768}, {400, 768}, {5, 1001}, {3, 8192}, {2, 40000}}) {
+       {std::pair(5, 1), {5, 64}, {5, 768}, {600, 768}, {5, 1001}, {3, 8192}, {2, 40000}}) {
     for (const int count : {1, 2, 3, 5, 16}) {
       if (count > 5 && length * width > 9000) break;
       Tensors ids, tables;

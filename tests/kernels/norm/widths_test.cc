@@ -130,6 +130,18 @@ TEST_P(Widths, ARowHasTheSameBitsInAnyBatchAmongNans) {
   }
 }
 
+// A large batch gives each thread four vectors of a quantised row, where a small one gives it one.
+TEST_P(Widths, AQuantisedRowHasTheSameBitsInALargeBatch) {
+  const DenseTensor x = Random({300, 4096}), weight = Random({4096});
+  const auto quantize = [&](const DenseTensor& rows) {
+    return RunNorm(ctx(), "rms_norm_dynamic_quant", {rows, kAbsent, weight},
+                   {kEpsilon, DataType::INT8});
+  };
+  const Tensors all = quantize(x), last = quantize(x.Slice(299, 300));
+  EXPECT_TRUE(BytesOf(all[0].Slice(299, 300)) == BytesOf(last[0]));
+  EXPECT_EQ(BytesOf(all[1].Slice(299, 300)), BytesOf(last[1]));
+}
+
 TEST_P(Widths, LongRowsOfTwosGiveOnes) {
   for (const int64_t width : {16384, 65536, 262145}) {
     const Tensors out =
