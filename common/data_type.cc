@@ -41,6 +41,11 @@ DataType StringToDataType(const std::string& name) {
 
 std::ostream& operator<<(std::ostream& out, DataType dtype) { return out << InfoOf(dtype).name; }
 
+void detail::ThrowNotFloat(DataType dtype) {
+  PADDLE_THROW(errors::InvalidArgument(
+      "the dtype must be float32, float64, float16 or bfloat16, but is %s", dtype));
+}
+
 void detail::ThrowNoCppType(DataType dtype) {
   PADDLE_THROW(errors::Unimplemented("values of dtype %s cannot be read or written", dtype));
 }

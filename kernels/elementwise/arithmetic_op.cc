@@ -9,7 +9,7 @@ namespace {
 
 void Infer(const char* op, const MetaTensor& x, const MetaTensor& y, MetaTensor* out) {
   const ArgumentChecks check(op);
-  check.Dtype("x", x, elementwise::kDataTypes<PHI_ARITHMETIC_TYPES>);
+  check.Dtype("x", x, kDataTypes<PHI_ARITHMETIC_TYPES>);
   check.Dtype("y", y, {x.dtype()});
   check.Contiguous("x", x);
   check.Contiguous("y", y);

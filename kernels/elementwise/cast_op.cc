@@ -5,9 +5,9 @@
 
 void phi::CastInferMeta(const MetaTensor& x, DataType out_dtype, MetaTensor* out) {
   const ArgumentChecks check("cast");
-  check.Dtype("x", x, elementwise::kDataTypes<PHI_STORAGE_TYPES>);
+  check.Dtype("x", x, kDataTypes<PHI_STORAGE_TYPES>);
   check.Contiguous("x", x);
-  check.Dtype("out_dtype", out_dtype, elementwise::kDataTypes<PHI_STORAGE_TYPES>);
+  check.Dtype("out_dtype", out_dtype, kDataTypes<PHI_STORAGE_TYPES>);
   check.SetOutputs({{"out", out, out_dtype, x.dims()}});
 }
 

@@ -15,9 +15,6 @@
 
 namespace phi::elementwise {
 
-template <typename... Types>
-inline constexpr DataType kDataTypes[] = {kDataTypeOf<Types>...};
-
 // Whether the number's whole part is a value of `dtype`. Only an integer type can refuse one.
 inline bool Fits(const Scalar& number, DataType dtype) {
   return VisitDataType(dtype, [&](auto zero) {

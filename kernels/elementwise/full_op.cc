@@ -5,7 +5,7 @@
 
 void phi::FullInferMeta(const IntArray& shape, const Scalar& val, DataType dtype, MetaTensor* out) {
   const ArgumentChecks check("full");
-  check.Dtype("dtype", dtype, elementwise::kDataTypes<PHI_STORAGE_TYPES>);
+  check.Dtype("dtype", dtype, kDataTypes<PHI_STORAGE_TYPES>);
   check.That(elementwise::Fits(val, dtype), "val must fit in %s, but is %s", dtype, val);
   check.SetOutputs({{"out", out, dtype, check.Shape("shape", shape)}});
 }

@@ -87,7 +87,8 @@ PHI_API std::ostream& operator<<(std::ostream& out, DataType dtype);
 
 namespace detail {
 [[noreturn]] PHI_API void ThrowNoCppType(DataType dtype);
-}
+[[noreturn]] PHI_API void ThrowNotFloat(DataType dtype);
+}  // namespace detail
 
 // Returns visitor(T{}), where T is the C++ type of `dtype`.
 template <typename Visitor>
@@ -97,6 +98,16 @@ auto VisitDataType(DataType dtype, Visitor&& visitor) {
   PHI_FOR_EACH_DATA_TYPE(PHI_VISIT_DATA_TYPE)
 #undef PHI_VISIT_DATA_TYPE
   detail::ThrowNoCppType(dtype);
+}
+
+// The same for PHI_FLOAT_TYPES alone.
+template <typename Visitor>
+auto VisitFloatType(DataType dtype, Visitor&& visitor) {
+  if (dtype == DataType::FLOAT32) return visitor(float{});
+  if (dtype == DataType::FLOAT64) return visitor(double{});
+  if (dtype == DataType::FLOAT16) return visitor(float16{});
+  if (dtype == DataType::BFLOAT16) return visitor(bfloat16{});
+  detail::ThrowNotFloat(dtype);
 }
 
 }  // namespace phi

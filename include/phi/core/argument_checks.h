@@ -9,6 +9,10 @@
 
 namespace phi {
 
+// For ArgumentChecks::Dtype, from the list of types that a kernel is registered for.
+template <typename... Types>
+inline constexpr DataType kDataTypes[] = {kDataTypeOf<Types>...};
+
 // The vocabulary of shape functions. Each check throws InvalidArgument with the op, the argument,
 // the rule and the value received. An absent tensor passes every check.
 class PHI_API ArgumentChecks {
