@@ -20,4 +20,9 @@ __device__ inline void PrefetchToL2([[maybe_unused]] const void* address,
 #endif
 }
 
+// The same for the line that holds one address, on any GPU.
+__device__ inline void PrefetchLineToL2(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
+}
+
 }  // namespace phi::kps

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "phi/common/bit_cast.h"
-#include "phi/primitives/warp.cuh"
+#include "phi/primitives/mbarrier.cuh"
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
 #define PHI_KPS_CLUSTERS 1
@@ -32,10 +32,7 @@ class Team {
 #ifdef PHI_KPS_CLUSTERS
     barriers_ = SharedAddress(storage.barriers);
     if (size() == 1) return;
-    if (threadIdx.x < 2) {
-      asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(barriers_ + 8 * threadIdx.x));
-      asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
-    }
+    if (threadIdx.x < 2) Mbarrier{barriers_ + 8 * threadIdx.x}.Init(1);
     __syncthreads();
     // No block may be sent to before it has started and set up its barriers.
     asm volatile("barrier.cluster.arrive.relaxed.aligned; barrier.cluster.wait.aligned;" ::
@@ -70,7 +67,8 @@ class Team {
       asm volatile(
           "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32"
           " [%0], {%1, %2, %3, %4}, [%5];" ::"r"(InBlock(to, SharedAddress(slot))),
-          "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w), "r"(InBlock(to, barrier()))
+          "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w),
+          "r"(InBlock(to, barrier().address))
           : "memory");
       return;
     }
@@ -88,7 +86,8 @@ class Team {
   __device__ void Receive([[maybe_unused]] int messages) {
 #ifdef PHI_KPS_CLUSTERS
     if (size() > 1) {
-      WaitForBytes(16 * messages);
+      if (threadIdx.x == 0) barrier().ArriveAndExpect(16 * messages);
+      barrier().Wait(exchanges_ >> 1);
       ++exchanges_;
       return;
     }
@@ -99,10 +98,6 @@ class Team {
 
  private:
 #ifdef PHI_KPS_CLUSTERS
-  __device__ static uint32_t SharedAddress(const void* pointer) {
-    return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
-  }
-
   __device__ static uint32_t InBlock(int block, uint32_t address) {
     uint32_t remote;
     asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(address), "r"(block));
@@ -110,24 +105,7 @@ class Team {
   }
 
   // With one barrier, a fast block's next message could be counted in a slow block's current phase.
-  __device__ uint32_t barrier() const { return barriers_ + 8 * parity(); }
-
-  __device__ void WaitForBytes(int bytes) const {
-    if (threadIdx.x == 0) {
-      asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier()),
-                   "r"(bytes)
-                   : "memory");
-    }
-    uint32_t arrived = 0;
-    while (arrived == 0) {
-      asm volatile(
-          "{ .reg .pred done; mbarrier.try_wait.parity.shared::cta.b64 done, [%1], %2;"
-          " selp.u32 %0, 1, 0, done; }"
-          : "=r"(arrived)
-          : "r"(barrier()), "r"((exchanges_ >> 1) & 1)
-          : "memory");
-    }
-  }
+  __device__ Mbarrier barrier() const { return {barriers_ + 8 * parity()}; }
 
   uint32_t barriers_;
 #endif

@@ -16,14 +16,16 @@ struct LaunchShape {
   int64_t blocks;
   dim3 threads;
   int cluster_blocks = 1;  // at most MaxClusterBlocks, and a divisor of `blocks`
+  int shared_bytes = 0;    // dynamic; always the same for one kernel
 };
 
 namespace detail {
 
-struct alignas(2) KernelSupport {
+struct alignas(4) KernelSupport {
   // 0 until the kernel has been inspected.
   uint8_t max_cluster_blocks;
   bool is_hopper_code;
+  uint16_t max_threads;
 };
 
 inline KernelSupport InspectKernel(const void* kernel, int device) {
@@ -31,9 +33,10 @@ inline KernelSupport InspectKernel(const void* kernel, int device) {
   const backends::gpu::RelaxedCaptureGuard relaxed;
   cudaFuncAttributes attributes{};
   PADDLE_ENFORCE_GPU_SUCCESS(cudaFuncGetAttributes(&attributes, kernel));
+  const auto max_threads = static_cast<uint16_t>(attributes.maxThreadsPerBlock);
   // sm_80 code also runs on Hopper, but it would neither wait for the prior kernel nor see its
   // cluster. So what counts is the code that was loaded, not the device.
-  if (attributes.ptxVersion < 90) return {1, false};
+  if (attributes.ptxVersion < 90) return {1, false, max_threads};
 
   PADDLE_ENFORCE_GPU_SUCCESS(
       cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
@@ -42,7 +45,7 @@ inline KernelSupport InspectKernel(const void* kernel, int device) {
   config.blockDim = dim3(attributes.maxThreadsPerBlock);
   int blocks = 1;
   PADDLE_ENFORCE_GPU_SUCCESS(cudaOccupancyMaxPotentialClusterSize(&blocks, kernel, &config));
-  return {static_cast<uint8_t>(blocks < 1 ? 1 : blocks), true};
+  return {static_cast<uint8_t>(blocks < 1 ? 1 : blocks), true, max_threads};
 }
 
 template <auto kKernel>
@@ -56,7 +59,24 @@ KernelSupport SupportFor(int device) {
   return support;
 }
 
+// Past 48 KB, a kernel has to ask.
+template <auto kKernel>
+void AllowSharedBytes(int device, int bytes) {
+  static std::array<std::atomic<bool>, INT8_MAX + 1> has_asked;
+  if (has_asked[device].load(std::memory_order_acquire)) return;
+  const backends::gpu::RelaxedCaptureGuard relaxed;
+  PADDLE_ENFORCE_GPU_SUCCESS(
+      cudaFuncSetAttribute(kKernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
+  has_asked[device].store(true, std::memory_order_release);
+}
+
 }  // namespace detail
+
+// Of the code that was loaded for the device.
+template <auto kKernel>
+int MaxBlockThreads(const LaunchTarget& target) {
+  return detail::SupportFor<kKernel>(target.device).max_threads;
+}
 
 // 1 where the kernel has no clusters.
 template <auto kKernel>
@@ -76,6 +96,8 @@ void Launch(const LaunchTarget& target, const LaunchShape& shape, Arguments&&...
   cudaLaunchConfig_t config{};
   config.gridDim = dim3(static_cast<unsigned>(shape.blocks));
   config.blockDim = shape.threads;
+  config.dynamicSmemBytes = shape.shared_bytes;
+  if (shape.shared_bytes > 0) detail::AllowSharedBytes<kKernel>(target.device, shape.shared_bytes);
   config.stream = target.stream;
   config.attrs = attributes.data();
   if (shape.cluster_blocks > 1) {

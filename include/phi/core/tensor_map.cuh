@@ -1,0 +1,62 @@
+// Describes a tensor to Hopper's copy engine. The driver is asked for its function at run time, so
+// nothing links to it.
+#pragma once
+
+#include <cuda.h>
+
+#include <array>
+#include <cstdint>
+
+#include "phi/core/cuda_guards.cuh"
+#include "phi/primitives/bulk_copy.cuh"
+
+namespace phi {
+
+// The axes are in the order of kps::TilePlace. The first is contiguous, and has no stride here.
+struct MappedShape {
+  static constexpr int kRank = 5;
+
+  std::array<int64_t, kRank> extents;
+  std::array<int64_t, kRank - 1> strides;  // in elements
+};
+
+// For copies into a Tile of 16-bit elements, on `device`. False if the engine cannot read the
+// tensor: its start and its strides must be multiples of 16 bytes.
+template <typename Tile>
+bool MapTensor(int device, const void* data, const MappedShape& shape, kps::TensorMap* map) {
+  static_assert(sizeof(typename Tile::Element) == 2 && sizeof(*map) == sizeof(CUtensorMap));
+  if (!kps::IsAligned(data)) return false;
+  cuuint64_t extents[MappedShape::kRank], strides[MappedShape::kRank - 1];
+  for (int axis = 0; axis < MappedShape::kRank; ++axis) {
+    if (shape.extents[axis] < 1 || shape.extents[axis] > INT32_MAX) return false;
+    extents[axis] = shape.extents[axis];
+    if (axis == 0) continue;
+    strides[axis - 1] = extents[axis] == 1 ? 0 : 2 * shape.strides[axis - 1];
+    if (strides[axis - 1] % kps::kVectorBytes != 0 || strides[axis - 1] >> 40 != 0) return false;
+  }
+
+  static const auto encode = [] {
+    void* function = nullptr;
+    PADDLE_ENFORCE_GPU_SUCCESS(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function,
+                                                                12000, cudaEnableDefault));
+    PADDLE_ENFORCE_NOT_NULL(function, errors::Unavailable("the driver has no tensor maps"));
+    return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(function);
+  }();
+  const cuuint32_t box[] = {Tile::kPanelColumns, Tile::kRows, 1, 1, 1}, steps[] = {1, 1, 1, 1, 1};
+  const auto attempt = [&] {
+    return encode(
+        reinterpret_cast<CUtensorMap*>(map), CU_TENSOR_MAP_DATA_TYPE_UINT16, MappedShape::kRank,
+        const_cast<void*>(data), extents, strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+        Tile::kPanelWidthBytes == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_64B,
+        CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  };
+  CUresult status = attempt();
+  if (status == CUDA_ERROR_INVALID_CONTEXT) {  // this thread has yet to use the GPU
+    const backends::gpu::GPUDeviceGuard restore(device);
+    PADDLE_ENFORCE_GPU_SUCCESS(cudaSetDevice(device));
+    status = attempt();
+  }
+  return status == CUDA_SUCCESS;
+}
+
+}  // namespace phi

@@ -1,0 +1,45 @@
+// Hopper's copy engine, which fills a SharedTile at one thread's request.
+#pragma once
+
+#include <cstdint>
+
+#include "phi/primitives/shared_tile.cuh"
+
+namespace phi::kps {
+
+// The driver's description of a tensor with five axes. A kernel takes it as a __grid_constant__.
+struct alignas(128) TensorMap {
+  // It touches none of the tensor, so it may come before WaitForPriorKernel.
+  __device__ void Prefetch() const { asm volatile("prefetch.tensormap [%0];" ::"l"(this)); }
+
+  uint64_t opaque[16];
+};
+
+struct TilePlace {
+  int column;
+  int row;
+  int outer[3];
+};
+
+// One lane arrives for its warp on `filled`, whose phase then waits for the tile. What lies outside
+// the tensor reads as zero.
+template <typename Tile>
+__device__ void BulkCopyTile(Tile& tile, const TensorMap& map, TilePlace at, Mbarrier filled) {
+  filled.ArriveForWarpAndExpect(sizeof(Tile));
+#pragma unroll
+  for (int column = 0; column < Tile::kColumns; column += Tile::kPanelColumns) {
+    asm volatile(
+        "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
+        " [%0], [%1, {%2, %3, %4, %5, %6}], [%7];" ::"r"(SharedAddress(tile.At(0, column))),
+        "l"(&map), "r"(at.column + column), "r"(at.row), "r"(at.outer[0]), "r"(at.outer[1]),
+        "r"(at.outer[2]), "r"(filled.address)
+        : "memory");
+  }
+}
+
+// The copy engine and wgmma see a thread's own writes to shared memory only after this.
+__device__ inline void FenceForAsyncReaders() {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+}  // namespace phi::kps

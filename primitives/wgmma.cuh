@@ -1,0 +1,142 @@
+// Matrix products of a warpgroup, which is four warps from a multiple of four on. Warp w has rows
+// 16 w onward of the 64. They run in the background, and exist only in code for sm_90a.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "phi/primitives/mma.cuh"
+
+namespace phi::kps {
+
+inline constexpr int kWarpgroupSize = 4 * kWarpSize;
+inline constexpr int kWarpgroupRows = 64;
+
+namespace details {
+
+// Tells wgmma where a tile's (row, column) is, and the tile's layout. `row` is a multiple of 8.
+template <typename Tile>
+__device__ uint64_t Describe(const Tile& tile, int row, int column) {
+  constexpr uint32_t kSwizzle = Tile::kPanelWidthBytes == 128 ? 1 : 2;
+  constexpr uint32_t kHigh = kSwizzle << 30 | 8 * Tile::kPanelWidthBytes / 16;
+  const uint32_t start = (SharedAddress(&tile) & 0x3ffff) / 16 | Tile::kPanelBytes / 16 << 16;
+  return uint64_t{kHigh} << 32 | (start + Tile::Offset(row, column) / 16);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are pieces of an asm statement.
+#define PHI_SUMS_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
+#define PHI_SUMS_16(i) PHI_SUMS_4(i), PHI_SUMS_4(i + 4), PHI_SUMS_4(i + 8), PHI_SUMS_4(i + 12)
+#define PHI_SUMS_N32 PHI_SUMS_16(0)
+#define PHI_SUMS_N64 PHI_SUMS_N32, PHI_SUMS_16(16)
+#define PHI_SUMS_N128 PHI_SUMS_N64, PHI_SUMS_16(32), PHI_SUMS_16(48)
+#define PHI_TEXT_N32 "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15"
+#define PHI_TEXT_N64 PHI_TEXT_N32 ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
+#define PHI_TEXT_N128                                                \
+  PHI_TEXT_N64                                                       \
+  ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47" \
+  ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
+#define PHI_WGMMA_OF(type, n, operands, ...)                                                      \
+  asm volatile("wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." type "." type " {" PHI_TEXT_N##n \
+               "}, " operands ";"                                                                 \
+               : PHI_SUMS_N##n                                                                    \
+               : __VA_ARGS__)
+#define PHI_WGMMA(n, ...)                                      \
+  if constexpr (kColumns == n && std::is_same_v<T, float16>) { \
+    PHI_WGMMA_OF("f16", n, __VA_ARGS__);                       \
+  } else if constexpr (kColumns == n) {                        \
+    PHI_WGMMA_OF("bf16", n, __VA_ARGS__);                      \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+// NOLINTBEGIN(bugprone-branch-clone): the asm differs.
+template <typename T, int kAdds, int kColumns>
+__device__ void Wgmma(Accumulator<kColumns>& sums, uint64_t a, uint64_t transposed_b) {
+  static_assert(kColumns == 64 || kColumns == 128);
+  PHI_WGMMA(64, "%32, %33, %34, 1, 1, 0, 0", "l"(a), "l"(transposed_b), "n"(kAdds))
+  PHI_WGMMA(128, "%64, %65, %66, 1, 1, 0, 0", "l"(a), "l"(transposed_b), "n"(kAdds))
+}
+
+template <typename T, int kColumns>
+__device__ void Wgmma(Accumulator<kColumns>& sums, const Fragment& a, uint64_t b) {
+  static_assert(kColumns == 32 || kColumns == 64 || kColumns == 128);
+#define PHI_OPERANDS "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b)
+  PHI_WGMMA(32, "{%16, %17, %18, %19}, %20, 1, 1, 1, 1", PHI_OPERANDS)
+  PHI_WGMMA(64, "{%32, %33, %34, %35}, %36, 1, 1, 1, 1", PHI_OPERANDS)
+  PHI_WGMMA(128, "{%64, %65, %66, %67}, %68, 1, 1, 1, 1", PHI_OPERANDS)
+}
+// NOLINTEND(bugprone-branch-clone)
+
+#undef PHI_OPERANDS
+#undef PHI_WGMMA
+#undef PHI_WGMMA_OF
+#undef PHI_TEXT_N128
+#undef PHI_TEXT_N64
+#undef PHI_TEXT_N32
+#undef PHI_SUMS_N128
+#undef PHI_SUMS_N64
+#undef PHI_SUMS_N32
+#undef PHI_SUMS_16
+#undef PHI_SUMS_4
+
+// The compiler does not know that wgmma goes on using its registers. No access moves across this.
+template <int kColumns>
+__device__ void Pin(Accumulator<kColumns>& sums) {
+#pragma unroll
+  for (float& value : sums.values) asm volatile("" : "+f"(value)::"memory");
+}
+
+__device__ inline void OpenProduct() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+__device__ inline void CloseProduct() {
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+}  // namespace details
+
+// Begins product = a[first_row : first_row + 64, :] . transpose(b).
+template <int kColumns, typename A, typename B>
+__device__ void BeginMultiplyTransposed(Accumulator<kColumns>& product, const A& a, int first_row,
+                                        const B& b) {
+  static_assert(A::kColumns == B::kColumns && B::kRows == kColumns);
+  using T = typename A::Element;
+  const uint32_t skipped = first_row * (A::kPanelWidthBytes / 16);
+  details::OpenProduct();
+  details::Wgmma<T, 0>(product, details::Describe(a, 0, 0) + skipped, details::Describe(b, 0, 0));
+#pragma unroll
+  for (int k = 16; k < A::kColumns; k += 16) {
+    details::Wgmma<T, 1>(product, details::Describe(a, 0, k) + skipped, details::Describe(b, 0, k));
+  }
+  details::CloseProduct();
+}
+
+// Begins sums += a . b. Until it is finished, `a` must stay as it is.
+template <int kColumns, typename B>
+__device__ void BeginMultiplyAdd(Accumulator<kColumns>& sums, const Fragment (&a)[B::kRows / 16],
+                                 const B& b) {
+  static_assert(B::kColumns == kColumns);
+  details::Pin(sums);
+  details::OpenProduct();
+#pragma unroll
+  for (int part = 0; part < B::kRows / 16; ++part) {
+    details::Wgmma<typename B::Element>(sums, a[part], details::Describe(b, 16 * part, 0));
+  }
+  details::CloseProduct();
+}
+
+// Waits for the product into `result`, after which kLater more were begun.
+template <int kLater = 0, int kColumns>
+__device__ void FinishProduct(Accumulator<kColumns>& result) {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kLater) : "memory");
+  details::Pin(result);
+}
+
+// Warpgroups trade registers with these two. The kernel needs __launch_bounds__ with both numbers.
+template <int kPerThread>
+__device__ void ShrinkRegistersTo() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(kPerThread));
+}
+template <int kPerThread>
+__device__ void GrowRegistersTo() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(kPerThread));
+}
+
+}  // namespace phi::kps
