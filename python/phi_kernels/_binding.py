@@ -4,7 +4,7 @@ import ctypes as c
 from collections.abc import Callable
 from typing import Any
 
-from . import _dtypes, _frameworks, _native
+from . import _abi, _dtypes, _frameworks, _native
 from ._library import Library
 from ._schema import Argument, Schema, identifier
 
@@ -32,9 +32,20 @@ def _as_tuple(tensors: object, label: str) -> tuple[object, ...] | None:
     raise TypeError(f"{label} must be a list of tensors, but is a {type(tensors).__name__}")
 
 
+def _on_host(tensor: Any, label: str) -> Any:
+    """Its value may decide an output's shape, which is needed before the call."""
+    if not hasattr(tensor, "__dlpack_device__") or tensor.__dlpack_device__()[0] != _abi.CUDA:
+        return tensor
+    if not hasattr(tensor, "cpu"):
+        raise ValueError(f"{label} must be on the host, but is on the GPU")
+    return tensor.cpu()
+
+
 def _passed(schema: Schema, argument: Argument) -> str:
     if argument.is_list:
         return f"_as_tuple({argument.name}, '{schema.name}: {argument.name}')"
+    if argument.may_be_on_host and argument in schema.inputs:
+        return f"_on_host({argument.name}, '{schema.name}: {argument.name}')"
     if argument.is_in_place:
         return f"({identifier(argument.may_alias)} if {argument.name} is None else {argument.name})"
     return f"_dtype_name({argument.name})" if argument.type == "DataType" else argument.name
@@ -66,6 +77,7 @@ def bind(library: Library, name: str) -> dict[str, Callable[..., Any]]:
         "_bound": bound,  # keeps it alive
         "_call": _native.call,
         "_as_tuple": _as_tuple,
+        "_on_host": _on_host,
         "_dtype_name": _dtypes.name_of,
         "_defaults": {argument.name: argument.default for argument in arguments},
     }

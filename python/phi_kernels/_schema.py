@@ -58,6 +58,10 @@ class Argument:
         return bool(self.flags & _abi.LIST)
 
     @property
+    def may_be_on_host(self) -> bool:
+        return bool(self.flags & _abi.MAY_BE_ON_HOST)
+
+    @property
     def is_in_place(self) -> bool:
         return bool(self.flags & _abi.IN_PLACE)
 

@@ -83,7 +83,11 @@ TEST_P(Promise, TakesPointersAlignedOnlyToTheirElement) {
     for (size_t i = 0; i < op().schema().inputs.size() + expected.size(); ++i) {
       StagedCall call = Stage(size, static_cast<int>(i));
       call.Run();
-      EXPECT_TRUE(call.OutputBytes() == expected) << call.SchemaOf(i).name;
+      if (row().alignment_changes_bits && backend() == Backend::GPU) {
+        row().expect_right(call.example(), call.HostOutputs());
+      } else {
+        EXPECT_TRUE(call.OutputBytes() == expected) << call.SchemaOf(i).name;
+      }
     }
   }
 }
@@ -102,7 +106,8 @@ TEST_P(Promise, ReadsStridesRightOrRefusesThem) {
       for (int outer = 0; outer <= axis; ++outer) strides[outer] *= 3;
       StagedCall call = Stage(Size::kSmall);
       call.Restride(i, strides);
-      if (call.tensor(i).meta().is_contiguous() || (axis == 0 && AllowsRowStride(row(), name))) {
+      const bool is_leading = row().has_more_strides ? axis + 1 < contiguous.size() : axis == 0;
+      if (call.tensor(i).meta().is_contiguous() || (is_leading && AllowsRowStride(row(), name))) {
         call.Run();
         EXPECT_EQ(call.OutputBytes(), expected) << name << " with strides " << strides;
       } else {
@@ -114,9 +119,9 @@ TEST_P(Promise, ReadsStridesRightOrRefusesThem) {
 
 TEST_P(Promise, ReachesRowsPastTwoToTheThirtyFirstElement) {
   constexpr int64_t kStride = int64_t{1} << 30;
-  StagedCall call = Stage(Size::kSmall);
-  for (size_t i = 0; i < call.input_count(); ++i) {
-    if (!AllowsRowStride(row(), call.SchemaOf(i).name)) continue;
+  for (size_t i = 0; i < op().schema().inputs.size(); ++i) {
+    if (!AllowsRowStride(row(), op().schema().inputs[i].name)) continue;
+    StagedCall call = Stage(Size::kSmall);
     const DenseTensor& source = call.example().inputs[i];
     DenseTensorMeta meta = source.meta();
     meta.strides[0] = kStride;
@@ -127,9 +132,9 @@ TEST_P(Promise, ReachesRowsPastTwoToTheThirtyFirstElement) {
       CopyBytes(ctx(), spread.Slice(r, r + 1).data(), bytes.data(), bytes.size());
     }
     call.tensor(i) = spread;
+    call.Run();
+    EXPECT_EQ(call.OutputBytes(), Baseline(Size::kSmall)) << call.SchemaOf(i).name;
   }
-  call.Run();
-  EXPECT_EQ(call.OutputBytes(), Baseline(Size::kSmall));
 }
 
 TEST_P(Promise, RefusesEachBadTensorByNameBeforeWriting) {
@@ -137,6 +142,7 @@ TEST_P(Promise, RefusesEachBadTensorByNameBeforeWriting) {
   StagedCall call = Stage(Size::kSmall);
   for (size_t i = 0; i < call.tensor_count(); ++i) {
     DenseTensor good = call.tensor(i);
+    if (!good.meta().valid()) continue;  // an output that the op never produces
     char* data = static_cast<char*>(good.data());
     const auto expect_refused = [&](void* address, size_t bytes, const Place& place,
                                     const char* rule) {
@@ -158,6 +164,7 @@ TEST_P(Promise, KeepsBadDataInsideItsOutputs) {
   std::mt19937 random(1);
   for (const Size size : {Size::kSmall, Size::kLarge}) {
     for (size_t i = 0; i < op().schema().inputs.size(); ++i) {
+      if (op().schema().inputs[i].may_be_on_host) continue;  // it is checked, like an attribute
       // All ones is NaN or -1, and random bytes take in infinities and wild ids.
       for (const uint32_t forced_bits : {0xffU, 0U}) {
         Example example = MakeExample(size);

@@ -35,6 +35,10 @@ struct ConformanceRow {
   void (*expect_right)(const Example& example, const std::vector<DenseTensor>& outputs);
   // The inputs that may have any stride on their first axis.
   std::vector<std::string> row_strided_inputs{};
+  // Whether those may have any stride on every axis but the last.
+  bool has_more_strides = false;
+  // cuBLASLt chooses its kernel by alignment, so its results are then only as right, not the same.
+  bool alignment_changes_bits = false;
 };
 
 inline std::map<std::string, ConformanceRow>& ConformanceRows() {

@@ -9,10 +9,18 @@ StagedCall::StagedCall(const DeviceContext& ctx, const Op& op, Example example, 
     : ctx_(ctx), op_(op), example_(std::move(example)) {
   const auto add = [&](const DenseTensorMeta& meta) -> DenseTensor& {
     const int shift = static_cast<int>(tensors_.size()) == shifted ? 1 : 0;
-    return tensors_.emplace_back(ctx, meta, shift).tensor();
+    static const CPUContext host;
+    const bool is_on_host = SchemaOf(tensors_.size()).may_be_on_host;
+    return tensors_
+        .emplace_back(is_on_host ? static_cast<const DeviceContext&>(host) : ctx, meta, shift)
+        .tensor();
   };
-  for (const DenseTensor& input : example_.inputs)
-    Copy(ctx, input, ctx.GetPlace(), true, &add(input.meta()));
+  for (const DenseTensor& input : example_.inputs) {
+    DenseTensor& staged = add(input.meta());
+    Copy(ctx, input,
+         SchemaOf(tensors_.size() - 1).may_be_on_host ? Place(CPUPlace()) : ctx.GetPlace(), true,
+         &staged);
+  }
   for (const DenseTensorMeta& output : op.InferMeta(inputs(), example_.attributes)) add(output);
 }
 
@@ -55,7 +63,8 @@ std::vector<DenseTensor> StagedCall::HostOutputs() {
     EXPECT_TRUE(tensors_[i].GuardsAreIntact()) << "around " << SchemaOf(i).name;
   }
   std::vector<DenseTensor> host;
-  for (const DenseTensor* output : outputs()) host.push_back(ToHost(ctx_, *output));
+  for (const DenseTensor* output : outputs())
+    host.push_back(output->meta().valid() ? ToHost(ctx_, *output) : DenseTensor());
   return host;
 }
 

@@ -87,7 +87,7 @@ TEST_P(StreamOrder, SeesInputsThatTheKernelBeforeItWritesLate) {
         for (int& t = transfers.count; t < static_cast<int>(call.input_count()); ++t) {
           transfers.from[t] = static_cast<const uint8_t*>(source.tensor(t).data());
           transfers.to[t] = static_cast<uint8_t*>(call.tensor(t).data());
-          transfers.bytes[t] = call.tensor(t).meta().SpanBytes();
+          transfers.bytes[t] = call.SchemaOf(t).may_be_on_host ? 0 : call.tensor(t).span_bytes();
         }
         GPUContext op_ctx = gpu();
         op_ctx.SetDependentLaunch(dependent_launch);

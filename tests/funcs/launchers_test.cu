@@ -10,12 +10,6 @@ using testing::ElementsAre;
 
 class Launchers : public OnEachBackend {
  protected:
-  template <typename Body>
-  void WithContext(Body body) const {
-    if (backend() == Backend::GPU) return body(gpu());
-    body(DowncastContext<CPUContext>(ctx()));
-  }
-
   template <typename T>
   DenseTensor Tensor(const DDim& dims, const std::vector<T>& values) const {
     return ToDevice(ctx(), HostTensor(dims, values));

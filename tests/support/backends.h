@@ -32,6 +32,13 @@ class OnDevice : public testing::Test {
   DeviceContext& ctx() const { return *ctx_; }
   GPUContext& gpu() const { return dynamic_cast<GPUContext&>(*ctx_); }
 
+  // Calls body with the context as its own type.
+  template <typename Body>
+  void WithContext(Body body) const {
+    if (backend() == Backend::GPU) return body(gpu());
+    body(DowncastContext<CPUContext>(ctx()));
+  }
+
  private:
   std::unique_ptr<DeviceContext> ctx_;
 };

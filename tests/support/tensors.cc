@@ -76,7 +76,9 @@ GuardedTensor::GuardedTensor(const DeviceContext& ctx, const DenseTensorMeta& me
   const std::vector<int8_t> poison(end_ + kGuardBytes, kPoison);
   block_ = ToDevice(ctx, HostTensor({static_cast<int64_t>(poison.size())}, poison));
   int8_t* data = begin_ == end_ ? nullptr : block_.data<int8_t>() + begin_;
-  tensor_ = DenseTensor::Borrow(data, ctx.GetPlace(), meta);
+  DenseTensorMeta from_start = meta;  // a slice's has an offset into another block
+  from_start.offset = 0;
+  tensor_ = DenseTensor::Borrow(data, ctx.GetPlace(), from_start);
 }
 
 bool GuardedTensor::GuardsAreIntact() const {
