@@ -23,16 +23,6 @@ struct Draw {
   funcs::GaussianDistribution<float> gaussian{0, 1};
 };
 
-DenseTensor MakeNoise(const GPUContext& ctx, const Noise& noise) {
-  DenseTensor block;
-  block.Resize({product(noise.dims) + noise.shift});
-  VisitDataType(noise.dtype, [&](auto zero) {
-    using T = decltype(zero);
-    IndexKernel<T>(ctx, &block, Draw<T>{ctx.GetGenerator()->NextStream(), noise.bound});
-  });
-  return block.Slice(noise.shift, block.numel()).Resize(noise.dims);
-}
-
 // One copy of a call's tensors.
 struct Call {
   template <typename Make>
@@ -59,6 +49,9 @@ class OpWorkload final : public Workload {
     for (int copy = 0; copy < copies; ++copy) {
       calls_.emplace_back(case_, [&](const Noise& noise) { return MakeNoise(ctx, noise); });
     }
+    const size_t scratch = op_.WorkspaceBytes(ctx, calls_[0].inputs, case_.attributes);
+    workspace_ = ctx.AllocScratch(scratch);
+    ctx_.SetWorkspace(workspace_->ptr(), scratch);
   }
 
   void Run(int copy) override {
@@ -73,7 +66,8 @@ class OpWorkload final : public Workload {
   }
 
  private:
-  const GPUContext& ctx_;
+  GPUContext ctx_;
+  Allocator::AllocationPtr workspace_;
   OpCase case_;
   Op op_;
   std::deque<Call> calls_;
@@ -91,6 +85,16 @@ size_t BytesOf(const OpCase& described) {
 }
 
 }  // namespace
+
+DenseTensor MakeNoise(const GPUContext& ctx, const Noise& noise) {
+  DenseTensor block;
+  block.Resize({product(noise.dims) + noise.shift});
+  VisitDataType(noise.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    IndexKernel<T>(ctx, &block, Draw<T>{ctx.GetGenerator()->NextStream(), noise.bound});
+  });
+  return block.Slice(noise.shift, block.numel()).Resize(noise.dims);
+}
 
 void HostTensors::Add(const GPUContext& ctx, const DenseTensor& tensor) {
   DenseTensor& host = tensors_.emplace_back();

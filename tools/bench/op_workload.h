@@ -17,6 +17,8 @@ struct Noise {
   int shift = 0;  // elements past an aligned address
 };
 
+DenseTensor MakeNoise(const GPUContext& ctx, const Noise& noise);
+
 // A call's tensors on the host, in the schema's order with the lists laid end to end.
 class HostTensors {
  public:

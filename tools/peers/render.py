@@ -1,12 +1,14 @@
 """Writes the results into the docs: the tables, and the README's chart."""
 
 import re
+import statistics
 from pathlib import Path
 from typing import Any
 
 from matplotlib import pyplot, rc_context
 
 BEGIN, END = "<!-- tools/compare writes from here -->", "<!-- to here -->"
+SUMMARISED_ROWS = 20
 COLOURS = {
     "libphi": "#1a66c2",
     "FlashInfer": "#e08a1e",
@@ -22,10 +24,15 @@ def markdown_table(table: dict[str, Any]) -> str:
         f"| {table['shape_heading']} | {' | '.join(names)} | Best peer / libphi |",
         "|---|" + "--:|" * (len(names) + 1),
     ]
+    ratios = []
     for shape, times in table["rows"].items():
         ours, *peers = times.values()
         cells = " | ".join(f"{n:.{2 if n < 10 else 1}f}" for n in (ours, *peers, min(peers) / ours))
         lines.append(f"| {shape} | {cells} |")
+        ratios.append(min(peers) / ours)
+    if len(ratios) >= SUMMARISED_ROWS:
+        mean = statistics.geometric_mean(ratios)
+        lines.append(f"\nThe lowest ratio is {min(ratios):.2f}, and the geometric mean {mean:.2f}.")
     return "\n".join(lines)
 
 

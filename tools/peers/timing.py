@@ -28,6 +28,8 @@ class Table:
     # The first contender is libphi. None stands for one that is not installed.
     contenders: dict[str, Callable[..., Any] | None]
     check: Callable[[Inputs, Any], None]
+    # Before each contender, where one's load would otherwise slow the next.
+    rest_seconds: float = 0.0
 
     @staticmethod
     def beside_torch(
@@ -51,20 +53,26 @@ def noise(dtype: str, *extents: int) -> Any:
     return torch.randn(*extents, dtype=getattr(torch, dtype), device="cuda")
 
 
-def matches(reference: Callable[..., Any]) -> Callable[[Inputs, Any], None]:
+def is_real(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and bool(value.is_floating_point())
+
+
+def matches(reference: Callable[..., Any], sum_error: float = 0.0) -> Callable[[Inputs, Any], None]:
     """A check of the first output, against the reference run in float64."""
 
     def check(inputs: Inputs, result: Any) -> None:
-        expected = reference(*(x.double() if x.is_floating_point() else x for x in inputs))
+        expected = reference(*(x.double() if is_real(x) else x for x in inputs))
         result, expected = (r[0] if isinstance(r, tuple) else r for r in (result, expected))
         error = (result.double() - expected).norm() / expected.double().norm()
-        if not error < 4 * torch.finfo(result.dtype).eps:
+        if not error <= (4 * torch.finfo(result.dtype).eps + sum_error if is_real(result) else 0):
             raise RuntimeError(f"a result is wrong by {error:.2g} of its size")
 
     return check
 
 
 def microseconds(table: Table, contender: Callable[..., Any], copies: list[Inputs]) -> float:
+    torch.cuda.synchronize()
+    time.sleep(table.rest_seconds)
     for _ in range(2):  # compiles and warms up
         table.check(copies[0], contender(*copies[0]))
     graph = torch.cuda.CUDAGraph()
@@ -83,7 +91,7 @@ def microseconds(table: Table, contender: Callable[..., Any], copies: list[Input
 
 def measure_shape(table: Table, shape: Shape) -> dict[str, float]:
     copies = [table.make_inputs(*shape)]
-    size = sum(tensor.nbytes for tensor in copies[0])
+    size = sum(x.nbytes for x in copies[0] if isinstance(x, torch.Tensor))
     copies += [
         table.make_inputs(*shape) for _ in range(1, max(2, min(32, -(-BYTES_IN_ALL // size))))
     ]
