@@ -73,6 +73,12 @@ add_test(NAME Library.EachHeaderCompilesAlone
          COMMAND ${CMAKE_COMMAND} -DCXX=${CMAKE_CXX_COMPILER} -DNVCC=${CMAKE_CUDA_COMPILER}
                  "-DINCLUDES=${PHI_INCLUDE_DIRECTORIES}" -P ${checks}/check_headers.cmake)
 
+if("reduce" IN_LIST PHI_FAMILIES)
+  add_test(NAME Library.OnlyMeanHoldsDividingReductions
+           COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=${PHI_OBJECTS}"
+                   -P ${checks}/check_only_mean_divides.cmake)
+endif()
+
 if(NOT PHI_PYTHON OR NOT PHI_KERNELS STREQUAL "all")
   return()
 endif()

@@ -13,6 +13,7 @@
 #include "phi/funcs/fill.h"
 #include "phi/funcs/for_range.h"
 #include "phi/funcs/random_fill.h"
+#include "phi/funcs/reduce.h"
 #include "phi/phi.h"
 #include "phi/primitives/functors.h"
 

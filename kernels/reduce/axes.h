@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "phi/core/int_array.h"
+#include "phi/core/scalar.h"
+#include "phi/funcs/reduce_shape.h"
+
+namespace phi::reduce {
+
+// The axes that an op's attributes ask for. It refers to them without copying.
+class Axes {
+ public:
+  Axes(const std::vector<int64_t>& dims, bool reduce_all = false)
+      : dims_(&dims), is_all_(reduce_all || dims.empty()) {}
+  Axes(const IntArray& dims, bool reduce_all = false) : Axes(dims.GetData(), reduce_all) {}
+  Axes(const Scalar& axis, bool flatten) : axis_(&axis), is_all_(flatten) {}
+
+  // Throws for an axis out of range, even where all are asked for.
+  funcs::AxisSet Of(std::string_view op, const DDim& x) const {
+    const funcs::AxisSet listed = dims_ ? funcs::CheckedAxes(op, "dims", *dims_, x.size())
+                                        : funcs::CheckedAxis(op, *axis_, x.size());
+    return is_all_ ? ~funcs::AxisSet() : listed;
+  }
+
+ private:
+  const std::vector<int64_t>* dims_ = nullptr;
+  const Scalar* axis_ = nullptr;
+  bool is_all_;
+};
+
+}  // namespace phi::reduce
