@@ -1,0 +1,101 @@
+// The ops that are one call of Route.
+#include "kernels/moe/routing.h"
+#include "phi/core/copy.h"
+#include "phi/core/kernel_registry.h"
+#include "phi/core/op_scope.h"
+#include "phi/kernels/moe_kernel.h"
+
+namespace phi {
+namespace {
+
+template <typename T>
+moe::Routing<T> RoutingOf(const DenseTensor& ids, int64_t experts) {
+  return {ids.data<T>(), ids.numel(), experts};
+}
+
+DenseTensor LengthOnHost(const DeviceContext& ctx, const DenseTensor& length) {
+  if (length.numel() != 1 || is_host_place(length.place())) return length;
+  try {
+    ctx.Wait();  // before the copy, which would spoil a capture
+  } catch (const EnforceNotMet& error) {
+    PADDLE_THROW(
+        ErrorSummary(error.code(), Sprintf("assign_pos: eff_num_len is on the GPU: %s. Put "
+                                           "it on the host, or use moe_sort",
+                                           error.message())));
+  }
+  DenseTensor on_host;
+  Copy(ctx, length, CPUPlace(), true, &on_host);
+  return on_host;
+}
+
+}  // namespace
+
+template <typename T, typename Context>
+void NumberCountKernel(const Context& ctx, const DenseTensor& numbers, int upper_range,
+                       DenseTensor* out) {
+  static const Op op = FindOp("number_count");
+  const OpScope scope(op, ctx, kDataTypeOf<T>, {numbers}, {out});
+  NumberCountInferMeta(numbers, upper_range, MetaOutput(out));
+  scope.AllocOutputs();
+  moe::Routing<T> routing = RoutingOf<T>(numbers, upper_range);
+  routing.counts = out->data<T>();
+  moe::Route(ctx, routing);
+}
+
+template <typename T, typename Context>
+void AssignPosKernel(const Context& ctx, const DenseTensor& x, const DenseTensor& cum_count,
+                     const DenseTensor& eff_num_len, DenseTensor* out) {
+  static const Op op = FindOp("assign_pos");
+  const OpScope scope(op, ctx, kDataTypeOf<T>, {x, cum_count, eff_num_len}, {out});
+  AssignPosInferMeta(x, cum_count, LengthOnHost(ctx, eff_num_len), MetaOutput(out));
+  scope.AllocOutputs();
+  moe::Routing<T> routing = RoutingOf<T>(x, cum_count.numel());
+  routing.ends = cum_count.data<T>();
+  routing.positions = out->data<T>();
+  routing.position_count = out->numel();
+  moe::Route(ctx, routing);
+}
+
+template <typename T, typename Context>
+void PruneGateByCapacityKernel(const Context& ctx, const DenseTensor& gate_idx,
+                               const DenseTensor& expert_count, int64_t n_expert, int64_t n_worker,
+                               DenseTensor* new_gate_idx) {
+  static const Op op = FindOp("prune_gate_by_capacity");
+  const OpScope scope(op, ctx, kDataTypeOf<T>, {gate_idx, expert_count}, {new_gate_idx});
+  PruneGateByCapacityInferMeta(gate_idx, expert_count, n_expert, n_worker,
+                               MetaOutput(new_gate_idx));
+  scope.AllocOutputs();
+  moe::Routing<T> routing = RoutingOf<T>(gate_idx, expert_count.numel());
+  routing.quotas = expert_count.data<T>();
+  routing.survivors = new_gate_idx->data<T>();
+  moe::Route(ctx, routing);
+}
+
+template <typename T, typename Context>
+void MoeSortKernel(const Context& ctx, const DenseTensor& ids, int num_experts, int64_t capacity,
+                   DenseTensor* counts, DenseTensor* offsets, DenseTensor* positions,
+                   DenseTensor* ranks) {
+  static const Op op = FindOp("moe_sort");
+  const OpScope scope(op, ctx, kDataTypeOf<T>, {ids}, {counts, offsets, positions, ranks});
+  MoeSortInferMeta(ids, num_experts, capacity, MetaOutput(counts), MetaOutput(offsets),
+                   MetaOutput(positions), MetaOutput(ranks));
+  scope.AllocOutputs();
+  moe::Routing<T> routing = RoutingOf<T>(ids, num_experts);
+  routing.capacity = capacity;
+  routing.counts = counts->data<T>();
+  routing.offsets = offsets->data<T>();
+  routing.positions = positions->data<T>();
+  routing.position_count = positions->numel();
+  if (ranks != nullptr) routing.ranks = ranks->data<T>();
+  moe::Route(ctx, routing);
+}
+
+}  // namespace phi
+
+PHI_REGISTER_ON_EACH_BACKEND(number_count, phi::NumberCountKernel, int32_t, int64_t) {}
+PHI_REGISTER_ON_EACH_BACKEND(assign_pos, phi::AssignPosKernel, int32_t, int64_t) {
+  kernel->InputAt(2).SetBackend(phi::Backend::ALL_BACKEND);
+}
+PHI_REGISTER_ON_EACH_BACKEND(prune_gate_by_capacity, phi::PruneGateByCapacityKernel, int32_t,
+                             int64_t) {}
+PHI_REGISTER_ON_EACH_BACKEND(moe_sort, phi::MoeSortKernel, int32_t, int64_t) {}
