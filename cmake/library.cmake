@@ -7,8 +7,9 @@ if(PHI_WITH_GLOG)
   pkg_check_modules(phi_gflags REQUIRED IMPORTED_TARGET gflags)
   pkg_check_modules(phi_glog REQUIRED IMPORTED_TARGET libglog)
 endif()
-# The suffix is where a wheel's build finds it, in the apache-tvm-ffi package.
+# The last suffixes are where a wheel's build finds them, in the packages that pyproject.toml names.
 find_path(PHI_DLPACK_INCLUDE_DIR dlpack/dlpack.h PATH_SUFFIXES tvm_ffi/include REQUIRED)
+find_path(PHI_EIGEN_INCLUDE_DIR Eigen/Core PATH_SUFFIXES eigen3 cmeel.prefix/include/eigen3 REQUIRED)
 
 # An include reads "phi/primitives/x.h" in the tree, as it does once installed.
 set(linked_headers ${PROJECT_BINARY_DIR}/include/phi)
@@ -54,6 +55,8 @@ phi_add_objects(phi_runtime ${runtime_sources})
 target_compile_options(phi_runtime PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-tree-vectorize -fno-peel-loops>)
 phi_glob_sources(funcs_sources funcs)
 phi_add_objects(phi_funcs ${funcs_sources})
+set_source_files_properties(funcs/matrix_product_cpu.cc PROPERTIES
+                            COMPILE_OPTIONS -isystem${PHI_EIGEN_INCLUDE_DIR} COMPILE_DEFINITIONS EIGEN_MPL2_ONLY)
 
 file(GLOB all_families CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/kernels kernels/*)
 set(PHI_FAMILIES ${PHI_KERNELS})

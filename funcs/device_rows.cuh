@@ -23,6 +23,11 @@ struct RowTile {
       kDepth < kMostDepth || (kIsAligned && kHolder != Holder::kBlock) ? 64 : 128;
 };
 
+template <typename Reducer>
+inline constexpr bool kIsMax = false;
+template <typename T>
+inline constexpr bool kIsMax<kps::MaxFunctor<T>> = true;
+
 // The threads of one block that share a segment of a row. Thread t has vectors t, t + threads, ...
 // The first segment also has the elements after the row's last whole vector, one to a thread, which
 // spares every vector a check of each element.
@@ -64,6 +69,21 @@ class Segment {
     if constexpr (!Tile::kIsAligned) {
       if (loose_.exists()) leaves[0] = reducer(leaves[0], term(loose_));
     }
+    if constexpr (kIsMax<Reducer> && Tile::kDepth > 1) {
+      // A maximum is the same in any order, so a thread can send one leaf up the tree.
+      std::decay_t<decltype(leaves[0])> largest[] = {leaves[0]};
+#pragma unroll
+      for (int i = 1; i < Tile::kDepth; ++i) largest[0] = reducer(largest[0], leaves[i]);
+      return ReduceLeaves(block, reducer, largest);
+    } else {
+      return ReduceLeaves(block, reducer, leaves);
+    }
+  }
+
+ private:
+  template <typename Reducer, typename Value, int kLeaves>
+  __device__ __forceinline__ static Value ReduceLeaves(kps::BlockCollectives& block,
+                                                       Reducer reducer, Value (&leaves)[kLeaves]) {
     // Trees differ in their padding, which could change the sign of a zero, so each ends with some.
     const auto padded = [&](auto total) { return reducer(total, reducer.initial()); };
     if (blockDim.x > kps::kWarpSize) {
@@ -79,15 +99,14 @@ class Segment {
       }
     }
 #pragma unroll
-    for (int step = 1; step < Tile::kDepth; step *= 2) {
+    for (int step = 1; step < kLeaves; step *= 2) {
 #pragma unroll
-      for (int i = 0; i + step < Tile::kDepth; i += 2 * step)
+      for (int i = 0; i + step < kLeaves; i += 2 * step)
         leaves[i] = reducer(leaves[i], leaves[i + step]);
     }
     return padded(leaves[0]);
   }
 
- private:
   static constexpr int kWidthBits = Tile::kWidth == 8 ? 3 : Tile::kWidth / 2;
   static_assert(1 << kWidthBits == Tile::kWidth, "The row engine takes types of 2 to 16 bytes");
 
@@ -193,24 +212,41 @@ class ClusterRow : public HeldRow<Tile> {
   template <typename Reducer, typename Term>
   __device__ __forceinline__ auto Reduce(Reducer reducer, const Term& term) {
     auto total = reducer.initial();
-    struct alignas(16) Message {
-      decltype(total) value;
-    };
-    const Message mine{HeldRow<Tile>::Reduce(reducer, term)};
-    auto* inbox = reinterpret_cast<Message*>(storage_.inboxes[team_.parity()]);
-    if (kps::WarpId() == 0) team_.WarpSendToAll(inbox + team_.rank(), mine);
-    team_.Receive(team_.size());
+    const auto* inbox = Exchange(segment().Reduce(reducer, term));
 #pragma unroll 2
     for (int rank = 0; rank < team_.size(); ++rank) total = reducer(total, inbox[rank].value);
     return total;
   }
 
+  // An op can save an exchange by making several passes over its segment alone, and then sharing.
+  __device__ HeldRow<Tile>& segment() { return *this; }
+
+  // Lane i gets the value of segment i, or else `absent`. A reduction must come before each call.
+  template <typename Value>
+  __device__ __forceinline__ Value ShareAmongLanes(const Value& mine, const Value& absent) {
+    const auto* inbox = Exchange(mine);
+    return kps::LaneId() < team_.size() ? inbox[kps::LaneId()].value : absent;
+  }
+
  private:
+  template <typename Value>
+  struct alignas(16) Message {
+    Value value;
+  };
+
+  template <typename Value>
+  __device__ __forceinline__ const Message<Value>* Exchange(const Value& mine) {
+    auto* inbox = reinterpret_cast<Message<Value>*>(storage_.inboxes[team_.parity()]);
+    if (kps::WarpId() == 0) team_.WarpSendToAll(inbox + team_.rank(), Message<Value>{mine});
+    team_.Receive(team_.size());
+    return inbox;
+  }
+
   kps::Team team_;
   Storage& storage_;
 };
 
-// One block takes the segments in turn, which gives the bits that a cluster would.
+// One block takes the segments in turn, which gives the bits that a cluster's Reduce would.
 template <typename Tile>
 class StreamedRow : public Recomputes {
  public:

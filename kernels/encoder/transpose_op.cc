@@ -1,0 +1,30 @@
+#include "phi/core/argument_checks.h"
+#include "phi/core/op_registry.h"
+#include "phi/kernels/transpose_kernel.h"
+
+void phi::TransposeInferMeta(const MetaTensor& x, const std::vector<int>& axis, MetaTensor* out) {
+  const ArgumentChecks check("transpose");
+  check.Contiguous("x", x);
+  const int rank = x.dims().size();
+  DDim dims = x.dims();
+  unsigned seen = 0;
+  for (int i = 0; i < rank && static_cast<size_t>(rank) == axis.size(); ++i) {
+    if (axis[i] < -rank || axis[i] >= rank) break;
+    const int from = (axis[i] + rank) % rank;
+    dims[i] = x.dims()[from];
+    seen |= 1U << from;
+  }
+  check.That(static_cast<size_t>(rank) == axis.size() && seen + 1 == 1U << rank,
+             "axis must name each axis of x once, but is [%s] for shape %s", JoinWithCommas(axis),
+             x.dims());
+  check.SetOutputs({{"out", out, x.dtype(), dims}});
+}
+
+// clang-format off
+PD_REGISTER_OP(transpose)
+    .Doc("Copies x with its axes in another order.")
+    .Input("x", "Any shape.")
+    .RequiredAttr<std::vector<int>>("axis", "For each axis of out, that of x. Negative ones wrap.")
+    .Output("out", "Contiguous.")
+    .InferMeta<phi::TransposeInferMeta>();
+// clang-format on
