@@ -1,11 +1,11 @@
 // Paddle's raw-pointer functors for BERT, on the GPU. T is float, CUDA's half, float16 or bfloat16.
-// They run on `stream`, on the current device. They are part of the norm family.
+// Those that take a stream run on the current device, and are part of the norm family.
 #pragma once
 
 #include <cstdint>
 
 #include "phi/common/data_type.h"
-#include "phi/core/allocator.h"
+#include "phi/core/gpu_context.h"
 
 struct __half;  // NOLINT(bugprone-reserved-identifier): CUDA's
 
@@ -40,6 +40,22 @@ PHI_API void EmbEltwiseLayerNorm(DataType dtype, int batch, int seq_len, int hid
                                  const int64_t* ids, const RawAffine& affine, const int64_t* embs,
                                  void* output, float eps, int input_num, gpuStream_t stream);
 
+struct UnfusedAttention {
+  DataType dtype;
+  int batch;
+  int seq_len;
+  int head_num;
+  int head_size;
+  void* scores;
+  const void* bias;
+  bool bias_is_mask;
+  void* qkv;
+  float alpha;
+  float beta;
+};
+
+PHI_API void AttendUnfused(const GPUContext& ctx, const UnfusedAttention& call);
+
 }  // namespace detail
 
 // The layer norm of input1 + input2, which have `num` elements in rows of `hidden`. The weights may
@@ -65,5 +81,25 @@ struct EmbEltwiseLayerNormFunctor {
                                 hidden, ids, {scale, bias}, embs, output, eps, input_num, stream);
   }
 };
+
+// Attention in three steps, through memory; flash_attn is the fast way. It is part of the attention
+// family, and needs cuBLASLt.
+//
+// tptr is [3, B, N, S, H]: Q, K and V. qkptr is [B, N, S, S], and becomes the probabilities
+// P = softmax(alpha Q . K + beta qkptr + bias). Q then becomes P . V + beta Q. The bias is
+// [B, N, S, S] or, with bias_is_mask, -10000 (1 - m) for a mask m of shape [B, S, S].
+template <typename T>
+struct MultiheadGPUComputeFunctor {
+  void operator()(const GPUContext& ctx, int batch, int seq_len, int head_num, int head_size,
+                  T* qkptr, const T* bias_qk_ptr, bool bias_is_mask, T* tptr, T alpha,
+                  T beta) const {
+    detail::AttendUnfused(ctx, {kDataTypeOf<typename CUDATypeTraits<T>::TYPE>, batch, seq_len,
+                                head_num, head_size, qkptr, bias_qk_ptr, bias_is_mask, tptr,
+                                static_cast<float>(alpha), static_cast<float>(beta)});
+  }
+};
+
+template <typename T>
+using MultiHeadGPUComputeFunctor = MultiheadGPUComputeFunctor<T>;
 
 }  // namespace phi::funcs

@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 
-from . import elementwise, fills, norm, sampling, timing
+from . import attention, elementwise, encoder, fills, moe, norm, reduce, sampling, timing
 
-FAMILIES = [sampling, norm, fills, elementwise]
+FAMILIES = [sampling, norm, reduce, moe, attention, encoder, fills, elementwise]
 
 
 def measure(results: dict[str, Any], filters: list[str]) -> None:

@@ -27,4 +27,13 @@ struct SkipLayerNormFunctor {
 template <typename T>
 using EmbEltwiseLayerNormFunctor = phi::funcs::EmbEltwiseLayerNormFunctor<T, float>;
 
+template <typename T>
+struct MultiHeadGPUComputeFunctor {
+  void operator()(const phi::GPUContext& ctx, int batch, int seq_len, int head_num, int head_size,
+                  T* qkptr, const T* bias_qk_ptr, T* tptr, T alpha, T beta) const {
+    phi::funcs::MultiheadGPUComputeFunctor<T>()(ctx, batch, seq_len, head_num, head_size, qkptr,
+                                                bias_qk_ptr, false, tptr, alpha, beta);
+  }
+};
+
 }  // namespace paddle::operators::math

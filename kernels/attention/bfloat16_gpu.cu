@@ -1,0 +1,3 @@
+#include "kernels/attention/attention_gpu.cuh"
+
+template void phi::attention::Attend(const GPUContext&, const Problem<bfloat16>&);
