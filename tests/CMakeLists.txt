@@ -27,7 +27,8 @@ endif()
 # A family's *_test files make its own suite. Its other files, the references and the conformance
 # rows, go into the conformance suite as well.
 phi_glob_sources(sources conformance)
-phi_add_suite(conformance ${sources})
+add_executable(conformance_test ${sources})
+target_link_libraries(conformance_test PRIVATE test_support)
 foreach(family IN LISTS PHI_FAMILIES)
   phi_glob_sources(tests kernels/${family})
   set(shared ${tests})
@@ -39,6 +40,16 @@ foreach(family IN LISTS PHI_FAMILIES)
   target_link_libraries(${family}_test PRIVATE ${family}_reference)
   target_link_libraries(conformance_test PRIVATE ${family}_reference)
 endforeach()
+
+# One process for each backend: every start registers all the thousands of cases, which takes
+# longer than running most of them.
+set(on_gpu "*_GPU_*:FirstCall.*")
+add_test(NAME Conformance.CPU COMMAND conformance_test --gtest_brief=1 --gtest_filter=-${on_gpu})
+if(PHI_HAS_CUDA)
+  add_test(NAME Conformance.GPU COMMAND conformance_test --gtest_brief=1 --gtest_filter=${on_gpu})
+  set_tests_properties(Conformance.GPU PROPERTIES
+                       SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests\\.\n.  SKIPPED")
+endif()
 
 if("sampling" IN_LIST PHI_FAMILIES)
   foreach(plugin good_plugin clashing_plugin)
@@ -102,4 +113,6 @@ if(PHI_INSTALL)
   phi_add_pytest(Packaging.FromSource packaging/test_from_source.py)
   # Both install from this build folder, which rewrites its manifest.
   set_tests_properties(Packaging.Installed Packaging.FromSource PROPERTIES RESOURCE_LOCK install)
+  # The longest test starts first, so that it does not run alone at the end.
+  set_tests_properties(Packaging.FromSource PROPERTIES COST 1000)
 endif()
