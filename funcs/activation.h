@@ -5,12 +5,29 @@
 
 #include "phi/common/numeric.h"
 
+#ifdef __CUDACC__
+#include "phi/primitives/fast_math.cuh"
+#endif
+
 namespace phi::funcs {
 
 template <typename T, typename Real = numeric::Wide<T>>
 struct Gelu {
   HOSTDEVICE Real operator()(T input) const {
     const Real x = input;
+#ifdef __CUDA_ARCH__
+    if constexpr (sizeof(T) == 2) {
+      // A third of erf's instructions. The polynomial is a minimax fit to the log2 of the normal
+      // distribution's tail, which comes out within 1.4e-7. It turns upward far past 14.
+      const float z = fminf(fabsf(x), 14);
+      constexpr float kTerms[] = {-6.65491039e-4F, 7.76180532e-3F, -5.29611856e-2F,
+                                  -0.459069878F,   -1.15111828F,   -1};
+      float exponent = 2.06959903e-5F;
+      for (const float term : kTerms) exponent = fmaf(exponent, z, term);
+      const float tail = kps::FastExp2(exponent);
+      return x * (x < 0 ? tail : 1 - tail);
+    }
+#endif
     return Real{0.5} * x * (1 + std::erf(x * Real{0.7071067811865476}));
   }
 };

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include "phi/kernels/arithmetic_kernel.h"
@@ -86,6 +87,14 @@ TEST_P(Arithmetic, ScaleAddsItsBiasOnEitherSideAndRoundsOnce) {
   EXPECT_THAT(AsDoubles(RunOp(ctx(), "scale", {x}, {0.5, 20000, false})),
               ElementsAre(40000, 10000));
   EXPECT_EQ(BytesOf(RunOp(ctx(), "scale", {x})), BytesOf(x));
+}
+
+TEST_P(Arithmetic, GeluIsRightForEverySixteenBitValue) {
+  for (const DataType dtype : {DataType::FLOAT16, DataType::BFLOAT16}) {
+    DenseTensor x = RandomTensor(dtype, {1 << 16}, 1);
+    std::iota(static_cast<uint16_t*>(x.data()), static_cast<uint16_t*>(x.data()) + x.numel(), 0);
+    EXPECT_TRUE(IsGelu(RunOp(ctx(), "gelu", {x}), x, false));
+  }
 }
 
 TEST_P(Arithmetic, GeluIsRightInBothFormsAndAtTheExtremes) {
