@@ -212,20 +212,10 @@ class ClusterRow : public HeldRow<Tile> {
   template <typename Reducer, typename Term>
   __device__ __forceinline__ auto Reduce(Reducer reducer, const Term& term) {
     auto total = reducer.initial();
-    const auto* inbox = Exchange(segment().Reduce(reducer, term));
+    const auto* inbox = Exchange(HeldRow<Tile>::Reduce(reducer, term));
 #pragma unroll 2
     for (int rank = 0; rank < team_.size(); ++rank) total = reducer(total, inbox[rank].value);
     return total;
-  }
-
-  // An op can save an exchange by making several passes over its segment alone, and then sharing.
-  __device__ HeldRow<Tile>& segment() { return *this; }
-
-  // Lane i gets the value of segment i, or else `absent`. A reduction must come before each call.
-  template <typename Value>
-  __device__ __forceinline__ Value ShareAmongLanes(const Value& mine, const Value& absent) {
-    const auto* inbox = Exchange(mine);
-    return kps::LaneId() < team_.size() ? inbox[kps::LaneId()].value : absent;
   }
 
  private:

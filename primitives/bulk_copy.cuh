@@ -1,4 +1,4 @@
-// Hopper's copy engine, which fills a SharedTile at one thread's request.
+// Hopper's copy engine, which fills shared memory at one thread's request.
 #pragma once
 
 #include <cstdint>
@@ -35,6 +35,16 @@ __device__ void BulkCopyTile(Tile& tile, const TensorMap& map, TilePlace at, Mba
         "r"(at.outer[2]), "r"(filled.address)
         : "memory");
   }
+}
+
+// One thread arrives on `filled`, whose phase then waits for the bytes. They are whole vectors.
+__device__ inline void BulkCopy(void* shared, const void* global, int bytes, Mbarrier filled) {
+  filled.ArriveAndExpect(bytes);
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+          "r"(SharedAddress(shared)),
+      "l"(__cvta_generic_to_global(global)), "r"(bytes), "r"(filled.address)
+      : "memory");
 }
 
 // The copy engine and wgmma see a thread's own writes to shared memory only after this.

@@ -1,32 +1,11 @@
 #include <algorithm>
 
 #include "kernels/encoder/softmax.h"
+#include "kernels/encoder/softmax_staged.cuh"
 #include "phi/funcs/row_engine.cuh"
 
 namespace phi::encoder {
 namespace {
-
-template <typename T>
-struct GpuSoftmaxRows : SoftmaxRows<T> {
-  using Rows = SoftmaxRows<T>;
-  using Real = typename Rows::Real;
-  using Rows::operator();
-
-  GpuSoftmaxRows General() const { return *this; }
-
-  // Each block takes powers relative to its own maximum, so that the cluster meets only once.
-  template <typename Tile>
-  __device__ __forceinline__ void operator()(funcs::detail::ClusterRow<Tile>& row) const {
-    const int64_t start = row.index() * this->width;
-    Rows::Run(row.segment(), this->x + start, this->out + start, [&](Real largest, Real total) {
-      using Pair = AlignedVector<Real, 2>;
-      const Pair part = row.ShareAmongLanes(Pair{{largest, total}}, Pair{{Rows::kLowestFinite, 0}});
-      const Real top = kps::WarpReduce(part[0], kps::MaxFunctor<Real>());
-      return Rows::Exp(largest - top) /
-             kps::WarpReduce(part[1] * Rows::Exp(part[0] - top), kps::AddFunctor<Real>());
-    });
-  }
-};
 
 // A thread's share of a column: the elements first, first + step and so on.
 struct ColumnShare : funcs::detail::Recomputes {
@@ -72,8 +51,11 @@ __global__ __launch_bounds__(1024) void SoftmaxColumns(const Columns columns, co
 template <typename T>
 void Softmax(const GPUContext& ctx, const Columns& columns, const T* x, T* out) {
   if (columns.stride == 1) {
-    return funcs::ForEachRow<T>(ctx, {columns.count, columns.length},
-                                GpuSoftmaxRows<T>{{x, out, columns.length}});
+    const SoftmaxRows<T> rows{x, out, columns.length};
+    if constexpr (sizeof(T) <= sizeof(float)) {
+      if (LaunchStaged(ctx, columns.count, rows)) return;
+    }
+    return funcs::ForEachRow<T>(ctx, {columns.count, columns.length}, rows);
   }
   const auto warps = std::min<int64_t>(numeric::DivUp(columns.length, 8), kps::kWarpSize);
   Launch<SoftmaxColumns<T>>(

@@ -17,8 +17,8 @@ struct SoftmaxRows {
   using Real = numeric::Wide<T>;
   static constexpr int kBusyDepth = sizeof(T) == 2 ? 4 : 2;
   static constexpr bool kSharesLittle = true;
-  static constexpr Real kLowestFinite = std::numeric_limits<Real>::lowest();
 
+  SoftmaxRows General() const { return *this; }
   bool IsAlignedTo(int elements) const {
     return kps::IsAligned(x, elements * sizeof(T)) && kps::IsAligned(out, elements * sizeof(T));
   }
@@ -37,22 +37,15 @@ struct SoftmaxRows {
 
   template <typename Row>
   HOSTDEVICE PHI_ALWAYS_INLINE static void Run(Row& row, const T* from, T* to) {
-    Run(row, from, to, [](Real /*largest*/, Real total) { return 1 / total; });
-  }
-
-  // scale_of(largest, total) is what the powers of x - largest are multiplied by.
-  template <typename Row, typename ScaleOf>
-  HOSTDEVICE PHI_ALWAYS_INLINE static void Run(Row& row, const T* from, T* to, ScaleOf scale_of) {
     const auto loaded = row.Keep([=](auto spot) { return spot.Load(from); });
-    Real largest =
+    const Real largest =
         Reduce(row, kps::MaxFunctor<Real>(), [&](auto spot) { return funcs::Widen(loaded(spot)); });
-    if (largest < kLowestFinite) largest = kLowestFinite;  // so that a part of only -inf sums to 0
     const auto powers = row.Keep([=](auto spot) {
       auto values = funcs::Widen(loaded(spot));
       for (int i = 0; i < spot.kWidth; ++i) values[i] = Exp(values[i] - largest);
       return values;
     });
-    const Real scale = scale_of(largest, Reduce(row, kps::AddFunctor<Real>(), powers));
+    const Real scale = 1 / Reduce(row, kps::AddFunctor<Real>(), powers);
     row.ForEach([&](auto spot) {
       auto values = powers(spot);
       for (int i = 0; i < spot.kWidth; ++i) values[i] *= scale;

@@ -31,6 +31,26 @@ TEST_P(Softmax, MatchesTheReferenceAtEveryKindOfWidthAndInPlace) {
   }
 }
 
+// Both sides of the shortest and the longest row that Hopper copies to shared memory, and of what
+// one block can hold. Each row starts at another alignment, and so does the output.
+TEST_P(Softmax, GivesALongRowTheSameBitsInAnyBatchAndAtAnyAlignment) {
+  for (const int64_t bytes : {16 << 10, 51 << 10, 816 << 10}) {
+    for (const int64_t more : {0, 1}) {
+      const int64_t rows = bytes < 1 << 16 ? 70 : 2;
+      const DenseTensor x =
+          RandomTensor(dtype(), {rows, bytes / static_cast<int64_t>(SizeOf(dtype())) + more}, 2);
+      GuardedTensor out(ctx(), x.meta(), 3);
+      FindOp("softmax")(ctx(), {ToDevice(ctx(), x)}, {}, {&out.tensor()});
+      EXPECT_TRUE(out.GuardsAreIntact());
+      const DenseTensor last = x.Slice(rows - 1, rows);
+      const DenseTensor alone = RunOp(ctx(), "softmax", {last});
+      EXPECT_TRUE(IsSoftmax(alone, last, 1));
+      EXPECT_TRUE(BytesOf(ToHost(ctx(), out.tensor()).Slice(rows - 1, rows)) == BytesOf(alone))
+          << x.dims();
+    }
+  }
+}
+
 TEST_P(Softmax, MatchesTheReferenceAlongOtherAxes) {
   for (const DDim& dims : {DDim{3, 5, 7}, DDim{2, 1000, 33}, DDim{20001, 1, 2}}) {
     const DenseTensor x = RandomTensor(dtype(), dims, 1);
@@ -59,12 +79,13 @@ TEST_P(Softmax, TakesMasksLargeValuesAndBadLines) {
 // On Hopper, most blocks of the cluster then hold only -inf.
 TEST_P(Softmax, TakesLongRowsThatAreMostlyMasked) {
   constexpr int64_t kWidth = 50257;
-  std::vector<double> x(3 * kWidth, -INFINITY), expected(x.size(), NAN);
+  std::vector<double> x(4 * kWidth, -INFINITY), expected(x.size(), NAN);
   std::fill_n(expected.begin(), kWidth, 0);
   x[7] = x[40000] = x[2 * kWidth] = 500;
   expected[7] = expected[40000] = 0.5;
-  x.back() = NAN;
-  EXPECT_TRUE(RoundsFrom(RunOp(ctx(), "softmax", {HostTensor(dtype(), {3, kWidth}, x)}), expected));
+  x[3 * kWidth + 20000] = INFINITY;
+  x[3 * kWidth - 1] = NAN;
+  EXPECT_TRUE(RoundsFrom(RunOp(ctx(), "softmax", {HostTensor(dtype(), {4, kWidth}, x)}), expected));
 }
 
 TEST_P(Softmax, GivesOneForAScalarAndRefusesABadAxis) {
