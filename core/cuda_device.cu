@@ -143,6 +143,41 @@ class CudaDevice final : public GpuDevice, public std::enable_shared_from_this<C
     PADDLE_ENFORCE_GPU_SUCCESS(cudaDeviceSynchronize());
   }
 
+  void OrderAfter(gpuStream_t stream, gpuStream_t leader) override {
+    const GPUDeviceGuard on_device(id_);
+    const RelaxedCaptureGuard relaxed;
+    cudaEvent_t event = nullptr;
+    PADDLE_ENFORCE_GPU_SUCCESS(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+    const std::shared_ptr<CUevent_st> owner(event, cudaEventDestroy);
+    PADDLE_ENFORCE_GPU_SUCCESS(cudaEventRecord(event, leader));
+    PADDLE_ENFORCE_GPU_SUCCESS(cudaStreamWaitEvent(stream, event));
+  }
+
+  std::shared_ptr<void> Capture(gpuStream_t stream, const std::function<void()>& work) override {
+    const GPUDeviceGuard on_device(id_);
+    PADDLE_ENFORCE_GPU_SUCCESS(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+    cudaGraph_t graph = nullptr;
+    try {
+      work();
+    } catch (...) {
+      if (cudaStreamEndCapture(stream, &graph) == cudaSuccess) cudaGraphDestroy(graph);
+      cudaGetLastError();  // the work's own error says more
+      throw;
+    }
+    PADDLE_ENFORCE_GPU_SUCCESS(cudaStreamEndCapture(stream, &graph));
+    const std::shared_ptr<CUgraph_st> recorded(graph, cudaGraphDestroy);
+    cudaGraphExec_t executable = nullptr;
+    PADDLE_ENFORCE_GPU_SUCCESS(cudaGraphInstantiate(&executable, graph));
+    return {executable, [id = id_](cudaGraphExec_t owned) {
+              CleanUp(id, [&] { PADDLE_ENFORCE_GPU_SUCCESS(cudaGraphExecDestroy(owned)); });
+            }};
+  }
+
+  void Replay(void* executable, gpuStream_t stream) override {
+    const GPUDeviceGuard on_device(id_);
+    PADDLE_ENFORCE_GPU_SUCCESS(cudaGraphLaunch(static_cast<cudaGraphExec_t>(executable), stream));
+  }
+
   Allocator::AllocationPtr Allocate(size_t bytes, const StreamHandle& stream) override {
     const GPUDeviceGuard on_device(id_);
     const RelaxedCaptureGuard relaxed;

@@ -2,6 +2,7 @@
 // that file in a build without CUDA.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "phi/core/gpu_context.h"
@@ -23,6 +24,12 @@ class GpuDevice {
   virtual bool IsCapturing(gpuStream_t stream) = 0;
   virtual void Wait(gpuStream_t stream) = 0;
   virtual void WaitForAllStreams() = 0;
+  // Later work on `stream` will follow the work that is now on `leader`.
+  virtual void OrderAfter(gpuStream_t stream, gpuStream_t leader) = 0;
+
+  // An executable graph of what `work` puts on the stream.
+  virtual std::shared_ptr<void> Capture(gpuStream_t stream, const std::function<void()>& work) = 0;
+  virtual void Replay(void* executable, gpuStream_t stream) = 0;
 
   // From the stream-ordered pool. The block is released in the order of the same stream.
   virtual Allocator::AllocationPtr Allocate(size_t bytes, const StreamHandle& stream) = 0;

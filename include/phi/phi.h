@@ -12,6 +12,8 @@
 #include "phi/core/dense_tensor.h"
 #include "phi/core/flags.h"
 #include "phi/core/gpu_context.h"
+#include "phi/core/gpu_graph.h"
 #include "phi/core/kernel_factory.h"
 #include "phi/core/op.h"
+#include "phi/core/tensor_views.h"
 // IWYU pragma: end_exports

@@ -67,6 +67,8 @@ class PHI_API GPUContext : public DeviceContext {
   void CopyAsync(void* destination, const void* source, size_t bytes) const;
 
  private:
+  friend class GPUGraph;
+
   GPUContext(const GPUPlace& place, const std::shared_ptr<detail::GpuDevice>& device);
 
   Allocator::AllocationPtr Allocate(Allocator* adopted, size_t bytes,
