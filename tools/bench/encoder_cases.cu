@@ -41,6 +41,24 @@ void AddLookup(int64_t tokens) {
            2 * tokens * kWidth * sizeof(float16)});
 }
 
+void AddPooling(int64_t segments, int length) {
+  constexpr int64_t kWidth = 768;
+  const auto check = [=](const HostTensors& inputs, const HostTensors& outputs) {
+    for (const int64_t i : SpotsIn(segments * kWidth)) {
+      double total = 0;
+      for (int row = 0; row < length; ++row)
+        total += inputs.At(0, (i / kWidth * length + row) * kWidth + i % kWidth);
+      CheckClose(outputs.At(0, i), total / length, DataType::FLOAT16, 1e-3);
+    }
+  };
+  AddCase({"segment_mean",
+           Sprintf("float16/%s", ShapeName({segments, length, kWidth})),
+           {{{DataType::FLOAT16, {segments * length, kWidth}}},
+            {{DataType::INT32, {segments + 1}, 0, 0, length}}},
+           {},
+           check});
+}
+
 void AddProduct(const char* op, const char* activation, int64_t rows, int64_t depth,
                 int64_t columns) {
   constexpr DataType kDtype = DataType::FLOAT16;
@@ -98,6 +116,8 @@ void AddTranspose(DataType dtype, const DDim& dims, const std::vector<int>& axes
   for (const char* activation : {"", "gelu", "gelu_tanh"})
     AddProduct("fc", activation, 4096, 768, 3072);
   for (const int64_t tokens : {128, 32768}) AddLookup(tokens);
+  for (const auto& [segments, length] : {std::pair{1, 128}, {32, 512}, {256, 512}, {16384, 8}})
+    AddPooling(segments, length);
   return true;
 }();
 

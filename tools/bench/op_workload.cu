@@ -12,7 +12,7 @@ template <typename T>
 struct Draw {
   HOSTDEVICE auto operator()(size_t i) const {
     if constexpr (std::is_integral_v<T>) {
-      return kps::UniformBelow(stream.Block(i).low, bound);
+      return step > 0 ? i * step : kps::UniformBelow(stream.Block(i).low, bound);
     } else {
       return gaussian(stream.Block(i))[0];
     }
@@ -20,6 +20,7 @@ struct Draw {
 
   kps::RandomStream stream;
   int64_t bound;
+  int step;
   funcs::GaussianDistribution<float> gaussian{0, 1};
 };
 
@@ -91,7 +92,7 @@ DenseTensor MakeNoise(const GPUContext& ctx, const Noise& noise) {
   block.Resize({product(noise.dims) + noise.shift});
   VisitDataType(noise.dtype, [&](auto zero) {
     using T = decltype(zero);
-    IndexKernel<T>(ctx, &block, Draw<T>{ctx.GetGenerator()->NextStream(), noise.bound});
+    IndexKernel<T>(ctx, &block, Draw<T>{ctx.GetGenerator()->NextStream(), noise.bound, noise.step});
   });
   return block.Slice(noise.shift, block.numel()).Resize(noise.dims);
 }

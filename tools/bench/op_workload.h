@@ -15,6 +15,7 @@ struct Noise {
   DDim dims;
   int64_t bound = 100;
   int shift = 0;  // elements past an aligned address
+  int step = 0;   // above 0, integer i is i * step, as for offsets
 };
 
 DenseTensor MakeNoise(const GPUContext& ctx, const Noise& noise);

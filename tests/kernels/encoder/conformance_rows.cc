@@ -24,6 +24,21 @@ void ExpectEmbedding(const Example& example, const Outputs& outputs) {
   EXPECT_TRUE(IsLookup(outputs[0], example.inputs[0], example.inputs[1], 3));
 }
 
+Example SegmentMean(DataType dtype, Size size) {
+  const DDim dims = size == Size::kLarge ? DDim{600, 200} : MatrixOf(size);
+  std::vector<int> offsets = {0};
+  while (offsets.back() < dims[0]) {
+    const int length = size == Size::kLarge ? 150 : 1;
+    offsets.push_back(offsets.back() + length);
+  }
+  return {
+      {RandomTensor(dtype, dims, 1), HostTensor({static_cast<int64_t>(offsets.size())}, offsets)},
+      {}};
+}
+void ExpectSegmentMean(const Example& example, const Outputs& outputs) {
+  EXPECT_TRUE(IsSegmentMean(outputs[0], example.inputs[0], example.inputs[1]));
+}
+
 Example Transpose(DataType dtype, Size size) {
   return {{RandomTensor(dtype, size == Size::kLarge ? DDim{300, 500} : MatrixOf(size), 1, 0, 100)},
           {std::vector<int>{1, 0}}};
@@ -56,6 +71,7 @@ PHI_CONFORMANCE_ROW(transpose, Transpose, ExpectTranspose);
 PHI_CONFORMANCE_ROW(matmul, Matmul, ExpectMatmul, {}, false, /*alignment_changes_bits=*/true);
 PHI_CONFORMANCE_ROW(fc, Dense, ExpectDense, {}, false, /*alignment_changes_bits=*/true);
 PHI_CONFORMANCE_ROW(softmax, Softmax, ExpectSoftmax);
+PHI_CONFORMANCE_ROW(segment_mean, SegmentMean, ExpectSegmentMean);
 PHI_CONFORMANCE_ROW(embedding, Embedding, ExpectEmbedding);
 
 }  // namespace

@@ -13,6 +13,8 @@ namespace phi::test {
 testing::AssertionResult IsSoftmax(const DenseTensor& out, const DenseTensor& x, int axis);
 testing::AssertionResult IsLookup(const DenseTensor& out, const DenseTensor& ids,
                                   const DenseTensor& table, int64_t padding_id);
+testing::AssertionResult IsSegmentMean(const DenseTensor& out, const DenseTensor& x,
+                                       const DenseTensor& offsets);
 testing::AssertionResult IsTransposition(const DenseTensor& out, const DenseTensor& x,
                                          const std::vector<int>& axes);
 

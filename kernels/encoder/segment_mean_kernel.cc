@@ -1,0 +1,145 @@
+#include "phi/kernels/segment_mean_kernel.h"
+
+#include "phi/common/numeric.h"
+#include "phi/core/kernel_registry.h"
+#include "phi/core/op_scope.h"
+#include "phi/core/report_fault.h"
+#include "phi/primitives/vector_convert.h"
+
+#ifdef __CUDACC__
+#include "phi/core/launch.cuh"
+#include "phi/primitives/dependent_launch.cuh"
+#endif
+
+namespace phi {
+namespace {
+
+// A piece is N neighbouring elements of the output.
+template <typename T, int N>
+struct Pieces {
+  using Totals = AlignedVector<double, N>;
+
+  struct Run {
+    int64_t begin;
+    int64_t end;
+  };
+
+  HOSTDEVICE Run RunOf(int64_t piece) const {
+    const int32_t* ends = offsets + piece * N / width;
+    const auto clamp = [&](int64_t row, int64_t low) {
+      return row < low ? low : row > rows ? rows : row;
+    };
+    const int64_t begin = clamp(ends[0], 0), end = clamp(ends[1], begin);
+    if (begin != ends[0] || end != ends[1]) ReportDataFault(faults, kSequenceOffsetsFault);
+    return {begin, end};
+  }
+
+  // Of rows run.begin, run.begin + step and so on. A few at a time are summed in float32, since
+  // conversions are slow, and the rest in float64, since the chain may be long.
+  HOSTDEVICE Totals Sum(int64_t piece, Run run, int step) const {
+    constexpr int kAtOnce = 4;
+    const T* column = x + piece * N % width;
+    Totals totals{};
+    for (int64_t row = run.begin; row < run.end; row += kAtOnce * step) {
+      kps::Packed<T, N> loaded[kAtOnce] = {};
+      for (int i = 0; i < kAtOnce; ++i) {
+        if (row + i * step < run.end)
+          loaded[i] = kps::LoadPacked<N>(column + (row + i * step) * width);
+      }
+      AlignedVector<numeric::Wide<T>, N> sums{};
+      for (const auto& words : loaded) {
+        const auto values = detail::BitCast<AlignedVector<T, N>>(words);
+        for (int i = 0; i < N; ++i) sums[i] += static_cast<numeric::Wide<T>>(values[i]);
+      }
+      for (int i = 0; i < N; ++i) totals[i] += sums[i];
+    }
+    return totals;
+  }
+
+  HOSTDEVICE void WriteMean(int64_t piece, Run run, Totals totals) const {
+    for (double& total : totals.val) total /= run.end > run.begin ? run.end - run.begin : 1;
+    Store(kps::ConvertVector<T>(totals), out + piece * N);
+  }
+
+  const T* x;
+  const int32_t* offsets;
+  T* out;
+  uint32_t* faults;
+  int64_t rows;
+  int64_t width;
+  int64_t segments;
+};
+
+template <typename T, int N>
+void Average(const CPUContext& /*ctx*/, const Pieces<T, N>& pieces) {
+  for (int64_t piece = 0; piece < pieces.segments * pieces.width / N; ++piece) {
+    const auto run = pieces.RunOf(piece);
+    pieces.WriteMean(piece, run, pieces.Sum(piece, run, 1));
+  }
+}
+
+#ifdef __CUDACC__
+constexpr int kThreads = 256;
+
+// Along x a thread has a piece, whose rows the threads along y share.
+template <typename T, int N>
+__global__ __launch_bounds__(kThreads) void AverageRuns(const Pieces<T, N> pieces, int64_t count) {
+  __shared__ double shares[N][kThreads];
+  const int64_t piece = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  const int thread = threadIdx.y * blockDim.x + threadIdx.x;
+  kps::WaitForPriorKernel();
+  const auto run = piece < count ? pieces.RunOf(piece) : typename Pieces<T, N>::Run{};
+  auto totals = pieces.Sum(piece, {run.begin + threadIdx.y, run.end}, blockDim.y);
+  for (int half = kThreads / 2; half >= blockDim.x; half /= 2) {
+    if (half <= thread && thread < 2 * half) {
+      for (int i = 0; i < N; ++i) shares[i][thread] = totals[i];
+    }
+    __syncthreads();
+    if (thread < half) {
+      for (int i = 0; i < N; ++i) totals[i] += shares[i][thread + half];
+    }
+  }
+  if (threadIdx.y == 0 && piece < count) pieces.WriteMean(piece, run, totals);
+}
+
+template <typename T, int N>
+void Average(const GPUContext& ctx, const Pieces<T, N>& pieces) {
+  // This sets the order of the sums, so it depends on the shapes alone.
+  int sharers = 1;
+  while (sharers < 32 && sharers * 4 * pieces.segments < pieces.rows) sharers *= 2;
+  const int64_t count = pieces.segments * pieces.width / N;
+  const dim3 threads(kThreads / sharers, sharers);
+  Launch<AverageRuns<T, N>>(ctx, {numeric::DivUp(count, threads.x), threads}, pieces, count);
+}
+#endif
+
+}  // namespace
+
+template <typename T, typename Context>
+void SegmentMeanKernel(const Context& ctx, const DenseTensor& x, const DenseTensor& offsets,
+                       DenseTensor* out) {
+  static const Op op = FindOp("segment_mean");
+  const OpScope scope(op, ctx, kDataTypeOf<T>, {x, offsets}, {out});
+  SegmentMeanInferMeta(x, offsets, MetaOutput(out));
+  scope.AllocOutputs();
+  if (out->numel() == 0) return;
+
+  const int64_t segments = out->dims()[0], width = out->numel() / segments;
+  const auto average = [&](auto elements) {
+    Average(ctx, Pieces<T, decltype(elements)::value>{x.data<T>(), offsets.data<int32_t>(),
+                                                      out->data<T>(), ctx.data_fault_word(),
+                                                      x.dims()[0], width, segments});
+  };
+  constexpr int kWidth = kps::kVectorWidth<T>;
+  if (width % kWidth == 0 && kps::IsAligned(x.data()) && kps::IsAligned(out->data())) {
+    average(std::integral_constant<int, kWidth>());
+  } else {
+    average(std::integral_constant<int, 1>());
+  }
+}
+
+}  // namespace phi
+
+PHI_REGISTER_ON_EACH_BACKEND(segment_mean, phi::SegmentMeanKernel, PHI_FLOAT_TYPES) {
+  kernel->InputAt(1).SetDataType(phi::DataType::INT32);
+}
