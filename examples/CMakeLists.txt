@@ -1,5 +1,17 @@
 add_subdirectory(plugin)
 
+# Programs and tests find these relative to the build folder, so that a bundle can be moved.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/bert ${PROJECT_BINARY_DIR}/share/bert SYMBOLIC)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/sample/data ${PROJECT_BINARY_DIR}/share/sample SYMBOLIC)
+
+find_package(nlohmann_json 3.9 QUIET)
+if(NOT nlohmann_json_FOUND)
+  message(STATUS "libphi: nlohmann_json was not found, so this build has no BERT example")
+elseif(PHI_KERNELS STREQUAL "all")
+  add_subdirectory(bert)
+endif()
+
 if(NOT "sampling" IN_LIST PHI_FAMILIES)
   return()
 endif()
@@ -9,7 +21,3 @@ target_link_libraries(sample_files PUBLIC phi::phi)
 
 add_executable(sample sample/main.cc)
 target_link_libraries(sample PRIVATE sample_files)
-
-# The program finds its data relative to itself, so that a bundle can be moved.
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
-file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/sample/data ${PROJECT_BINARY_DIR}/share/sample SYMBOLIC)

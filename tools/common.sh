@@ -66,7 +66,8 @@ use_test_python() {
 
 configure() {
   install_missing g++:g++ cmake:cmake ninja:ninja-build pkg-config:pkg-config \
-    libgoogle-glog-dev libgflags-dev libgtest-dev libgmock-dev libdlpack-dev libeigen3-dev
+    libgoogle-glog-dev libgflags-dev libgtest-dev libgmock-dev libdlpack-dev libeigen3-dev \
+    nlohmann-json3-dev
   local generator=()
   [[ -f $build/CMakeCache.txt ]] || generator=(-G Ninja)
   cmake -S "$root" -B "$build" "${generator[@]}" "${configure_options[@]}" |

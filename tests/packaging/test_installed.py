@@ -1,4 +1,5 @@
 import shlex
+import sys
 import tarfile
 
 import pytest
@@ -15,6 +16,13 @@ def test_a_cpp_engine_finds_the_package_and_loads_a_plugin(
     assert (
         run(engine / "engine", plugin) == "token 2\ncaught the library's exception\nclipped to 2\n"
     )
+
+
+def test_the_bert_example_needs_only_the_installed_tree(run, build_project, source, prefix):
+    example = build_project(source / "examples/bert", f"-DCMAKE_PREFIX_PATH={prefix}")
+    options = ["--program", example / "bert", "--model", source / "tests/python/tiny_bert"]
+    output = run(sys.executable, example / "source/embed.py", *options, "the cat", "the cat")
+    assert " 1  1.000  1.000  'the cat'" in output
 
 
 def test_a_c99_program_builds_with_pkg_config(run, source, prefix, plugin, tmp_path):

@@ -19,7 +19,9 @@ def main() -> None:
         "--render-only", action="store_true", help="write the docs from docs/peers.json"
     )
     options = parser.parse_args()
-    for package in ["matplotlib"] if options.render_only else ["matplotlib", "torch"]:
+    for package in (
+        ["matplotlib"] if options.render_only else ["matplotlib", "torch", "safetensors"]
+    ):
         if importlib.util.find_spec(package) is None:
             raise SystemExit(f"compare: this needs the Python package {package}")
 

@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,16 @@ Shape = tuple[int | str, ...]  # extents, after any words such as a dtype
 
 
 @dataclass(frozen=True)
+class SelfTimed:
+    """A contender in a process of its own. From the inputs, it gives a result and microseconds."""
+
+    measure: Callable[..., tuple[Any, float]]
+
+
+Contender = Callable[..., Any] | SelfTimed
+
+
+@dataclass(frozen=True)
 class Table:
     """One op at several shapes. A kernel family's module lists its tables in TABLES."""
 
@@ -26,7 +36,7 @@ class Table:
     shapes: Sequence[Shape]
     make_inputs: Callable[..., Inputs]  # from a shape's parts
     # The first contender is libphi. None stands for one that is not installed.
-    contenders: dict[str, Callable[..., Any] | None]
+    contenders: Mapping[str, Contender | None]
     check: Callable[[Inputs, Any], None]
     # Before each contender, where one's load would otherwise slow the next.
     rest_seconds: float = 0.0
@@ -70,9 +80,13 @@ def matches(reference: Callable[..., Any], sum_error: float = 0.0) -> Callable[[
     return check
 
 
-def microseconds(table: Table, contender: Callable[..., Any], copies: list[Inputs]) -> float:
+def microseconds(table: Table, contender: Contender, copies: list[Inputs]) -> float:
     torch.cuda.synchronize()
     time.sleep(table.rest_seconds)
+    if isinstance(contender, SelfTimed):
+        result, time_taken = contender.measure(*copies[0])
+        table.check(copies[0], result)
+        return time_taken
     for _ in range(2):  # compiles and warms up
         table.check(copies[0], contender(*copies[0]))
     graph = torch.cuda.CUDAGraph()

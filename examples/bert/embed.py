@@ -1,0 +1,158 @@
+"""Turns texts into vectors with a BERT model on libphi, and prints how alike they are."""
+
+import argparse
+import codecs
+import io
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from encoder_process import EncoderProcess
+from model_folder import find_model, load_tokenizer
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+BATCH_TOKENS = 16384
+MOST_COLUMNS = 10
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="embed", description=__doc__)
+    add = parser.add_argument
+    add("texts", nargs="*", metavar="TEXT")
+    add("--file", type=Path, help="a file with one text a line; they follow any others")
+    add("--model", default=DEFAULT_MODEL, help="a folder or a Hugging Face name (%(default)s)")
+    add("--output", type=Path, help="saves the vectors as .npy: float32, a row for each text")
+    add("--device", choices=["cpu", "gpu"], help="the default is a GPU, if there is one")
+    add(
+        "--dtype",
+        choices=["float32", "float16", "bfloat16"],
+        help="of the arithmetic; the default is float16 on a GPU, and float32 on the CPU",
+    )
+    add("--erf", action="store_true", help="keeps the erf form of GELU in 16 bits, which is slower")
+    add("--padded", action="store_true", help="pads each batch to its longest text")
+    add("--program", default="bert", help="the built encoder (%(default)s)")
+    options = parser.parse_intermixed_args()
+    if not options.texts and options.file is None:
+        parser.error("give some texts, or --file")
+    return options
+
+
+def read_lines(file: Path) -> list[str]:
+    """A blank line is a text too, so that rows match lines."""
+    data = file.read_bytes()
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"{file}: line {line} is not UTF-8; save the file as UTF-8") from error
+    if "\0" in text:
+        raise ValueError(f"{file}: it holds NUL characters; save it as plain text in UTF-8")
+    lines = re.split("\r\n|\r|\n", text)
+    return lines if lines[-1] else lines[:-1]
+
+
+def gather_texts(options: argparse.Namespace) -> list[str]:
+    for number, text in enumerate(options.texts, 1):
+        if re.search("[\ud800-\udfff]", text):  # how Python passes on bytes that it cannot decode
+            raise ValueError(f"text {number} is not valid {sys.getfilesystemencoding()}")
+    texts: list[str] = options.texts + (read_lines(options.file) if options.file else [])
+    if not texts:
+        raise ValueError(f"{options.file}: it is empty")
+    return texts
+
+
+def check_output(options: argparse.Namespace) -> None:
+    output = options.output
+    if output.is_dir() or not output.parent.is_dir():
+        raise ValueError(f"{output}: --output needs a file's name, in a folder that exists")
+    if options.file and output.exists() and output.samefile(options.file):
+        raise ValueError(f"{output}: --output would overwrite the texts")
+
+
+def batches(texts: list[list[int]]) -> Iterator[list[list[int]]]:
+    batch: list[list[int]] = []
+    tokens = 0
+    for ids in texts:
+        if batch and tokens + len(ids) > BATCH_TOKENS:
+            yield batch
+            batch, tokens = [], 0
+        batch.append(ids)
+        tokens += len(ids)
+    yield batch
+
+
+def embed(texts: list[str], options: argparse.Namespace) -> tuple[NDArray[np.float32], str]:
+    """The vectors, and a line about how they were made."""
+    folder = find_model(options.model)
+    flags = [f"--{name}" for name in ("erf", "padded") if getattr(options, name)]
+    for name in ("device", "dtype"):
+        flags += [f"--{name}", getattr(options, name)] if getattr(options, name) else []
+
+    with EncoderProcess(options.program, folder, flags) as encoder:
+        about = encoder.about
+        encodings = load_tokenizer(folder, about["most_tokens"]).encode_batch(texts)
+        for number, encoding in enumerate(encodings, 1):
+            if encoding.overflowing:
+                notice = f"text {number} was cut to the model's {about['most_tokens']} tokens"
+                print(f"embed: {notice}", file=sys.stderr)
+        parts, microseconds = [], 0.0
+        with tqdm(total=len(texts), unit="text", delay=2, leave=False, disable=None) as progress:
+            for batch in batches([encoding.ids for encoding in encodings]):
+                answer = encoder.encode(batch)
+                parts.append(np.array(answer["vectors"], np.float32))
+                microseconds += answer["microseconds"]
+                progress.update(len(batch))
+
+    gelu = ", tanh form of GELU" if about["activation"] == "gelu_tanh" else ""
+    return np.concatenate(parts), (
+        f"Device: {about['device']} ({about['dtype']}{gelu})\n"
+        f"Time: {microseconds / 1000:.2f} ms to encode {sum(map(len, encodings))} tokens"
+    )
+
+
+def print_similarities(texts: list[str], vectors: NDArray[np.float32]) -> None:
+    units = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
+    labels = [repr(text if len(text) <= 60 else text[:57] + "...") for text in texts]
+    if len(texts) <= MOST_COLUMNS:
+        print("Cosine similarities:")
+        print("  " + "".join(f"{number:7}" for number in range(1, len(texts) + 1)))
+        for row, cosines in enumerate(units @ units.T):
+            print(f"{row + 1:2}" + "".join(f"{c:7.3f}" for c in cosines) + f"  {labels[row]}")
+        return
+    print("Each text's nearest, by cosine similarity:\n  text nearest cosine")
+    for first in range(0, len(texts), 256):
+        for row, cosines in enumerate(units[first : first + 256] @ units.T, first):
+            cosines[row] = -np.inf
+            print(f"{row + 1:6} {cosines.argmax() + 1:7} {cosines.max():6.3f}  {labels[row]}")
+
+
+def main() -> None:
+    options = parse_options()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack a character
+    try:
+        texts = gather_texts(options)
+        if options.output:
+            check_output(options)
+        vectors, summary = embed(texts, options)
+        if options.output:
+            with options.output.open("wb") as file:  # given a name, NumPy might add to it
+                np.save(file, vectors)
+            summary += f"\nSaved {vectors.shape[0]} x {vectors.shape[1]} to {options.output}"
+        print_similarities(texts, vectors)
+        print(f"\n{summary}")
+    except BrokenPipeError:
+        sys.stderr.close()  # the reader has seen enough
+    except OSError as error:
+        raise SystemExit(f"embed: {error.filename or options.output}: {error.strerror}") from error
+    except ValueError as error:
+        raise SystemExit(f"embed: {error}") from error
+
+
+if __name__ == "__main__":
+    main()

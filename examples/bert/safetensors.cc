@@ -1,0 +1,75 @@
+// The format: the header's length in 8 bytes; the header, in JSON, with each tensor's dtype, shape
+// and range of bytes; and then those bytes. All numbers are little-endian.
+#include "safetensors.h"
+
+#include <array>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+namespace bert {
+namespace {
+
+using nlohmann::json;
+
+const char* WhatItIsInstead(const std::string& start) {
+  if (start.rfind("version ", 0) == 0) return "it is a Git LFS pointer; run git lfs pull";
+  if (start.rfind("PK", 0) == 0) return "it is a zip archive, as torch.save writes";
+  return "it is not a safetensors file";
+}
+
+std::string ReadHeader(std::istream& file, uint64_t file_bytes) {
+  uint64_t length = 0;
+  PADDLE_ENFORCE(file_bytes > sizeof(length), "it is cut short, at %d bytes", file_bytes);
+  std::string start(sizeof(length), 0);
+  file.read(start.data(), sizeof(length));
+  std::memcpy(&length, start.data(), sizeof(length));
+  constexpr uint64_t kLongestHeader = 100'000'000;  // by the format's rules
+  PADDLE_ENFORCE(length <= kLongestHeader && file.peek() == '{', "%s", WhatItIsInstead(start));
+  PADDLE_ENFORCE(length <= file_bytes - sizeof(length), "it is cut short, inside its header");
+  std::string header(length, 0);
+  file.read(header.data(), static_cast<std::streamsize>(length));
+  return header;
+}
+
+}  // namespace
+
+Safetensors::Safetensors(std::istream& file) try : file_(file) {
+  const uint64_t file_bytes = file.seekg(0, std::ios::end).tellg();
+  PADDLE_ENFORCE(file.seekg(0).good(), "it is not a regular file");
+  const json header = json::parse(ReadHeader(file, file_bytes));
+  const uint64_t data_begin = file.tellg();
+  for (const auto& [name, entry] : header.items()) {
+    if (name == "__metadata__") continue;
+    const auto [begin, end] = entry.at("data_offsets").get<std::array<uint64_t, 2>>();
+    PADDLE_ENFORCE(begin <= end, "its header is damaged: %s ends before it begins", name);
+    PADDLE_ENFORCE(end <= file_bytes - data_begin,
+                   "it is cut short: %s ends at byte %d of the data, but there are only %d", name,
+                   end, file_bytes - data_begin);
+    entries_[name] = {entry.at("dtype"), entry.at("shape"), data_begin + begin, end - begin};
+  }
+} catch (const json::exception& error) {
+  PADDLE_THROW("its header is damaged: %s", error.what());
+}
+
+phi::DenseTensor Safetensors::Read(const std::string& name) const {
+  static const std::map<std::string, phi::DataType> kDtypes = {{"F16", phi::DataType::FLOAT16},
+                                                               {"BF16", phi::DataType::BFLOAT16},
+                                                               {"F32", phi::DataType::FLOAT32},
+                                                               {"F64", phi::DataType::FLOAT64}};
+  PADDLE_ENFORCE(Has(name), "it has no tensor named %s", name);
+  const Entry& entry = entries_.at(name);
+  PADDLE_ENFORCE(kDtypes.count(entry.dtype) > 0, "%s is %s, but must be F32, F16, BF16 or F64",
+                 name, entry.dtype);
+  const phi::DenseTensorMeta meta(kDtypes.at(entry.dtype), phi::make_ddim(entry.shape));
+  PADDLE_ENFORCE(meta.valid() && meta.SpanBytes() == entry.bytes,
+                 "its header is damaged: %s is %s %s, but has %d bytes", name, entry.dtype,
+                 meta.dims, entry.bytes);
+
+  phi::DenseTensor tensor(&phi::DefaultHostAllocator(), meta);
+  file_.seekg(static_cast<std::streamoff>(entry.begin));
+  file_.read(static_cast<char*>(tensor.data()), static_cast<std::streamsize>(entry.bytes));
+  PADDLE_ENFORCE(file_.good(), "%s could not be read", name);
+  return tensor;
+}
+
+}  // namespace bert
