@@ -10,6 +10,7 @@
 //   bool Narrow(Token cut, Mass cut_mass, Mass at_least)
 //       moves the cut forward, unless that leaves less than `at_least`: then it changes nothing and
 //       returns false. `cut_mass` is that of the pool's token at the cut, or 0; it is only a hint.
+//   Mass MassOf(Token token)          what any token would weigh.
 //   Token Best()                      the first token of the whole row, whatever the cut.
 #pragma once
 
@@ -32,12 +33,16 @@ struct Candidate {
   Mass offset;  // how far into the token's own mass the target fell
 };
 
+// On the host it is the procedure's bits_for.
 struct RowRandomness {
   kps::RandomStream stream;
   uint64_t row;
 
   HOSTDEVICE kps::Bits128 Block(int block) const {
     return stream.Block(row * kBlocksPerRow + block);
+  }
+  uint64_t operator()(int round) const {
+    return round % 2 == 0 ? Block(round / 2).low : Block(round / 2).high;
   }
 };
 
@@ -67,16 +72,9 @@ HOSTDEVICE Token NarrowToEdge(Pool& pool, Token outside, Mass limit) {
   return Token::FromKey(light);
 }
 
-// The pool starts as the tokens that reach the threshold. bits_for(round) gives 64 random bits.
+// From a pool that has mass. bits_for(round) gives 64 random bits.
 template <typename Pool, typename RandomBits>
-HOSTDEVICE Token SampleNucleus(Pool& pool, float p, bool truncated, RandomBits bits_for) {
-  if (std::isnan(p)) return Unusable();
-  if (p <= 0 || pool.mass() == 0) {
-    const Token best = pool.Best();
-    return (p <= 0 ? !std::isnan(best.value) : MassOf(best.value) > 0) ? best : Unusable();
-  }
-
-  const Mass limit = LimitOf(p);
+HOSTDEVICE Token DrawFromNucleus(Pool& pool, Mass limit, bool truncated, RandomBits bits_for) {
   Token edge = Unusable();  // the last rejected token
   Mass edge_weight = 0;     // above 0 once the pool and `edge` are exactly the nucleus
   for (int round = 0;; ++round) {
@@ -89,13 +87,24 @@ HOSTDEVICE Token SampleNucleus(Pool& pool, float p, bool truncated, RandomBits b
     const Mass too_much = !truncated                 ? limit
                           : limit > candidate.offset ? limit - candidate.offset
                                                      : 0;
-    if (!pool.Narrow(candidate.token, MassOf(candidate.token.value), too_much)) {
+    if (!pool.Narrow(candidate.token, pool.MassOf(candidate.token), too_much)) {
       return candidate.token;
     }
     edge = candidate.token;
     if (pool.mass() >= limit && round + 1 == kMaxRejections) edge = NarrowToEdge(pool, edge, limit);
-    if (pool.mass() < limit) edge_weight = truncated ? limit - pool.mass() : MassOf(edge.value);
+    if (pool.mass() < limit) edge_weight = truncated ? limit - pool.mass() : pool.MassOf(edge);
   }
+}
+
+// For probabilities. The pool starts as the tokens that reach the threshold.
+template <typename Pool, typename RandomBits>
+HOSTDEVICE Token SampleNucleus(Pool& pool, float p, bool truncated, RandomBits bits_for) {
+  if (std::isnan(p)) return Unusable();
+  if (p <= 0 || pool.mass() == 0) {
+    const Token best = pool.Best();
+    return (p <= 0 ? !std::isnan(best.value) : MassOf(best.value) > 0) ? best : Unusable();
+  }
+  return DrawFromNucleus(pool, LimitOf(p), truncated, bits_for);
 }
 
 }  // namespace phi::sampling

@@ -1,7 +1,8 @@
-// The inner loop of the GPU sampler: one warp adds up the mass of a stretch of a row.
+// The inner loop of the GPU samplers: one warp adds up the mass of a stretch of a row.
 #pragma once
 
 #include "kernels/sampling/token.h"
+#include "phi/common/array.h"
 #include "phi/primitives/fixed_point_sum.cuh"
 #include "phi/primitives/vector_row.cuh"
 
@@ -13,41 +14,42 @@ static_assert(kMassOfOne * kps::WarpFixedPointSum::kUnit == 1);
 template <typename T>
 inline constexpr int kTileDepth = 32 / kps::VectorRow<T>::kWidth;
 
-// The mass of the values in vectors [begin, end) that reach floor_for(value, its vector's first
-// index). The range is a whole number of tiles, of kTileDepth vectors per lane.
-template <typename T, typename FloorFor>
-__device__ Mass WarpSumVectors(const kps::VectorRow<T>& row, int begin, int end,
-                               FloorFor floor_for) {
+// Calls add(sums, value, its vector's first index) for the values in vectors [begin, end), and
+// returns the N totals. The range is a whole number of tiles.
+template <int N, typename T, typename Add>
+__device__ Array<Mass, N> WarpSumVectors(const kps::VectorRow<T>& row, int begin, int end,
+                                         Add add) {
   constexpr int kDepth = kTileDepth<T>;
   static_assert(kDepth * kps::VectorRow<T>::kWidth + 1 <= kps::WarpFixedPointSum::kMaxValues);
-  Mass total = 0;
+  Array<Mass, N> totals{};
   end = min(end, row.vector_count());
 #pragma unroll 1
   for (int tile = begin; tile < end; tile += kDepth * kps::kWarpSize) {
-    kps::WarpFixedPointSum sum;
-    row.template WarpForEach<kDepth>(tile, [&](float value, int first) {
-      sum.Add(__saturatef(value * static_cast<float>(value >= floor_for(value, first))));
-    });
-    total += sum.Total();
+    kps::WarpFixedPointSum sums[N];
+    row.template WarpForEach<kDepth>(tile,
+                                     [&](float value, int first) { add(sums, value, first); });
+#pragma unroll
+    for (int i = 0; i < N; ++i) totals[i] += sums[i].Total();
   }
-  return total;
+  return totals;
 }
 
-// The mass of the tokens in vectors [begin, end) that precede `cut`, whose value is positive.
-template <typename T>
-__device__ Mass WarpSumBefore(const kps::VectorRow<T>& row, int begin, int end, Token cut) {
+// The mass of the tokens in vectors [begin, end) that precede `cut`.
+template <typename T, typename Weights>
+__device__ Mass WarpSumBefore(const kps::VectorRow<T>& row, int begin, int end, Weights weights,
+                              Token cut) {
   // A tie precedes the cut if its index is lower. Deciding that a vector at a time leaves one
   // comparison per token, and only the ties in the cut's own vector to count separately.
   const int cut_vector = row.VectorOf(cut.index);
   const int cut_first = row.FirstIndex(cut_vector);
-  const float next_value = __uint_as_float(__float_as_uint(cut.value) + 1);
-  Mass total = WarpSumVectors(row, begin, end, [&](float /*value*/, int first) {
-    return first < cut_first ? cut.value : next_value;
-  });
+  const float next_value = kps::FromOrderKey(kps::OrderKey(cut.value) + 1);
+  Mass total = WarpSumVectors<1>(row, begin, end, [&](auto& sums, float value, int first) {
+    sums[0].Add(weights(value, value >= (first < cut_first ? cut.value : next_value)));
+  })[0];
   if (begin <= cut_vector && cut_vector < end) {
     const int index = cut_first + kps::LaneId();
     const bool is_tie = index < cut.index && row.Contains(index) && row[index] == cut.value;
-    total += __popc(kps::WarpBallot(is_tie)) * MassOf(cut.value);
+    total += __popc(kps::WarpBallot(is_tie)) * MassOf(weights(cut.value));
   }
   return total;
 }

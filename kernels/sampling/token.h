@@ -25,6 +25,17 @@ HOSTDEVICE inline Mass MassOf(float q) {
 #endif
 }
 
+// How much a row's values weigh, from 0 to 1. These are probabilities already.
+struct ProbabilityWeights {
+  HOSTDEVICE float operator()(float value, bool is_kept = true) const {
+#ifdef __CUDA_ARCH__
+    return __saturatef(value * static_cast<float>(is_kept));
+#else
+    return is_kept ? value : 0;  // MassOf clamps it
+#endif
+  }
+};
+
 struct Token {
   float value;
   int index;

@@ -4,20 +4,11 @@
 #include <cstdint>
 
 #include "kernels/sampling/nucleus.h"
+#include "kernels/sampling/rows.h"
 #include "phi/core/dense_tensor.h"
 #include "phi/primitives/random_source.h"
 
 namespace phi::sampling {
-
-template <typename T>
-struct Rows {
-  const T* data;
-  int64_t count;
-  int64_t stride;
-  int vocabulary;
-
-  HOSTDEVICE const T* operator[](int64_t row) const { return data + row * stride; }
-};
 
 // One setting per row, in T or in float32. An absent one reads as 0.
 template <typename T>

@@ -1,5 +1,4 @@
-#include "kernels/sampling/token.h"
-#include "phi/core/argument_checks.h"
+#include "kernels/sampling/row_checks.h"
 #include "phi/core/op_registry.h"
 #include "phi/kernels/top_p_sampling_kernel.h"
 
@@ -10,16 +9,9 @@ void TopPSamplingInferMeta(const MetaTensor& x, const MetaTensor& ps, const Meta
                            const std::string& mode, MetaTensor* out, MetaTensor* ids,
                            MetaTensor* topk_scores, MetaTensor* topk_ids) {
   const ArgumentChecks check("top_p_sampling");
-  check.Rank("x", x, 2);
-  check.Dtype("x", x, {DataType::FLOAT32, DataType::FLOAT16, DataType::BFLOAT16});
-  check.ContiguousRows("x", x);
+  sampling::CheckRows(check, "x", x);
   const int64_t rows = x.dims()[0];
   const int64_t vocabulary = x.dims()[1];
-  check.That(vocabulary <= sampling::kMaxVocabulary,
-             "x must have fewer than 2^24 columns, but has shape %s", x.dims());
-  check.That(vocabulary > 0 || rows == 0, "x must have a token to choose, but has shape %s",
-             x.dims());
-  check.That(rows <= INT32_MAX, "x must have fewer than 2^31 rows, but has shape %s", x.dims());
 
   check.OnePerRow("ps", ps, rows);
   check.Dtype("ps", ps, {x.dtype(), DataType::FLOAT32});

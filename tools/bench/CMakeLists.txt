@@ -7,6 +7,7 @@ endif()
 
 add_executable(phi_bench host_cost.cu main.cc op_workload.cu timing.cu)
 foreach(family IN LISTS PHI_FAMILIES)
-  target_sources(phi_bench PRIVATE ${family}_cases.cu)
+  file(GLOB cases CONFIGURE_DEPENDS ${family}*_cases.cu)
+  target_sources(phi_bench PRIVATE ${cases})
 endforeach()
 target_link_libraries(phi_bench PRIVATE phi::phi)

@@ -21,7 +21,7 @@ struct Draw {
   kps::RandomStream stream;
   int64_t bound;
   int step;
-  funcs::GaussianDistribution<float> gaussian{0, 1};
+  funcs::GaussianDistribution<float> gaussian;
 };
 
 // One copy of a call's tensors.
@@ -92,7 +92,7 @@ DenseTensor MakeNoise(const GPUContext& ctx, const Noise& noise) {
   block.Resize({product(noise.dims) + noise.shift});
   VisitDataType(noise.dtype, [&](auto zero) {
     using T = decltype(zero);
-    IndexKernel<T>(ctx, &block, Draw<T>{ctx.GetGenerator()->NextStream(), noise.bound, noise.step});
+    IndexKernel<T>(ctx, &block, Draw<T>{ctx.GetGenerator()->NextStream(), noise.bound, noise.step, {0, noise.spread}});
   });
   return block.Slice(noise.shift, block.numel()).Resize(noise.dims);
 }

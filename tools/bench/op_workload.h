@@ -9,13 +9,14 @@
 
 namespace phi::bench {
 
-// Floats are drawn from N(0, 1), and integers from [0, bound).
+// Floats are drawn from spread * N(0, 1), and integers from [0, bound).
 struct Noise {
   DataType dtype;
   DDim dims;
   int64_t bound = 100;
   int shift = 0;  // elements past an aligned address
   int step = 0;   // above 0, integer i is i * step, as for offsets
+  float spread = 1;
 };
 
 DenseTensor MakeNoise(const GPUContext& ctx, const Noise& noise);

@@ -100,11 +100,17 @@ Outcome FollowProcedure(const Row& row, const Rule& rule, int64_t seed) {
   }
 }
 
-Row SoftmaxRow(int size, double spread, uint64_t seed) {
+Row GaussianRow(int size, double spread, uint64_t seed) {
   std::mt19937_64 random(seed);
   std::normal_distribution<double> normal(0, spread);
   Row row(size);
-  for (double& value : row) value = std::exp(normal(random));
+  for (double& value : row) value = normal(random);
+  return row;
+}
+
+Row SoftmaxRow(int size, double spread, uint64_t seed) {
+  Row row = GaussianRow(size, spread, seed);
+  for (double& value : row) value = std::exp(value);
   const double total = std::accumulate(row.begin(), row.end(), 0.0);
   for (double& value : row) value /= total;
   return row;

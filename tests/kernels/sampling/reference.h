@@ -28,7 +28,8 @@ struct Outcome {
 // The token that docs/sampling.md prescribes for a usable row with a seed of its own.
 Outcome FollowProcedure(const Row& row, const Rule& rule, int64_t seed);
 
-// softmax(spread * N(0, 1)).
+// spread * N(0, 1), and its softmax.
+Row GaussianRow(int size, double spread, uint64_t seed);
 Row SoftmaxRow(int size, double spread, uint64_t seed);
 
 }  // namespace phi::test

@@ -21,18 +21,24 @@ inline Row Rounded(const Row& row, DataType dtype = DataType::FLOAT32) {
   return AsDoubles(HostTensor(dtype, {static_cast<int64_t>(row.size())}, row));
 }
 
+// With a `batch`, one row is repeated that many times, with a stride of 0.
+inline DenseTensor RowsOnDevice(const DeviceContext& ctx, const std::vector<Row>& rows,
+                                DataType dtype, int64_t batch) {
+  Row values;
+  for (const Row& row : rows) values.insert(values.end(), row.begin(), row.end());
+  const DDim dims = {static_cast<int64_t>(rows.size()), static_cast<int64_t>(rows[0].size())};
+  DenseTensor x = ToDevice(ctx, HostTensor(dtype, dims, values));
+  if (batch > 0) x.set_meta({dtype, {batch, dims[1]}, DDim{0, 1}});
+  return x;
+}
+
 // The arguments of one call, on a device. The rule's numbers must be exact in float32.
 class Sampler {
  public:
-  // One row is repeated `batch` times, with a stride of 0.
   Sampler(const DeviceContext& ctx, const std::vector<Row>& rows, const Rule& rule,
           DataType dtype = DataType::FLOAT32, int64_t batch = 0)
       : ctx_(ctx), mode_(rule.truncated ? "truncated" : "non-truncated") {
-    Row values;
-    for (const Row& row : rows) values.insert(values.end(), row.begin(), row.end());
-    const DDim dims = {static_cast<int64_t>(rows.size()), static_cast<int64_t>(rows[0].size())};
-    x = ToDevice(ctx, HostTensor(dtype, dims, values));
-    if (batch > 0) x.set_meta({dtype, {batch, dims[1]}, DDim{0, 1}});
+    x = RowsOnDevice(ctx, rows, dtype, batch);
     ps = PerRow(rule.p);
     if (rule.threshold != 0) threshold = PerRow(rule.threshold);
   }

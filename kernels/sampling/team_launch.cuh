@@ -1,0 +1,24 @@
+#pragma once
+
+#include "kernels/sampling/rows.h"
+#include "kernels/sampling/span_sum.cuh"
+#include "kernels/sampling/team_plan.h"
+#include "phi/core/launch.cuh"
+#include "phi/core/logging.h"
+
+namespace phi::sampling {
+
+// Runs kKernel(call, spans), with a team for each row of call.x.
+template <auto kKernel, template <typename> class Call, typename T>
+void LaunchTeams(const GPUContext& ctx, const char* op, const Call<T>& call) {
+  const Rows<T>& x = call.x;
+  const TeamPlan plan =
+      PlanTeams({x.count, kps::VectorRow<T>::MostVectors(x.data, x.stride, x.vocabulary),
+                 kTileDepth<T> * kps::kWarpSize, ctx.GetSMCount(), MaxClusterBlocks<kKernel>(ctx)});
+  VLOG(3) << op << " variant: " << (plan.blocks > 1 ? "cluster" : "single block") << ", "
+          << plan.blocks << " x " << plan.threads << " threads per row, " << plan.spans.count
+          << " spans";
+  Launch<kKernel>(ctx, {x.count * plan.blocks, plan.threads, plan.blocks}, call, plan.spans);
+}
+
+}  // namespace phi::sampling

@@ -1,0 +1,64 @@
+import importlib.util
+import runpy
+
+import numpy as np
+import pytest
+from conftest import BUILT, need
+
+from phi_kernels import ops
+
+
+@pytest.fixture(scope="module")
+def transformers(torch):
+    need(importlib.util.find_spec("transformers"), "Transformers")
+    return importlib.import_module("transformers")
+
+
+@pytest.fixture
+def generate(transformers):
+    return runpy.run_path(str(BUILT / "share/generate/generate.py"))["generate"]
+
+
+@pytest.fixture
+def model(torch, transformers, device):
+    torch.manual_seed(1)
+    sizes = {"n_embd": 32, "n_layer": 2, "n_head": 2, "initializer_range": 0.5}
+    return transformers.GPT2LMHeadModel(transformers.GPT2Config(**sizes)).eval().to(device)
+
+
+def test_the_last_position_of_a_numpy_batch_is_read_in_place():
+    logits = np.random.default_rng(1).normal(size=(3, 5, 1001)).astype(np.float32)[:, -1]
+    ids, logprobs = ops.sample_logits(logits, np.zeros(3, np.float32))
+    np.testing.assert_array_equal(ids, logits.argmax(1))
+    expected = logits.max(1) - np.log(np.exp(logits.astype(np.float64)).sum(1))
+    np.testing.assert_allclose(logprobs, expected, rtol=1e-6)
+
+
+def test_the_tokens_kept_are_those_of_transformers(torch, transformers, device):
+    torch.manual_seed(2)
+    logits = 2 * torch.randn(1, 300, device=device)
+    warped = logits
+    for warper in (
+        transformers.TemperatureLogitsWarper(1.25),
+        transformers.TopKLogitsWarper(60),
+        transformers.TopPLogitsWarper(0.9),
+        transformers.MinPLogitsWarper(0.02),
+    ):
+        warped = warper(None, warped)
+    draws = 20000
+    settings = [torch.full((draws,), value, device=device) for value in (1.25, 60, 0.9, 0.02)]
+    settings[1] = settings[1].int()
+    ids, _ = ops.sample_logits(logits.expand(draws, -1), *settings)
+    assert ids.unique().tolist() == warped[0].isfinite().nonzero()[:, 0].tolist()
+
+
+def test_the_greedy_example_equals_transformers(torch, generate, model):
+    prompt = torch.tensor([[5, 6, 7]], device=model.device)
+    expected = model.generate(prompt, max_new_tokens=20, do_sample=False)[0, 3:].tolist()
+    assert len(set(expected)) > 5
+    assert [token for token, _ in generate(model, [5, 6, 7], 20, temperature=0)] == expected
+
+
+def test_the_seeded_example_repeats(generate, model):
+    first, again, other = (list(generate(model, [5], 20, top_k=50, seeds=s)) for s in (1, 1, 2))
+    assert first == again != other
