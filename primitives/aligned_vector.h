@@ -39,7 +39,8 @@ using Packed =
                        AlignedVector<T, N>>;
 
 // Global memory that is read only once can leave L1 to what is read again, such as weights.
-enum class Reuse : uint8_t { kLikely, kNone };
+// What is read for the last time can also be the first to leave L2.
+enum class Reuse : uint8_t { kLikely, kNone, kLast };
 
 // For these two, the address is aligned to the N elements.
 template <int N, Reuse kReuse = Reuse::kLikely, typename T>
@@ -51,6 +52,13 @@ HOSTDEVICE Packed<T, N> LoadPacked(const T* address) {
                  : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                  : "l"(__cvta_generic_to_global(address))
                  : "memory");
+    return words;
+  }
+  if constexpr (kReuse == Reuse::kLast && sizeof(T) * N == 16) {
+    Packed<T, N> words;
+    asm volatile("ld.global.cs.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "l"(__cvta_generic_to_global(address)));
     return words;
   }
   return *reinterpret_cast<const Packed<T, N>*>(address);

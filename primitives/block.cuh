@@ -136,7 +136,7 @@ class BlockCollectives {
 // one ahead of it. It is not stable. The block has one row. It begins and ends with a barrier.
 template <typename Key, typename Before>
 __device__ void BlockSort(Key* keys, uint32_t count, Before before) {
-  const uint32_t pairs = count > 1 ? 1U << (31 - __clz(count - 1)) : 0;  // as if it were padded
+  const uint32_t pairs = count > 1 ? 1U << Log2(count - 1) : 0;  // as if it were padded
   __syncthreads();
   for (uint32_t half = 1; half <= pairs; half *= 2) {
     for (uint32_t distance = half; distance > 0; distance /= 2) {

@@ -13,7 +13,7 @@
 
 namespace phi::kps {
 
-// The blocks talk in exchanges: any thread sends 16-byte messages into the shared memory of any
+// The blocks talk in exchanges: any thread sends messages of 8 or 16 bytes into the shared memory of any
 // block, and then every thread of the team calls Receive. Messages complete on an mbarrier in the
 // receiver, which is cheaper than a cluster barrier and, unlike it, leaves L1 warm.
 //
@@ -48,7 +48,7 @@ class Team {
   __device__ static int rank() { return 0; }
 #endif
   // Not __clusterIdx(), which the compiler computes in float32: it is inexact past 2^24 blocks.
-  __device__ static uint32_t id() { return blockIdx.x >> (31 - __clz(size())); }
+  __device__ static uint32_t id() { return blockIdx.x >> Log2(size()); }
 
   // The team's warps are numbered across its blocks first, which spreads a short job over them all.
   __device__ static int warp_id() { return WarpId() * size() + rank(); }
@@ -60,18 +60,10 @@ class Team {
   // Writes `message` to block `to`, at the place that `slot` has in this block's shared memory.
   template <typename Message>
   __device__ void Send([[maybe_unused]] int to, Message* slot, const Message& message) const {
-    static_assert(sizeof(Message) == 16 && alignof(Message) == 16);
+    static_assert(sizeof(Message) == alignof(Message) && sizeof(Message) % 8 == 0);
 #ifdef PHI_KPS_CLUSTERS
-    if (size() > 1) {
-      const auto words = detail::BitCast<uint4>(message);
-      asm volatile(
-          "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32"
-          " [%0], {%1, %2, %3, %4}, [%5];" ::"r"(InBlock(to, SharedAddress(slot))),
-          "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w),
-          "r"(InBlock(to, barrier().address))
-          : "memory");
-      return;
-    }
+    if (size() > 1)
+      return Store(InBlock(to, SharedAddress(slot)), message, InBlock(to, barrier().address));
 #endif
     *slot = message;
   }
@@ -83,10 +75,10 @@ class Team {
   }
 
   // Ends the exchange, once the `messages` sent to this block have arrived.
-  __device__ void Receive([[maybe_unused]] int messages) {
+  __device__ void Receive([[maybe_unused]] int messages, [[maybe_unused]] int bytes_each = 16) {
 #ifdef PHI_KPS_CLUSTERS
     if (size() > 1) {
-      if (threadIdx.x == 0) barrier().ArriveAndExpect(16 * messages);
+      if (threadIdx.x == 0) barrier().ArriveAndExpect(bytes_each * messages);
       barrier().Wait(exchanges_ >> 1);
       ++exchanges_;
       return;
@@ -102,6 +94,23 @@ class Team {
     uint32_t remote;
     asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(address), "r"(block));
     return remote;
+  }
+
+  template <typename Message>
+  __device__ static void Store(uint32_t address, const Message& message, uint32_t barrier) {
+    if constexpr (sizeof(Message) == 8) {
+      asm volatile(
+          "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(address),
+          "l"(detail::BitCast<uint64_t>(message)), "r"(barrier)
+          : "memory");
+    } else {
+      const auto words = detail::BitCast<uint4>(message);
+      asm volatile(
+          "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32"
+          " [%0], {%1, %2, %3, %4}, [%5];" ::"r"(address),
+          "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w), "r"(barrier)
+          : "memory");
+    }
   }
 
   // With one barrier, a fast block's next message could be counted in a slow block's current phase.

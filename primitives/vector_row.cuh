@@ -51,9 +51,9 @@ class VectorRow {
   // A warp shares a tile, the kDepth * 32 vectors from `first_vector`, and calls visit(value, the
   // FirstIndex of its vector) once for each of its elements. It also visits padding, so that has to
   // be a value with no effect. A lane's loads are all in flight before its first call.
-  template <int kDepth, typename Visit>
+  template <int kDepth, Reuse kReuse = Reuse::kLikely, typename Visit>
   __device__ void WarpForEach(int first_vector, Visit visit) const {
-    const Tile<kDepth> tile = LoadTile<kDepth>(first_vector);
+    const Tile<kDepth> tile = LoadTile<kDepth, kReuse>(first_vector);
     tile.ForEachVector([&](const Vector& values, int first) {
 #pragma unroll
       for (int i = 0; i < kWidth; ++i) visit(values[i], first);
@@ -71,6 +71,45 @@ class VectorRow {
       for (int i = 0; i < kWidth; ++i) visit(values[i], first + i);
     });
     if (tile.loose_index >= 0) visit(tile.loose, tile.loose_index);
+  }
+
+  // Some of a lane's elements in a tile.
+  struct Picks {
+    uint32_t places;
+    int first;
+    int loose_index;  // or -1
+
+    __device__ int count() const { return __popc(places); }
+  };
+
+  // Those for which wanted(value) holds, as it must not for the padding.
+  template <int kDepth, typename Wanted>
+  __device__ Picks WarpPick(int first_vector, Wanted wanted) const {
+    static_assert(kDepth * kWidth <= 32);
+    const Tile<kDepth> tile = LoadTile<kDepth>(first_vector);
+    uint32_t places = 0;
+    uint32_t bit = 1;
+    tile.ForEachVector([&](const Vector& values, int /*first*/) {
+#pragma unroll
+      for (int i = 0; i < kWidth; ++i, bit *= 2) places |= wanted(values[i]) ? bit : 0;
+    });
+    return {places, tile.first, wanted(tile.loose) ? tile.loose_index : -1};
+  }
+
+  // Calls visit(value, row index). It reads each again, so it is for when there are few.
+  template <typename Visit>
+  __device__ void ForEach(Picks picks, Visit visit) const {
+    while (picks.places != 0 || picks.loose_index >= 0) {
+      const uint32_t place = __ffs(picks.places) - 1;
+      int index = picks.first + place / kWidth * kWarpElements + place % kWidth;
+      if (picks.places == 0) {
+        index = picks.loose_index;
+        picks.loose_index = -1;
+      }
+      picks.places &= picks.places - 1;
+      visit(data_[index], index);
+    }
+    __syncwarp();
   }
 
  private:
@@ -94,14 +133,14 @@ class VectorRow {
     int loose_index;  // -1 if this lane has none
   };
 
-  template <int kDepth>
+  template <int kDepth, Reuse kReuse = Reuse::kLikely>
   __device__ Tile<kDepth> LoadTile(int first_vector) const {
     const int begin = FirstIndex(first_vector);
     const int end = begin + kDepth * kWarpElements;
     Tile<kDepth> tile{{}, begin + LaneId() * kWidth, padding_, -1};
     if (begin >= 0 && end <= size_) {
 #pragma unroll
-      for (int v = 0; v < kDepth; ++v) tile.words[v] = LoadWords(tile.first + v * kWarpElements);
+      for (int v = 0; v < kDepth; ++v) tile.words[v] = LoadPacked<kWidth, kReuse>(data_ + tile.first + v * kWarpElements);
       return tile;
     }
 #pragma unroll

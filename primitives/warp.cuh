@@ -18,6 +18,9 @@ __device__ inline int LaneId() { return static_cast<int>(threadIdx.x % kWarpSize
 __device__ inline int WarpId() { return static_cast<int>(threadIdx.x / kWarpSize); }
 __device__ inline int WarpCount() { return static_cast<int>(blockDim.x / kWarpSize); }
 
+// Rounded down, of a value above 0.
+__device__ inline int Log2(uint32_t value) { return 31 - __clz(value); }
+
 // Bit i is lane i's vote.
 __device__ inline uint32_t WarpBallot(bool vote, uint32_t lanes = kAllLanes) {
   return __ballot_sync(lanes, vote);

@@ -10,84 +10,58 @@ namespace phi::sampling {
 class ListPool {
  public:
   // The pool is the best `k` of the `count` tokens whose keys are given, in any order. A key of 0
-  // is padding. It overwrites them.
+  // is padding. It overwrites them. There is a thread for each.
   __device__ ListPool(kps::BlockCollectives& block, uint64_t* keys, int count, int k,
                       LogitWeights weights)
-      : block_(block), entries_(keys), weights_(weights) {
-    if (count > k) Sort(count);
-    count = min(count, k);
-    // With the index on top, a second sort lays the tokens out by index.
-    for (int i = threadIdx.x; i < count; i += blockDim.x)
-      entries_[i] = entries_[i] << (64 - kIndexBits) | entries_[i] >> kIndexBits;
-    Sort(count);
-    const int share = numeric::DivUp(count, blockDim.x);
-    begin_ = threadIdx.x * share;
-    end_ = min(begin_ + share, count);
-    Narrow(Token::LastWithValue(-INFINITY), 0, 0);
-  }
+      : block_(block), weights_(weights), token_(Token::FromKey(OwnKey(keys, count, k))), own_mass_(MassOf(token_)), prefix_(block.ExclusiveSum(own_mass_)) {}
 
   __device__ Mass mass() const { return prefix_.total; }
   __device__ Mass MassOf(Token token) const { return sampling::MassOf(weights_(token.value)); }
 
   __device__ Candidate Find(Mass target) {
-    Candidate found{};
-    Mass offset = target - prefix_.before;  // it wraps for threads past the target
-    const bool is_mine = offset < own_mass_;
-    for (int i = begin_; is_mine && i < end_; ++i) {
-      const Mass mass = MassIfBefore(i, cut_);
-      if (offset < mass) found = {TokenAt(i), offset};
-      offset -= mass;
-    }
-    return block_.Broadcast(is_mine, found);
+    const Mass offset = target - prefix_.before;  // it wraps for threads past the target
+    return block_.Broadcast(offset < own_mass_, Candidate{token_, offset});
   }
 
   __device__ bool Narrow(Token cut, Mass cut_mass, Mass at_least) {
     if (mass() - cut_mass < at_least) return false;
-    Mass own_mass = 0;
-    for (int i = begin_; i < end_; ++i) own_mass += MassIfBefore(i, cut);
+    const Mass own_mass = token_.Precedes(cut) ? own_mass_ : 0;
     const auto prefix = block_.ExclusiveSum(own_mass);
     if (prefix.total < at_least) return false;
-    cut_ = cut;
     own_mass_ = own_mass;
     prefix_ = prefix;
     return true;
   }
 
  private:
-  // Descending. With a thread for each entry, counting those ahead needs far fewer barriers.
-  __device__ void Sort(int count) {
-    if (count > blockDim.x) return kps::BlockSortDescending(entries_, count);
-    __syncthreads();
-    const bool has_entry = threadIdx.x < count;
-    const uint64_t mine = has_entry ? entries_[threadIdx.x] : 0;
-    int ahead = 0;
+  // Deals the tokens to the threads by index, with 0 for those outside the best k. Counting what
+  // lies ahead of each needs far fewer barriers than sorting.
+  __device__ static uint64_t OwnKey(uint64_t* keys, int count, int k) {
+    const int lane_bits = 4 * count <= blockDim.x ? 2 : 2 * count <= blockDim.x ? 1 : 0;
+    const int lanes = 1 << lane_bits;
+    const int entry = threadIdx.x >> lane_bits, lane = threadIdx.x & (lanes - 1);
+    const uint64_t mine = entry < count ? keys[entry] : 0;
+    uint32_t rank = 0, place = 0;
     if (mine != 0) {
-#pragma unroll 8
-      for (int i = 0; i < count; ++i) ahead += entries_[i] > mine;
+#pragma unroll 4
+      for (int i = lane; i < count; i += lanes) {
+        rank += keys[i] > mine ? 1 : 0;
+        place += (keys[i] & kMaxVocabulary) > (mine & kMaxVocabulary) ? 1 : 0;
+      }
     }
+    const uint32_t both = kps::WarpReduce(rank << 16 | place, kps::AddFunctor<uint32_t>(), lanes);
+    const bool writes = mine != 0 && lane == 0;
+    const int tokens = __syncthreads_count(writes);
+    if (writes) keys[both & 0xffff] = both >> 16 < k ? mine : 0;
     __syncthreads();
-    if (has_entry) entries_[threadIdx.x] = 0;
-    __syncthreads();
-    if (mine != 0) entries_[ahead] = mine;
-    __syncthreads();
-  }
-
-  __device__ Token TokenAt(int i) const {
-    return Token::FromKey(entries_[i] << kIndexBits | entries_[i] >> (64 - kIndexBits));
-  }
-  __device__ Mass MassIfBefore(int i, Token cut) const {
-    const Token token = TokenAt(i);
-    return sampling::MassOf(weights_(token.value, token.Precedes(cut)));
+    return threadIdx.x < tokens ? keys[threadIdx.x] : 0;
   }
 
   kps::BlockCollectives& block_;
-  uint64_t* entries_;
   const LogitWeights weights_;
-  int begin_;  // of this thread's entries
-  int end_;
-  Token cut_;
+  const Token token_;  // this thread's
   Mass own_mass_;
-  kps::BlockCollectives::Prefix prefix_{};
+  kps::BlockCollectives::Prefix prefix_;
 };
 
 }  // namespace phi::sampling

@@ -13,6 +13,8 @@ namespace phi::sampling {
 // exp((logit - best) / temperature), or too little to have mass. The best token weighs exactly 1.
 class LogitWeights {
  public:
+  static constexpr bool kAreCostly = true;
+
   // `best` is finite, and the temperature at least FLT_MIN.
   HOSTDEVICE LogitWeights(float best, float temperature)
       : best_(best), scale_(1.44269504F / temperature) {}
@@ -21,7 +23,7 @@ class LogitWeights {
     constexpr float kMassless = -41;
     constexpr float kRounder = 0x1.8p23F;  // adding it leaves a whole number in the low bits
     const float scaled = (logit - best_) * scale_;
-    const float exponent = (scaled > kMassless) & is_kept ? scaled : kMassless;
+    const float exponent = is_kept ? fmaxf(scaled, kMassless) : kMassless;  // which drops a NaN
     const float whole = exponent + kRounder;
     const float fraction = exponent - (whole - kRounder);
     // A minimax fit to 2^fraction, within 2e-7.

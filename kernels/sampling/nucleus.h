@@ -60,16 +60,13 @@ template <typename Pool>
 HOSTDEVICE Token NarrowToEdge(Pool& pool, Token outside, Mass limit) {
   uint64_t heavy = outside.Key();  // the tokens ahead of this key reach the limit
   uint64_t light = Token{INFINITY, 0}.Key();
-  while (light - heavy > 1) {
-    const uint64_t middle = heavy + (light - heavy) / 2;
-    if (pool.Narrow(Token::FromKey(middle), 0, limit)) {
-      heavy = middle;
-    } else {
-      light = middle;
-    }
+  // One call of Narrow serves the last step too, since each is a long stretch of GPU code.
+  for (;;) {
+    const uint64_t middle = light - (light - heavy) / 2;
+    const bool is_heavy = pool.Narrow(Token::CutAt(middle), 0, middle == light ? 0 : limit);
+    if (middle == light) return Token::FromKey(light);
+    (is_heavy ? heavy : light) = middle;
   }
-  pool.Narrow(Token::FromKey(light), 0, 0);
-  return Token::FromKey(light);
 }
 
 // From a pool that has mass. bits_for(round) gives 64 random bits.

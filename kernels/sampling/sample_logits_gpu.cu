@@ -22,11 +22,11 @@ template <typename T>
 __device__ Gathered GatherTopK(TeamLogits<T>& logits, int k, Token floor, float best,
                                bool normalises) {
   uint64_t many = floor.Key(), few = Token{best, 0}.Key();
-  uint64_t key = many;  // not always cut.Key(), since -0 has keys that no token takes
+  uint64_t key = many;
   for (int step = 0;; ++step) {
-    const Token cut = Token::FromKey(key);
+    const Token cut = Token::CutAt(key);
     const int count = logits.Gather(cut, normalises && step == 0);
-    if (count <= max(k, kMostListed) && (count >= k || step == 0)) return {cut, count};
+    if (count <= max(k, TeamLogits<T>::kMostListed) && (count >= k || step == 0)) return {cut, count};
     (count > k ? many : few) = key;
     if (few - many <= 1) return {cut, count};  // only if the row changed during the call
     // Halving the values is quicker at first, since half of all keys lie between -2 and 2.
@@ -64,18 +64,24 @@ __global__ __maxnreg__(80) void SampleLogitRows(const LogitsCall<T> call, const 
     top = GatherTopK(logits, k, top.cut, best, normalises);
   }
 
+  const LogitWeights weights = rule.Weights(best);
+  const bool is_listed = top.count <= TeamLogits<T>::kMostListed;
   Token token;
   if (!draws) {
     if (row.team.rank() != 0) return;
     token = row.BestIn(best_span);
-  } else if (top.count <= kMostListed) {
-    const int length = logits.JoinLists();
+  } else if (is_listed && logits.JoinedLength() <= blockDim.x) {
+    logits.JoinLists(1);
     if (row.team.rank() != 0) return;
-    ListPool pool(row.block, storage.list, length, k, rule.Weights(best));
+    ListPool pool(row.block, storage.list, logits.JoinedLength(), k, weights);
     token = DrawFromLogits(pool, top.cut, rule, best, randomness.BitsFor());
   } else {
-    auto pool = logits.Weigh(rule.Weights(best), normalises && k == 0);
-    if (k > 0) pool.Narrow(top.cut, 0, 0);
+    if (is_listed && top.count > k) {
+      logits.JoinLists(row.team.size());
+      top.cut = logits.CutList(top.cut, k);
+    }
+    k > 0 ? logits.WeighBefore(weights, top.cut) : logits.Weigh(weights, normalises);
+    TeamPool pool(row, storage.pool, weights, top.cut);
     token = DrawFromLogits(pool, top.cut, rule, best, randomness.BitsFor());
   }
   if (row.is_leader())

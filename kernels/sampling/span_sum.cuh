@@ -16,7 +16,7 @@ inline constexpr int kTileDepth = 32 / kps::VectorRow<T>::kWidth;
 
 // Calls add(sums, value, its vector's first index) for the values in vectors [begin, end), and
 // returns the N totals. The range is a whole number of tiles.
-template <int N, typename T, typename Add>
+template <int N, kps::Reuse kReuse = kps::Reuse::kLikely, typename T, typename Add>
 __device__ Array<Mass, N> WarpSumVectors(const kps::VectorRow<T>& row, int begin, int end,
                                          Add add) {
   constexpr int kDepth = kTileDepth<T>;
@@ -26,7 +26,7 @@ __device__ Array<Mass, N> WarpSumVectors(const kps::VectorRow<T>& row, int begin
 #pragma unroll 1
   for (int tile = begin; tile < end; tile += kDepth * kps::kWarpSize) {
     kps::WarpFixedPointSum sums[N];
-    row.template WarpForEach<kDepth>(tile,
+    row.template WarpForEach<kDepth, kReuse>(tile,
                                      [&](float value, int first) { add(sums, value, first); });
 #pragma unroll
     for (int i = 0; i < N; ++i) totals[i] += sums[i].Total();
@@ -38,6 +38,20 @@ __device__ Array<Mass, N> WarpSumVectors(const kps::VectorRow<T>& row, int begin
 template <typename T, typename Weights>
 __device__ Mass WarpSumBefore(const kps::VectorRow<T>& row, int begin, int end, Weights weights,
                               Token cut) {
+  // Often so few precede it that it pays to weigh only those.
+  constexpr uint32_t kFewInALane = 6;
+  if (Weights::kAreCostly && end - begin == kTileDepth<T> * kps::kWarpSize) {
+    const auto picks =
+        row.template WarpPick<kTileDepth<T>>(begin, [&](float value) { return value >= cut.value; });
+    if (kps::WarpBallot(picks.count() > kFewInALane) == 0) {
+      Mass mass = 0;
+      row.ForEach(picks, [&](float value, int index) {
+        mass += MassOf(weights(value, Token{value, index}.Precedes(cut)));
+      });
+      return kps::WarpSum(mass);
+    }
+  }
+
   // A tie precedes the cut if its index is lower. Deciding that a vector at a time leaves one
   // comparison per token, and only the ties in the cut's own vector to count separately.
   const int cut_vector = row.VectorOf(cut.index);

@@ -3,12 +3,12 @@
 #pragma once
 
 #include "kernels/sampling/logits.h"
+#include "kernels/sampling/radix_select.cuh"
 #include "kernels/sampling/team_pool.cuh"
+#include "kernels/sampling/top_k_floor.cuh"
 #include "phi/primitives/fast_math.cuh"
 
 namespace phi::sampling {
-
-inline constexpr int kMostListed = 2048;
 
 template <typename T>
 class TeamLogits {
@@ -16,14 +16,22 @@ class TeamLogits {
   using Message = AlignedVector<uint64_t, 2>;
 
  public:
+  static constexpr int kListSize = 2048;
+  static constexpr int kMostListed = kListSize - kMostBlocks;
+
   struct Storage {
     union {
+      TopKFloor::Storage floor;
+      // An empty block's part is one key of padding. Other blocks may begin to fill pool.spans
+      // while this one still reads its list.
+      uint64_t list[kListSize];
       TeamPoolStorage pool;
-      alignas(16) uint64_t list[kMostListed + kMostBlocks];  // a block may pad its part
     };
     Message inboxes[2][kMostBlocks];
+    uint32_t digit_counts[256];
     uint32_t listed;
   };
+  static_assert(sizeof(Storage::list) <= offsetof(TeamPoolStorage, spans));
 
   struct Survey {
     float best;
@@ -31,103 +39,107 @@ class TeamLogits {
     float floor;  // at least k tokens reach it, and seldom many more; or else NaN
   };
 
-  __device__ TeamLogits(TeamRow<T>& row, Storage& storage) : row_(row), storage_(storage) {}
+  // It touches no global memory.
+  __device__ TeamLogits(TeamRow<T>& row, Storage& storage) : row_(row), storage_(storage) {
+    TopKFloor::Prepare(storage.floor);
+  }
 
   // The first pass, and the first exchange, which also brings `other_messages`. k is 0 for none.
   __device__ Survey Scan(int k, int other_messages) {
-    float own_max = NAN;
-    uint64_t best = 0;
-    row_.ForEachOwnSpan([&](int span) {
+    TopKFloor floor(storage_.floor, k);
+    row_.ForEachOwnSpan([&](int span, int turn) {
       float max = NAN;
       ForEachTile(span, [&](int tile) {
         row_.values.template WarpForEach<kTileDepth<T>>(
             tile, [&](float value, int /*first*/) { max = fmaxf(max, value); });
       });
-      own_max = fmaxf(own_max, max);
-      best = ::max(best, Token{max, span}.Key());
+      floor.Add(turn, max);
+      max = kps::WarpMax(max);
+      if (kps::LaneId() == turn) max_of_turn_ = max;
     });
-    const uint32_t floor = k > 0 ? KeyReachedBy(numeric::DivUp(k, row_.team.size()), own_max) : 0;
-    const Message heard = Exchange({{row_.block.Max(best), ~floor}}, other_messages);
+    const uint64_t best = row_.block.Max(Token{max_of_turn_, row_.OwnSpan(kps::LaneId())}.Key());
+    const Message heard = Exchange({{best, 0}}, other_messages + floor.Send(row_.team));
     const Token top = Token::FromKey(kps::WarpMax(heard[0]));
     best_ = top.value;
-    return {top.value, top.index,
-            kps::FromOrderKey(~kps::WarpMax(static_cast<uint32_t>(heard[1])))};
+    return {top.value, top.index, k > 0 ? floor.Find(row_.block, best_) : NAN};
   }
 
   // Counts the tokens that precede `cut`, and lists them in each block as far as there is room.
   __device__ int Gather(Token cut, bool normalises) {
-    if (threadIdx.x == 0) storage_.listed = 0;
+    if (threadIdx.x == 0) storage_.list[0] = storage_.listed = 0;
     __syncthreads();
-    uint64_t count = 0;
     Mass raw = 0;
-    bool has_room = true;
-    row_.ForEachOwnSpan([&](int span) {
-      if (normalises) {
-        float max = NAN;
-        raw += Sum<1>(span, [&](auto& sums, float value, int /*first*/) {
-          max = fmaxf(max, value);
-          sums[0].Add(RawWeight(value));
-        })[0];
-        if (kps::WarpBallot(max >= cut.value) == 0) return;
-      }
-      ForEachTile(span, [&](int tile) {
-        row_.values.template WarpForEachIndexed<kTileDepth<T>>(tile, [&](float value, int index) {
-          if (!(value >= cut.value) || !Token{value, index}.Precedes(cut)) return;
-          ++count;
-          if (!has_room) return;
-          const uint32_t slot = atomicAdd(&storage_.listed, 1);
-          has_room = slot < kMostListed;
-          if (has_room) storage_.list[slot] = Token{value, index}.Key();
-        });
-      });
+    row_.ForEachOwnSpanBackwards([&](int span, int turn) {
+      if (kps::WarpBroadcast(max_of_turn_, turn) >= cut.value) List(span, cut);
+      if (!normalises) return;
+      raw += Sum<1>(span, [&](auto& sums, float value, int /*first*/) {
+        sums[0].Add(RawWeight(value));
+      })[0];
     });
-    if (normalises) raw = SumOfWarps(raw);
-    const Message heard = Exchange({{raw, row_.block.Sum(count)}});
+    raw = SumOfWarps(raw);
+    const uint32_t listed = kps::WarpBroadcast(threadIdx.x == 0 ? storage_.listed : 0, 0);
+    const Message heard = Exchange({{raw, listed}});
     if (normalises) raw_total_ = kps::WarpSum(heard[0]);
-    count_of_block_ = static_cast<uint32_t>(heard[1]);
-    return static_cast<int>(kps::WarpSum(count_of_block_));
+    const auto count = static_cast<uint32_t>(heard[1]);
+    part_of_block_ = kps::LaneId() < row_.team.size() ? max(count, 1U) : 0;
+    return static_cast<int>(kps::WarpSum(count));
   }
 
-  // After a Gather of at most kMostListed: moves the lists to block 0, where it returns their
-  // length with padding. This is the team's last exchange, in which the other blocks receive
-  // nothing.
-  __device__ int JoinLists() {
-    const int rank = row_.team.rank();
-    const uint32_t pairs_of_block = (count_of_block_ + 1) / 2;
-    const int own = kps::WarpBroadcast(count_of_block_, rank);
-    const int pairs = kps::WarpSum(pairs_of_block);
-    if (rank == 0) {
-      if (threadIdx.x == 0 && own % 2 == 1) storage_.list[own] = 0;
-      row_.team.Receive(pairs - (own + 1) / 2);
-      __syncthreads();
-      return 2 * pairs;
+  // After a Gather of at most kMostListed: the length of the blocks' lists together.
+  __device__ int JoinedLength() const { return static_cast<int>(kps::WarpSum(part_of_block_)); }
+
+  // Gives the whole list to the first `receivers` blocks. The others may only exit after it.
+  __device__ void JoinLists(int receivers) {
+    kps::Team& team = row_.team;
+    const int own = kps::WarpBroadcast(part_of_block_, team.rank());
+    const int lower = kps::WarpSum(kps::LaneId() < team.rank() ? part_of_block_ : 0);
+    for (int to = 0; to < receivers; ++to) {
+      // A receiver's own part stays first.
+      const int first = lower + (to > team.rank() ? kps::WarpBroadcast(part_of_block_, to) : 0);
+      for (int i = threadIdx.x; i < own && to != team.rank(); i += blockDim.x)
+        team.Send(to, &storage_.list[first + i], storage_.list[i]);
     }
-    Message* to = reinterpret_cast<Message*>(storage_.list) +
-                  kps::WarpSum(kps::LaneId() < rank ? pairs_of_block : 0);
-    for (int i = 2 * threadIdx.x; i < own; i += 2 * blockDim.x)
-      row_.team.Send(0, to + i / 2, {{storage_.list[i], i + 1 < own ? storage_.list[i + 1] : 0}});
-    return 0;
+    if (team.rank() < receivers) team.Receive(JoinedLength() - own, sizeof(uint64_t));
+  }
+
+  // With the whole list of the tokens that precede `cut`: a cut that only the best k precede.
+  __device__ Token CutList(Token cut, int k) {
+    const int length = JoinedLength();
+    const int bits = 64 - __clzll(Token{best_, 0}.Key() - cut.Key());
+    const auto for_each_from = [&](uint64_t floor, auto visit) {
+      for (int i = threadIdx.x; i < length; i += blockDim.x) {
+        if (storage_.list[i] >= floor) visit(storage_.list[i]);
+      }
+    };
+    return Token::CutAt(
+        RadixSelect(row_.block, storage_.digit_counts, cut.Key(), bits, k, k, for_each_from) - 1);
   }
 
   // Weighs every token.
-  __device__ TeamPool<T, LogitWeights> Weigh(LogitWeights weights, bool normalises) {
+  __device__ void Weigh(LogitWeights weights, bool normalises) {
     Mass raw = 0;
-    row_.ForEachOwnSpan([&](int span) {
-      float max = NAN;
-      const auto weigh = [&](auto& sums, float value, int /*first*/) {
-        max = fmaxf(max, value);
-        sums[0].Add(weights(value));
-        if constexpr (std::extent_v<std::remove_reference_t<decltype(sums)>> == 2)
-          sums[1].Add(RawWeight(value));
-      };
-      Array<Mass, 2> totals =
-          normalises ? Sum<2>(span, weigh) : Array<Mass, 2>{{Sum<1>(span, weigh)[0], 0}};
+    const auto weigh = [&](auto& sums, float value, int /*first*/) {
+      sums[0].Add(weights(value));
+      if constexpr (std::extent_v<std::remove_reference_t<decltype(sums)>> == 2)
+        sums[1].Add(RawWeight(value));
+    };
+    ReportSpans([&](int span, float /*max*/) {
+      if (!normalises) return Sum<1>(span, weigh)[0];
+      const Array<Mass, 2> totals = Sum<2>(span, weigh);
       raw += totals[1];
-      row_.team.WarpSendToAll(&storage_.pool.spans[span], {totals[0], kps::WarpMax(max)});
+      return totals[0];
     });
     const Message heard = Exchange({{SumOfWarps(raw), 0}}, row_.spans.count);
     if (normalises) raw_total_ = kps::WarpSum(heard[0]);
-    return {row_, storage_.pool, weights, Token::LastWithValue(-INFINITY)};
+  }
+
+  __device__ void WeighBefore(LogitWeights weights, Token cut) {
+    ReportSpans([&](int span, float max) {
+      return max >= cut.value
+                 ? WarpSumBefore(row_.values, row_.Begin(span), row_.Begin(span + 1), weights, cut)
+                 : 0;
+    });
+    row_.team.Receive(row_.spans.count);
   }
 
   // After a pass that normalised. The best token's own 1 is left out of the sum that is rounded.
@@ -145,9 +157,30 @@ class TeamLogits {
       visit(tile);
   }
 
+  __device__ void List(int span, Token cut) {
+    ForEachTile(span, [&](int tile) {
+      const auto picks = row_.values.template WarpPick<kTileDepth<T>>(
+          tile, [&](float value) { return value >= cut.value; });
+      row_.values.ForEach(picks, [&](float value, int index) {
+        if (!Token{value, index}.Precedes(cut)) return;
+        const uint32_t slot = atomicAdd(&storage_.listed, 1);
+        if (slot < kListSize) storage_.list[slot] = Token{value, index}.Key();
+      });
+    });
+  }
+
+  // Sends what a TeamPool starts from.
+  template <typename MassOfSpan>
+  __device__ void ReportSpans(MassOfSpan mass_of) {
+    row_.ForEachOwnSpanBackwards([&](int span, int turn) {
+      const float max = kps::WarpBroadcast(max_of_turn_, turn);
+      row_.team.WarpSendToAll(&storage_.pool.spans[span], {mass_of(span, max), max});
+    });
+  }
+
   template <int N, typename Add>
   __device__ Array<Mass, N> Sum(int span, Add add) const {
-    return WarpSumVectors<N>(row_.values, row_.Begin(span), row_.Begin(span + 1), add);
+    return WarpSumVectors<N, kps::Reuse::kLast>(row_.values, row_.Begin(span), row_.Begin(span + 1), add);
   }
 
   // It bears on no token, so it need not be the CPU's.
@@ -157,17 +190,6 @@ class TeamLogits {
 
   __device__ Mass SumOfWarps(Mass of_warp) {
     return row_.block.Sum(kps::LaneId() == 0 ? of_warp : 0);
-  }
-
-  // The leading bits of the largest key that `quota` of the block's threads reach; 0 for none.
-  __device__ static uint32_t KeyReachedBy(int quota, float own) {
-    const uint32_t own_key = kps::OrderKey(own);
-    uint32_t key = 0;
-#pragma unroll 1
-    for (uint32_t bit = 1U << 31; bit >= 1U << 12; bit /= 2) {
-      if (__syncthreads_count(own_key >= (key | bit)) >= quota) key |= bit;
-    }
-    return key;
   }
 
   // Lane i gets the message of block i, or else zeros. A block barrier must come before each call.
@@ -181,9 +203,10 @@ class TeamLogits {
 
   TeamRow<T>& row_;
   Storage& storage_;
+  float max_of_turn_ = NAN;  // in lane i, the maximum of the span that its warp reads in turn i
   float best_ = 0;
   Mass raw_total_ = 0;
-  uint32_t count_of_block_ = 0;  // in lane i, that of block i
+  uint32_t part_of_block_ = 0;  // in lane i, the length of block i's list
 };
 
 }  // namespace phi::sampling

@@ -20,8 +20,8 @@ struct alignas(16) SpanReport {
 };
 
 struct TeamPoolStorage {
-  SpanReport spans[kMaxTeamBlockThreads];
   SpanReport rereads[2][kMaxTeamBlockThreads];
+  SpanReport spans[kMaxTeamBlockThreads];
 };
 
 template <typename T, typename Weights>
@@ -128,7 +128,7 @@ class TeamPool {
   // One exchange: the exact mass ahead of `cut` in each span of [first, last).
   __device__ const SpanReport* Reread(int first, int last, Token cut) {
     SpanReport* inbox = storage_.rereads[row_.team.parity()];
-    for (int span = first + row_.team.warp_id(); span < last; span += row_.team.warp_count()) {
+    for (int span = first + row_.warp; span < last; span += row_.team.warp_count()) {
       const Mass mass = MayPrecede(span, cut) ? WarpSumBefore(row_.values, row_.Begin(span),
                                                               row_.Begin(span + 1), weights_, cut)
                                               : 0;

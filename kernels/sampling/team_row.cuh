@@ -19,15 +19,25 @@ template <typename T>
 struct TeamRow {
   // It touches no global memory.
   __device__ TeamRow(TeamRowStorage& storage, const T* row, int size, const Spans& spans)
-      : team(storage.team), block(storage.block), values(row, size, T(NAN)), spans(spans) {}
+      : team(storage.team), block(storage.block), values(row, size, T(NAN)), spans(spans), warp(kps::WarpBroadcast(team.warp_id(), 0)) {}
 
   __device__ bool is_leader() const { return team.rank() == 0 && threadIdx.x == 0; }
   // A span's first vector.
   __device__ int Begin(int span) const { return span * spans.vectors; }
 
+  // The span that this warp reads in a turn. It has at most 32.
+  __device__ int OwnSpan(int turn) const { return warp + turn * team.warp_count(); }
+
+  // Calls visit(span, turn).
   template <typename Visit>
-  __device__ void ForEachOwnSpan(Visit visit) const {
-    for (int span = team.warp_id(); span < spans.count; span += team.warp_count()) visit(span);
+  __device__ void ForEachOwnSpan(Visit visit) {
+    for (turns_ = 0; OwnSpan(turns_) < spans.count; ++turns_) visit(OwnSpan(turns_), turns_);
+  }
+
+  // For a later pass: the spans read last are the likeliest to be in a cache.
+  template <typename Visit>
+  __device__ void ForEachOwnSpanBackwards(Visit visit) const {
+    for (int turn = turns_ - 1; turn >= 0; --turn) visit(OwnSpan(turn), turn);
   }
 
   // Every thread of the block must call it.
@@ -46,6 +56,11 @@ struct TeamRow {
   kps::BlockCollectives block;
   const kps::VectorRow<T> values;  // padded with NaN, which has no mass and is no maximum
   const Spans spans;
+  // In the team. Once broadcast, it and all that follows from it can stay in uniform registers.
+  const int warp;
+
+ private:
+  int turns_ = 0;
 };
 
 }  // namespace phi::sampling

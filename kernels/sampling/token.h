@@ -27,6 +27,8 @@ HOSTDEVICE inline Mass MassOf(float q) {
 
 // How much a row's values weigh, from 0 to 1. These are probabilities already.
 struct ProbabilityWeights {
+  static constexpr bool kAreCostly = false;
+
   HOSTDEVICE float operator()(float value, bool is_kept = true) const {
 #ifdef __CUDA_ARCH__
     return __saturatef(value * static_cast<float>(is_kept));
@@ -54,6 +56,12 @@ struct Token {
   HOSTDEVICE static Token FromKey(uint64_t key) {
     return {kps::FromOrderKey(static_cast<uint32_t>(key >> kIndexBits)),
             kMaxVocabulary - static_cast<int>(key & kMaxVocabulary)};
+  }
+
+  // The tokens with larger keys precede it, even if no token could have this one.
+  HOSTDEVICE static Token CutAt(uint64_t key) {
+    const bool is_minus_zero = key >> kIndexBits == kps::OrderKey(0) - 1;
+    return is_minus_zero ? LastWithValue(0) : FromKey(key);
   }
 
   // Every token of at least this value precedes it.

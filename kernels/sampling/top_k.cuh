@@ -3,6 +3,7 @@
 // floor. Otherwise radix selection does, in at most five more, since every token's key is unique.
 #pragma once
 
+#include "kernels/sampling/radix_select.cuh"
 #include "kernels/sampling/top_p_sampling_call.h"
 #include "phi/primitives/block.cuh"
 #include "phi/primitives/dependent_launch.cuh"
@@ -15,8 +16,7 @@ static_assert(kTopKThreads >= kMaxTopK);
 
 template <typename T>
 class BlockTopK {
-  static constexpr int kDigitBits = 12;
-  static constexpr int kBins = 1 << kDigitBits;
+  static constexpr int kBins = 1 << 12;
   static constexpr uint32_t kMaxSorted = 2 * kMaxTopK;
 
  public:
@@ -34,7 +34,10 @@ class BlockTopK {
   __device__ const uint64_t* Select() {
     const uint64_t rough_floor = RoughFloor();
     uint32_t count = Gather(rough_floor);
-    if (count > kMaxSorted) count = Gather(RadixFloor(rough_floor));
+    if (count > kMaxSorted) {
+      count = Gather(RadixSelect(block_, storage_.counts, rough_floor, Token::kKeyBits, k_, kMaxSorted,
+                                 [&](uint64_t floor, auto visit) { ForEachKeyFrom(floor, visit); }));
+    }
     // The atomics decided only where each key starts; the sort decides where it ends.
     kps::BlockSortDescending(storage_.keys, min(1U << (32 - __clz(count - 1)), kMaxSorted));
     return storage_.keys;
@@ -87,42 +90,6 @@ class BlockTopK {
     });
     __syncthreads();
     return storage_.gathered;
-  }
-
-  __device__ uint64_t RadixFloor(uint64_t rough_floor) {
-    constexpr int kBinsPerThread = kBins / kTopKThreads;
-    // The k-th key lies in the bin [floor, floor + 2^shift).
-    struct Bin {
-      uint64_t floor;
-      uint32_t above;    // keys past the bin
-      uint32_t through;  // those, and the bin's own
-    } bin{rough_floor, 0, UINT32_MAX};
-    for (int shift = Token::kKeyBits; bin.through > kMaxSorted && shift > 0;) {
-      const int outer_shift = shift;
-      shift = max(shift - kDigitBits, 0);
-      for (int i = threadIdx.x; i < kBins; i += kTopKThreads) storage_.counts[i] = 0;
-      __syncthreads();
-      ForEachKeyFrom(bin.floor, [&](uint64_t key) {
-        const uint64_t excess = key - bin.floor;
-        if (excess >> outer_shift == 0) atomicAdd(&storage_.counts[excess >> shift], 1);
-      });
-      __syncthreads();
-
-      const int top = kBins - 1 - threadIdx.x * kBinsPerThread;  // thread 0 has the top digits
-      uint32_t mine = 0;
-      for (int i = 0; i < kBinsPerThread; ++i) mine += storage_.counts[top - i];
-      uint32_t above = bin.above + block_.ExclusiveSum(mine).before;
-      Bin next{};
-      for (int i = 0; i < kBinsPerThread; ++i) {
-        const uint32_t through = above + storage_.counts[top - i];
-        if (above < k_ && k_ <= through) {
-          next = {bin.floor + (static_cast<uint64_t>(top - i) << shift), above, through};
-        }
-        above = through;
-      }
-      bin = block_.Broadcast(next.through != 0, next);
-    }
-    return bin.floor;
   }
 
   Storage& storage_;

@@ -27,7 +27,7 @@ __global__ __maxnreg__(80) void TopPRows(const TopPCall<T> call, const Spans spa
   randomness.Send(row.team, call, index);
 
   constexpr ProbabilityWeights kWeights;
-  row.ForEachOwnSpan([&](int span) {
+  row.ForEachOwnSpan([&](int span, int /*turn*/) {
     float max = NAN;
     const Mass mass = WarpSumVectors<1>(row.values, row.Begin(span), row.Begin(span + 1),
                                         [&](auto& sums, float value, int /*first*/) {

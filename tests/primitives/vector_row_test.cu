@@ -31,6 +31,10 @@ __global__ void CountVisits(const T* data, int size, int* counts) {
     });
     row.template WarpForEachIndexed<2>(
         tile, [&](T value, int index) { count(value, value == index + 1, 100); });
+    for (const int parity : {0, 1}) {
+      row.ForEach(row.template WarpPick<2>(tile, [&](T value) { return value != 0 && value % 2 == parity; }),
+                  [&](T value, int index) { count(value, value == index + 1, 1000); });
+    }
   }
 }
 
@@ -39,7 +43,7 @@ void ExpectEachElementVisitedOnce(const GPUContext& ctx) {
   for (const int size : {1, 2, 3, 7, 8, 9, 255, 256, 257, 511, 512, 1025}) {
     std::vector<T> values(size);
     std::iota(values.begin(), values.end(), 1);
-    std::vector<int> expected(size, 111);
+    std::vector<int> expected(size, 1111);
     expected.push_back(0);
     for (int shift = 0; shift < kps::VectorRow<T>::kWidth; ++shift) {
       GuardedTensor row(ctx, {CppTypeToDataType<T>::Type(), {size}}, shift);
