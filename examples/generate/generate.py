@@ -46,6 +46,8 @@ def main() -> None:
     add("--min-p", type=float, default=0, help="0 is no limit")
     add("--seed", type=int, default=0, help="the same seed gives the same text")
     options = parser.parse_args()
+    if abs(options.top_k) >= 2**31 or abs(options.seed) >= 2**63:
+        parser.error("--top-k must fit in 32 bits, and --seed in 64")
 
     try:
         tokenizer = AutoTokenizer.from_pretrained(options.model)

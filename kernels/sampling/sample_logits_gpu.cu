@@ -1,6 +1,7 @@
 // One launch, with a team of blocks for each row. A first pass finds the row's maximum, on which
 // all weights depend. A second, from L2, either weighs the row for a TeamPool or, for a top-k,
-// gathers the few tokens that can matter, with which one block finishes.
+// lists the few tokens that can matter. One block finishes with those or, if k is too large for
+// that, they give the cut of a TeamPool.
 #include "kernels/sampling/list_pool.cuh"
 #include "kernels/sampling/sample_logits_call.h"
 #include "kernels/sampling/team_launch.cuh"
@@ -26,11 +27,13 @@ __device__ Gathered GatherTopK(TeamLogits<T>& logits, int k, Token floor, float 
   for (int step = 0;; ++step) {
     const Token cut = Token::CutAt(key);
     const int count = logits.Gather(cut, normalises && step == 0);
-    if (count <= max(k, TeamLogits<T>::kMostListed) && (count >= k || step == 0)) return {cut, count};
+    if (count <= max(k, TeamLogits<T>::kMostListed) && (count >= k || step == 0))
+      return {cut, count};
     (count > k ? many : few) = key;
     if (few - many <= 1) return {cut, count};  // only if the row changed during the call
     // Halving the values is quicker at first, since half of all keys lie between -2 and 2.
-    key = Token::LastWithValue(Token::FromKey(many).value / 2 + Token::FromKey(few).value / 2).Key();
+    key =
+        Token::LastWithValue(Token::FromKey(many).value / 2 + Token::FromKey(few).value / 2).Key();
     if (step >= 16 || key <= many || key >= few) key = many + (few - many) / 2;
   }
 }
@@ -70,17 +73,22 @@ __global__ __maxnreg__(80) void SampleLogitRows(const LogitsCall<T> call, const 
   if (!draws) {
     if (row.team.rank() != 0) return;
     token = row.BestIn(best_span);
-  } else if (is_listed && logits.JoinedLength() <= blockDim.x) {
+  } else if (is_listed && min(k, top.count) <= blockDim.x) {
     logits.JoinLists(1);
     if (row.team.rank() != 0) return;
-    ListPool pool(row.block, storage.list, logits.JoinedLength(), k, weights);
+    const auto [keys, length] = logits.ShortlistOfBest(k, top.cut, top.count);
+    ListPool pool(row.block, keys, length, k, weights);
     token = DrawFromLogits(pool, top.cut, rule, best, randomness.BitsFor());
   } else {
     if (is_listed && top.count > k) {
       logits.JoinLists(row.team.size());
-      top.cut = logits.CutList(top.cut, k);
+      top.cut = logits.CutOfBest(k, top.cut);
     }
-    k > 0 ? logits.WeighBefore(weights, top.cut) : logits.Weigh(weights, normalises);
+    if (k > 0) {
+      logits.WeighBefore(weights, top.cut);
+    } else {
+      logits.Weigh(weights, normalises);
+    }
     TeamPool pool(row, storage.pool, weights, top.cut);
     token = DrawFromLogits(pool, top.cut, rule, best, randomness.BitsFor());
   }
@@ -92,7 +100,7 @@ __global__ __maxnreg__(80) void SampleLogitRows(const LogitsCall<T> call, const 
 
 template <typename T>
 void SampleRows(const GPUContext& ctx, const LogitsCall<T>& call) {
-  LaunchTeams<SampleLogitRows<T>>(ctx, "sample_logits", call);
+  LaunchTeams<SampleLogitRows<T>>(ctx, "sample_logits", call, /*passes=*/2);
 }
 
 template void SampleRows(const GPUContext&, const LogitsCall<float>&);

@@ -28,10 +28,18 @@ class TeamLogits {
       TeamPoolStorage pool;
     };
     Message inboxes[2][kMostBlocks];
-    uint32_t digit_counts[256];
+    union {
+      uint32_t digit_counts[256];
+      uint64_t shortlist[kMaxTeamBlockThreads];
+    };
     uint32_t listed;
   };
   static_assert(sizeof(Storage::list) <= offsetof(TeamPoolStorage, spans));
+
+  struct Shortlist {
+    uint64_t* keys;
+    int length;
+  };
 
   struct Survey {
     float best;
@@ -66,29 +74,26 @@ class TeamLogits {
 
   // Counts the tokens that precede `cut`, and lists them in each block as far as there is room.
   __device__ int Gather(Token cut, bool normalises) {
+    __syncthreads();
     if (threadIdx.x == 0) storage_.list[0] = storage_.listed = 0;
     __syncthreads();
     Mass raw = 0;
     row_.ForEachOwnSpanBackwards([&](int span, int turn) {
       if (kps::WarpBroadcast(max_of_turn_, turn) >= cut.value) List(span, cut);
       if (!normalises) return;
-      raw += Sum<1>(span, [&](auto& sums, float value, int /*first*/) {
-        sums[0].Add(RawWeight(value));
-      })[0];
+      raw += Sum<1>(
+          span, [&](auto& sums, float value, int /*first*/) { sums[0].Add(RawWeight(value)); })[0];
     });
     raw = SumOfWarps(raw);
-    const uint32_t listed = kps::WarpBroadcast(threadIdx.x == 0 ? storage_.listed : 0, 0);
-    const Message heard = Exchange({{raw, listed}});
+    const Message heard = Exchange({{raw, storage_.listed}});
     if (normalises) raw_total_ = kps::WarpSum(heard[0]);
     const auto count = static_cast<uint32_t>(heard[1]);
     part_of_block_ = kps::LaneId() < row_.team.size() ? max(count, 1U) : 0;
     return static_cast<int>(kps::WarpSum(count));
   }
 
-  // After a Gather of at most kMostListed: the length of the blocks' lists together.
-  __device__ int JoinedLength() const { return static_cast<int>(kps::WarpSum(part_of_block_)); }
-
-  // Gives the whole list to the first `receivers` blocks. The others may only exit after it.
+  // After a Gather of at most kMostListed: gives the whole list to the first `receivers` blocks.
+  // Any others must then exit.
   __device__ void JoinLists(int receivers) {
     kps::Team& team = row_.team;
     const int own = kps::WarpBroadcast(part_of_block_, team.rank());
@@ -102,17 +107,22 @@ class TeamLogits {
     if (team.rank() < receivers) team.Receive(JoinedLength() - own, sizeof(uint64_t));
   }
 
-  // With the whole list of the tokens that precede `cut`: a cut that only the best k precede.
-  __device__ Token CutList(Token cut, int k) {
-    const int length = JoinedLength();
-    const int bits = 64 - __clzll(Token{best_, 0}.Key() - cut.Key());
-    const auto for_each_from = [&](uint64_t floor, auto visit) {
-      for (int i = threadIdx.x; i < length; i += blockDim.x) {
-        if (storage_.list[i] >= floor) visit(storage_.list[i]);
-      }
-    };
-    return Token::CutAt(
-        RadixSelect(row_.block, storage_.digit_counts, cut.Key(), bits, k, k, for_each_from) - 1);
+  // These two need the whole list, of the `count` tokens that precede `cut`.
+
+  // A cut that only the best k precede.
+  __device__ Token CutOfBest(int k, Token cut) { return Token::CutAt(Select(k, k, cut) - 1); }
+
+  // At most one key for each thread, among them the best k, and perhaps padding.
+  __device__ Shortlist ShortlistOfBest(int k, Token cut, int count) {
+    if (JoinedLength() <= blockDim.x) return {storage_.list, JoinedLength()};
+    const uint64_t floor = count > blockDim.x ? Select(k, blockDim.x, cut) : 1;
+    __syncthreads();
+    if (threadIdx.x == 0) storage_.listed = 0;
+    __syncthreads();
+    ForEachListed(floor,
+                  [&](uint64_t key) { storage_.shortlist[atomicAdd(&storage_.listed, 1)] = key; });
+    __syncthreads();
+    return {storage_.shortlist, static_cast<int>(storage_.listed)};
   }
 
   // Weighs every token.
@@ -169,6 +179,22 @@ class TeamLogits {
     });
   }
 
+  __device__ int JoinedLength() const { return static_cast<int>(kps::WarpSum(part_of_block_)); }
+
+  template <typename Visit>
+  __device__ void ForEachListed(uint64_t floor, Visit visit) const {
+    const int length = JoinedLength();
+    for (int i = threadIdx.x; i < length; i += blockDim.x) {
+      if (storage_.list[i] >= floor) visit(storage_.list[i]);
+    }
+  }
+
+  __device__ uint64_t Select(int k, int most, Token cut) {
+    const int bits = 64 - __clzll(Token{best_, 0}.Key() - cut.Key());
+    return RadixSelect(row_.block, storage_.digit_counts, cut.Key(), bits, k, most,
+                       [&](uint64_t floor, auto visit) { ForEachListed(floor, visit); });
+  }
+
   // Sends what a TeamPool starts from.
   template <typename MassOfSpan>
   __device__ void ReportSpans(MassOfSpan mass_of) {
@@ -180,7 +206,8 @@ class TeamLogits {
 
   template <int N, typename Add>
   __device__ Array<Mass, N> Sum(int span, Add add) const {
-    return WarpSumVectors<N, kps::Reuse::kLast>(row_.values, row_.Begin(span), row_.Begin(span + 1), add);
+    return WarpSumVectors<N, kps::Reuse::kLast>(row_.values, row_.Begin(span), row_.Begin(span + 1),
+                                                add);
   }
 
   // It bears on no token, so it need not be the CPU's.

@@ -24,6 +24,7 @@ struct TeamProblem {
   int64_t rows;
   int row_vectors;
   int tile_vectors;
+  int passes;  // over every row
   int sm_count;
   int max_cluster_blocks;
 };
@@ -35,7 +36,10 @@ inline TeamPlan PlanTeams(const TeamProblem& problem) {
   // With few rows, time is latency, so each warp gets one tile. With many, a warp takes 8 KiB or
   // more: fewer warps then repeat a row's serial steps, yet the rows in flight still fit in L2.
   const bool is_few = problem.rows * tiles <= int64_t{32} * problem.sm_count;
-  const int warps = is_few ? tiles : divide_up(problem.row_vectors, 512);
+  // Each pass adds such steps, so with rows to spare a warp takes that much for each.
+  const bool has_spare_rows = 2 * problem.rows >= 3 * problem.sm_count;
+  const int warps =
+      is_few ? tiles : divide_up(problem.row_vectors, 512 * (has_spare_rows ? problem.passes : 1));
   const int max_blocks = std::min(problem.max_cluster_blocks, is_few ? 16 : 8);
   // Eight warps to a block, or four busy ones while SMs would otherwise stand idle.
   int blocks = 1;

@@ -49,7 +49,7 @@ __global__ __maxnreg__(80) void TopPRows(const TopPCall<T> call, const Spans spa
 
 template <typename T>
 void SampleRows(const GPUContext& ctx, const TopPCall<T>& call) {
-  LaunchTeams<TopPRows<T>>(ctx, "top_p_sampling", call);
+  LaunchTeams<TopPRows<T>>(ctx, "top_p_sampling", call, /*passes=*/1);
 }
 
 template <typename T>

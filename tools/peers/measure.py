@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 
-from . import attention, bert, elementwise, encoder, fills, moe, norm, reduce, sampling, timing
+from . import attention, bert, elementwise, encoder, fills, logits, moe, norm, reduce, sampling, timing
 
-FAMILIES = [sampling, norm, reduce, moe, attention, encoder, bert, fills, elementwise]
+FAMILIES = [sampling, logits, norm, reduce, moe, attention, encoder, bert, fills, elementwise]
 
 
 def measure(results: dict[str, Any], filters: list[str]) -> None:

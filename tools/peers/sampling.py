@@ -10,6 +10,9 @@ from phi_kernels import ops
 from .timing import Inputs, Table
 
 P = 0.9
+# None if it is not installed.
+flashinfer: Any = importlib.util.find_spec("flashinfer") and importlib.import_module("flashinfer")
+_OFFSETS = itertools.count(step=1 << 16)
 
 
 def make_inputs(rows: int, vocabulary: int) -> Inputs:
@@ -30,16 +33,13 @@ def with_torch(x: Any, ps: Any) -> Any:
     return order.gather(-1, torch.searchsorted(running, target).minimum(last))
 
 
-def with_flashinfer() -> Callable[..., Any] | None:
-    if importlib.util.find_spec("flashinfer") is None:
-        return None
-    import flashinfer.sampling
+def fresh_seeding() -> dict[str, int]:
+    """FlashInfer's default generator cannot be read during a capture."""
+    return {"seed": 1, "offset": next(_OFFSETS)}
 
-    # Its default generator cannot be read during a capture.
-    offsets = itertools.count(step=1 << 16)
-    return lambda x, ps: flashinfer.sampling.top_p_sampling_from_probs(
-        x, ps, seed=1, offset=next(offsets)
-    )
+
+def with_flashinfer(x: Any, ps: Any) -> Any:
+    return flashinfer.sampling.top_p_sampling_from_probs(x, ps, **fresh_seeding())
 
 
 def check(inputs: Inputs, ids: Any) -> None:
@@ -72,7 +72,7 @@ TABLES = [
         make_inputs=make_inputs,
         contenders={
             "libphi": with_libphi,
-            "FlashInfer": with_flashinfer(),
+            "FlashInfer": with_flashinfer if flashinfer else None,
             "PyTorch eager": with_torch,
             "torch.compile": torch.compile(with_torch, dynamic=False),
         },

@@ -61,9 +61,17 @@ class LogitSampler {
 
 // One for each route through the kernel.
 inline std::vector<Request> MixedRequests() {
-  return {{0.8F, 50, 0.9F}, {0.8F, 0, 0.9F},        {0},          {1.3F, 1000, 1, 0.001F},
-          {1, 2},           {0.7F, 0, 0.95F, 0.02F}, {2, 3000, 0.5}, {1},
-          {1.5, 0, 0.1F},   {3, 300, 0.3F},          {1, 1}};
+  return {{0.8F, 50, 0.9F},
+          {0.8F, 0, 0.9F},
+          {0},
+          {1.3F, 1000, 1, 0.001F},
+          {1, 2},
+          {0.7F, 0, 0.95F, 0.02F},
+          {2, 3000, 0.5},
+          {1},
+          {1.5, 0, 0.1F},
+          {3, 240, 0.3F},
+          {1, 1}};
 }
 
 }  // namespace phi::test

@@ -86,7 +86,7 @@ TEST_P(LogitDraws, KeepExactlyKTokensAtEveryK) {
   }
   for (const Row& row : {GaussianRow(size, 1, 4), rising, two_levels, zeros}) {
     const std::vector<int> ranking = Ranking(Rounded(row));
-    for (const int k : {2, 31, 257, 1024, 2047, 2048, 2049, 5000, size - 1}) {
+    for (const int k : {2, 31, 250, 256, 257, 1024, 2032, 2033, 2049, 5000, size - 1}) {
       if (k >= size) continue;
       const Row counts = Counts(row, {INFINITY, k}, DataType::FLOAT32, 20 * k);
       for (int rank = 0; rank < size; ++rank)
