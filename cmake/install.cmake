@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(phi_info PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
-install(TARGETS phi EXPORT phi INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS phi paddle_compat EXPORT phi INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS phi_info)
 install(DIRECTORY include/phi/ primitives funcs DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/phi
         FILES_MATCHING PATTERN *.h PATTERN *.cuh)

@@ -46,7 +46,7 @@ function(phi_add_objects name)
 endfunction()
 
 set(PHI_OBJECTS "")
-phi_glob_sources(runtime_sources common core core/c_api)
+phi_glob_sources(runtime_sources common core core/c_api compat)
 if(PHI_HAS_CUDA)
   list(FILTER runtime_sources EXCLUDE REGEX "/no_gpu\\.cc$")
 endif()
@@ -95,3 +95,10 @@ target_compile_features(phi PUBLIC cxx_std_17)
 # The primitives that take a std::tuple call its constexpr functions on the device.
 target_compile_options(phi INTERFACE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--expt-relaxed-constexpr>)
 set_target_properties(phi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# For files ported from Paddle, which may test these macros before their first include.
+add_library(paddle_compat INTERFACE)
+add_library(phi::paddle_compat ALIAS paddle_compat)
+target_link_libraries(paddle_compat INTERFACE phi)
+target_compile_definitions(paddle_compat INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:PADDLE_WITH_CUDA>)
+target_compile_options(paddle_compat INTERFACE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda>)

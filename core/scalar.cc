@@ -34,6 +34,7 @@ Scalar::Scalar(const std::string& text) : Scalar(ParseNumber(text)) {}
 
 std::ostream& operator<<(std::ostream& out, const Scalar& scalar) {
   std::visit([&](auto value) { out << value; }, scalar.value_);
+  if (scalar.imag_ != 0) out << Sprintf(scalar.imag_ < 0 ? "%gi" : "+%gi", scalar.imag_);
   return out;
 }
 

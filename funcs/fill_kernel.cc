@@ -1,5 +1,6 @@
 #include "phi/funcs/fill.h"
 
+#include "phi/common/complex.h"
 #include "phi/core/argument_checks.h"
 #include "phi/funcs/element_map.h"
 
@@ -34,10 +35,13 @@ void set_constant(const DeviceContext& ctx, DenseTensor* tensor, const Scalar& v
   const ArgumentChecks check("set_constant");
   check.That(tensor != nullptr, "the tensor is null");
   check.Contiguous("the tensor", tensor);
-  VisitDataType(tensor->dtype(), [&](auto zero) {
+  const auto fill = [&](auto zero) {
     using T = decltype(zero);
     Fill(ctx, ctx.Alloc<T>(tensor), tensor->numel(), value.to<T>());
-  });
+  };
+  if (tensor->dtype() == DataType::COMPLEX64) return fill(complex64());
+  if (tensor->dtype() == DataType::COMPLEX128) return fill(complex128());
+  VisitDataType(tensor->dtype(), fill);
 }
 
 }  // namespace phi::funcs

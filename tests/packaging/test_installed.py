@@ -25,6 +25,16 @@ def test_the_bert_example_needs_only_the_installed_tree(run, build_project, sour
     assert " 1  1.000  1.000  'the cat'" in output
 
 
+def test_kernels_in_paddles_manner_need_only_the_installed_tree(
+    run, build_project, source, build, prefix
+):
+    if not (build / "lib/libported_kernels.so").exists():
+        pytest.skip("this build has no CUDA")
+    ported = build_project(source / "tests/compat/ported", f"-DCMAKE_PREFIX_PATH={prefix}")
+    output = run(prefix / "bin/phi_info", "--plugin", ported / "libported_kernels.so")
+    assert all(name in output for name in ("bag_sum", "duplicate", "join_rows", "scale_where"))
+
+
 def test_a_c99_program_builds_with_pkg_config(run, source, prefix, plugin, tmp_path):
     libraries = library_folder(prefix)
     flags = run("pkg-config", "--cflags", "--libs", "phi", PKG_CONFIG_PATH=libraries / "pkgconfig")

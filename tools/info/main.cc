@@ -102,6 +102,17 @@ void PrintPlain(const std::string& name, const OpText& op) {
   for (const phi::KernelKey& key : phi::FindOp(name).keys()) std::cout << "    " << key << '\n';
 }
 
+// Such as those ported from Paddle.
+void PrintKernelsWithoutSchemas() {
+  for (const auto& [name, kernels] : phi::KernelFactory::Instance().kernels()) {
+    const phi_op* op = nullptr;
+    if (phi_op_find(name.c_str(), &op) == PHI_OK) continue;
+    std::cout << '\n'
+              << name << "\n  It has no schema; call it through KernelFactory.\n  Kernels:\n";
+    for (const auto& [key, kernel] : kernels) std::cout << "    " << key << '\n';
+  }
+}
+
 // It lists dtypes rather than keys, so that the page is the same in every build.
 void PrintMarkdown(const std::string& name, const OpText& op) {
   std::set<phi::DataType> dtypes;
@@ -142,6 +153,7 @@ void Main(const std::vector<std::string>& words) {
   for (const std::string& name : names.empty() ? phi::ListOps() : names) {
     (as_markdown ? PrintMarkdown : PrintPlain)(name, Describe(name));
   }
+  if (!as_markdown && names.empty()) PrintKernelsWithoutSchemas();
 }
 
 }  // namespace

@@ -68,7 +68,6 @@ struct DataTypeToCppType;
     using type = CppType;                                       \
   };
 PHI_FOR_EACH_DATA_TYPE(PHI_MAP_DATA_TYPE)
-#undef PHI_MAP_DATA_TYPE
 
 template <typename T>
 inline constexpr DataType kDataTypeOf = CppTypeToDataType<T>::Type();

@@ -8,6 +8,11 @@
 
 #include "phi/common/float_format.h"
 
+// NOLINTBEGIN(bugprone-reserved-identifier): they are CUDA's, whose headers are not needed here.
+struct __half;
+struct __nv_bfloat16;
+// NOLINTEND(bugprone-reserved-identifier)
+
 namespace phi {
 namespace detail {
 
@@ -22,7 +27,9 @@ struct NarrowFloat {
   template <typename Number, typename = std::enable_if_t<std::is_convertible_v<Number, double>>>
   HOSTDEVICE explicit NarrowFloat(Number value) : x(Encode(value)) {}
 
-  template <typename Number, typename = std::enable_if_t<std::is_arithmetic_v<Number>>>
+  template <typename Number, typename = std::enable_if_t<std::is_arithmetic_v<Number> ||
+                                                         std::is_same_v<Number, __half> ||
+                                                         std::is_same_v<Number, __nv_bfloat16>>>
   HOSTDEVICE NarrowFloat& operator=(Number value) {
     x = Encode(value);
     return *this;
@@ -36,6 +43,15 @@ struct NarrowFloat {
 
   // Comparisons, and arithmetic with other types, go through this conversion.
   HOSTDEVICE operator float() const { return Format::Decode(x); }
+
+  template <typename Half = __half>
+  HOSTDEVICE Half to_half() const {
+    return Half(Format::Decode(x));
+  }
+  template <typename Half = __nv_bfloat16>
+  HOSTDEVICE Half to_nv_bfloat16() const {
+    return to_half<Half>();
+  }
 
   HOSTDEVICE friend Self operator-(Self a) { return FromBits(a.x ^ Format::kSign); }
   HOSTDEVICE friend Self operator+(Self a, Self b) { return Self(float{a} + float{b}); }

@@ -1,6 +1,7 @@
 // The primitives, with the unprefixed macros and aliases that Paddle's kernels write around them.
 #pragma once
 
+#include "phi/compat/macros.h"
 #include "phi/core/gpu_context.h"
 #include "phi/primitives/kps.cuh"
 
@@ -26,10 +27,6 @@
 #define _ptr_
 #define __simd__  // NOLINT(bugprone-reserved-identifier)
 
-#define DEVICE __device__
-#define HOST __host__
-#define UNUSED __attribute__((unused))
-#define UNLIKELY(condition) PHI_UNLIKELY(condition)
 #define CREATE_SHFL_MASK(mask, predicate) (mask) = ::phi::kps::WarpBallot(predicate)
 
 namespace phi::kps {

@@ -22,6 +22,12 @@ enum class DataLayout : uint8_t {
   NUM_DATA_LAYOUTS = 10,
   ANY = UNDEFINED,
   ALL_LAYOUT = UNDEFINED,
+  kAnyLayout = UNDEFINED,
+  kNHWC = NHWC,
+  kNCHW = NCHW,
+  kNCDHW = NCDHW,
+  kNDHWC = NDHWC,
+  kMKLDNN = ONEDNN,
 };
 
 PHI_API std::string DataLayoutToString(DataLayout layout);

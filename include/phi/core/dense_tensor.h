@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "phi/common/data_type.h"
 #include "phi/core/allocator.h"
@@ -11,6 +12,9 @@
 #include "phi/core/ddim.h"
 
 namespace phi {
+
+// Nested sequence offsets. Ported kernels pass them on; libphi never reads them.
+using LoD = std::vector<std::vector<size_t>>;
 
 struct PHI_API DenseTensorMeta {
   DenseTensorMeta() = default;
@@ -28,7 +32,8 @@ struct PHI_API DenseTensorMeta {
   DDim strides;  // in elements; never negative
   DataType dtype = DataType::UNDEFINED;
   DataLayout layout = DataLayout::NCHW;
-  size_t offset = 0;  // in bytes, from the start of the allocation
+  bool is_scalar = false;  // for ported kernels; libphi goes by the rank
+  size_t offset = 0;       // in bytes, from the start of the allocation
 };
 
 // A typed, shaped view of an allocation. Copies share the memory.
@@ -98,6 +103,17 @@ class PHI_API DenseTensor {
   // A view of [begin, end) on axis 0.
   DenseTensor Slice(int64_t begin, int64_t end) const;
 
+  // For ported kernels; see docs/porting.md.
+  const LoD& lod() const;
+  void set_lod(const LoD& lod);
+  void ShareBufferWith(const DenseTensor& source);
+  void ResizeAndAllocate(const DDim& dims);
+  void* mutable_data(const Place& place, DataType dtype);
+  template <typename T>
+  T* mutable_data(const Place& place) {
+    return static_cast<T*>(mutable_data(place, kDataTypeOf<T>));
+  }
+
  private:
   void* CheckedData(DataType dtype) const {
     if (PHI_UNLIKELY(dtype != meta_.dtype || !HasRoomFor(span_bytes_))) ThrowUnreadable(dtype);
@@ -111,6 +127,7 @@ class PHI_API DenseTensor {
 
   DenseTensorMeta meta_;
   std::shared_ptr<Allocation> holder_;
+  std::shared_ptr<const LoD> lod_;
   size_t span_bytes_ = 0;
   size_t slice_end_ = SIZE_MAX;
   bool borrows_memory_ = false;

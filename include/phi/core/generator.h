@@ -24,7 +24,7 @@ class PHI_API Generator {
 
   // Seeded from the system's entropy.
   Generator();
-  explicit Generator(uint64_t seed) : state_{seed, 0} {}
+  explicit Generator(uint64_t seed, int64_t /*device*/ = 0) : state_{seed, 0} {}
 
   // Returns {seed, offset}, and then adds `increment` to the offset, which counts 32-bit words.
   std::pair<uint64_t, uint64_t> IncrementOffset(uint64_t increment);

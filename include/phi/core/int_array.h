@@ -16,6 +16,9 @@ class PHI_API IntArray {
   IntArray(std::initializer_list<int64_t> values) : values_(values) {}
   IntArray(std::vector<int64_t> values) : values_(std::move(values)) {}
   IntArray(const std::vector<int>& values) : values_(values.begin(), values.end()) {}
+  // A template, so that a brace list never has to choose between this and the others.
+  template <typename Dims, typename = std::enable_if_t<std::is_same_v<Dims, DDim>>>
+  IntArray(const Dims& dims) : values_(dims.begin(), dims.end()) {}
   IntArray(const int64_t* values, int64_t count) : values_(values, values + count) {}
   IntArray(const int* values, int64_t count) : values_(values, values + count) {}
   // From the elements of contiguous int32 or int64 host tensors.

@@ -37,6 +37,14 @@ class PHI_API KernelContext {
   void EmplaceBackOutputs(const small_vector<TensorBase*>& outputs) {
     outputs_.Append(outputs.begin(), outputs.end());
   }
+  // The same in two steps: tensors one by one, and then each slot's range, in order.
+  void EmplaceBackInputWithoutSetRange(const TensorBase* input) {
+    inputs_.tensors.push_back(input);
+  }
+  void EmplaceBackOutputWithoutSetRange(TensorBase* output) { outputs_.tensors.push_back(output); }
+  void AssignInputRange(const Range& range, size_t slot) { inputs_.Assign(range, slot); }
+  void AssignOutputRange(const Range& range, size_t slot) { outputs_.Assign(range, slot); }
+
   void EmplaceBackAttr(Attribute attribute) {
     attributes_.push_back({nullptr, owned_attributes_.size()});
     owned_attributes_.push_back(std::move(attribute));
@@ -91,6 +99,14 @@ class PHI_API KernelContext {
       const auto begin = static_cast<int>(tensors.size());
       for (; first != last; ++first) tensors.push_back(*first);
       ranges.push_back({begin, static_cast<int>(tensors.size())});
+    }
+
+    void Assign(const Range& range, size_t slot) {
+      PADDLE_ENFORCE(slot == ranges.size() && 0 <= range.first && range.first <= range.second,
+                     errors::InvalidArgument(
+                         "the next slot to get a range is %d, but slot %d was given [%d, %d)",
+                         ranges.size(), slot, range.first, range.second));
+      ranges.push_back(range);
     }
 
     InlinedVector<Tensor*> tensors;

@@ -53,10 +53,9 @@ struct KernelAdapter<kFunction, void (*)(const Context&, Declared...)> {
 
 // What the kernels of one PD_REGISTER_KERNEL have in common.
 struct KernelFamily {
-  template <typename T, auto kFunction>
-  void Add() const {
-    const KernelKey key(backend == Backend::KPS ? Backend::GPU : backend, layout,
-                        CppTypeToDataType<T>::Type());
+  template <auto kFunction>
+  void Add(DataType dtype) const {
+    const KernelKey key(backend == Backend::KPS ? Backend::GPU : backend, layout, dtype);
     RegisterKernel(KernelAdapter<kFunction>::Make(name, key), body);
   }
 
@@ -72,22 +71,30 @@ struct KernelFamily {
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of templates and types.
 #define PHI_INSTANTIATE_KERNEL(function, Context, T) \
   template decltype(function<T, Context>) function<T, Context>;
-#define PHI_ADD_KERNEL(function, Context, T) family.Add<T, &function<T, Context>>();
+#define PHI_ADD_KERNEL(function, Context, T) \
+  family.Add<&function<T, Context>>(::phi::kDataTypeOf<T>);
 // NOLINTEND(bugprone-macro-parentheses)
 
-#define PD_REGISTER_KERNEL(name, backend, layout, function, ...)                                   \
-  PHI_FOR_EACH_TYPE(PHI_INSTANTIATE_KERNEL, function, ::phi::backend##Context, __VA_ARGS__)        \
+// The last arguments are statements that call family.Add. It ends in the head of the registration's
+// body.
+#define PHI_REGISTER_FAMILY(name, backend, layout, ...)                                            \
   static void phi_body_##name##_##backend##_##layout(const ::phi::KernelKey&, ::phi::Kernel*);     \
   extern PHI_API const bool PhiKernel_##name##_##backend##_##layout;                               \
   const bool PhiKernel_##name##_##backend##_##layout = []() noexcept {                             \
     const ::phi::detail::KernelFamily family{#name, ::phi::Backend::backend,                       \
                                              ::phi::DataLayout::layout,                            \
                                              phi_body_##name##_##backend##_##layout};              \
-    PHI_FOR_EACH_TYPE(PHI_ADD_KERNEL, function, ::phi::backend##Context, __VA_ARGS__)              \
+    __VA_ARGS__                                                                                    \
     return true;                                                                                   \
   }();                                                                                             \
   void phi_body_##name##_##backend##_##layout([[maybe_unused]] const ::phi::KernelKey& kernel_key, \
                                               [[maybe_unused]] ::phi::Kernel* kernel)
+
+#define PD_REGISTER_KERNEL(name, backend, layout, function, ...)                            \
+  PHI_FOR_EACH_TYPE(PHI_INSTANTIATE_KERNEL, function, ::phi::backend##Context, __VA_ARGS__) \
+  PHI_REGISTER_FAMILY(                                                                      \
+      name, backend, layout,                                                                \
+      PHI_FOR_EACH_TYPE(PHI_ADD_KERNEL, function, ::phi::backend##Context, __VA_ARGS__))
 
 // The same for ALL_LAYOUT on the CPU and, under nvcc, the GPU, for a kernel that has one source.
 #ifdef __CUDACC__

@@ -38,7 +38,11 @@ class PHI_API MetaTensor {
     if (*this) tensor_->set_layout(layout);
   }
   void share_dims(const MetaTensor& other) { set_dims(other.dims()); }
+  void share_lod(const MetaTensor& other) {
+    if (*this) tensor_->set_lod(other.tensor().lod());
+  }
   void share_meta(const MetaTensor& other) {
+    share_lod(other);
     set_dims(other.dims());
     set_dtype(other.dtype());
     set_layout(other.layout());

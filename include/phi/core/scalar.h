@@ -9,6 +9,10 @@
 #include "phi/core/dense_tensor.h"
 
 namespace phi {
+namespace dtype {
+template <typename T>
+struct complex;
+}
 
 // A number on the host that remembers its dtype.
 class PHI_API Scalar {
@@ -18,6 +22,12 @@ class PHI_API Scalar {
   template <typename T, typename = decltype(CppTypeToDataType<T>::Type())>
   Scalar(T value) : value_(static_cast<Widened<T>>(value)), dtype_(CppTypeToDataType<T>::Type()) {}
 
+  template <typename T>
+  Scalar(phi::dtype::complex<T> value)
+      : value_(double{value.real}),
+        imag_(value.imag),
+        dtype_(kDataTypeOf<phi::dtype::complex<T>>) {}
+
   // From a host tensor of one element.
   Scalar(const DenseTensor& tensor);
   // From a decimal number, "inf", "-inf" or "nan".
@@ -25,7 +35,12 @@ class PHI_API Scalar {
 
   template <typename T>
   T to() const {
-    return std::visit([](auto value) { return static_cast<T>(value); }, value_);
+    if constexpr (std::is_same_v<T, phi::dtype::complex<float>> ||
+                  std::is_same_v<T, phi::dtype::complex<double>>) {
+      return T(to<double>(), imag_);
+    } else {
+      return std::visit([](auto value) { return static_cast<T>(value); }, value_);
+    }
   }
   DataType dtype() const { return dtype_; }
   bool FromTensor() const { return from_tensor_; }
@@ -39,6 +54,7 @@ class PHI_API Scalar {
   friend PHI_API std::ostream& operator<<(std::ostream& out, const Scalar& scalar);
 
   std::variant<int64_t, uint64_t, double> value_;
+  double imag_ = 0;
   DataType dtype_;
   bool from_tensor_ = false;
 };

@@ -3,6 +3,7 @@
 #include "phi/core/int_array.h"
 #include "phi/core/meta_tensor.h"
 #include "phi/core/scalar.h"
+#include "phi/funcs/fill.h"
 
 namespace phi {
 
@@ -16,7 +17,12 @@ PHI_API void FullKernel(const Context& ctx, const IntArray& shape, const Scalar&
 
 template <typename T, typename Context>
 void Full(const Context& ctx, const IntArray& shape, const Scalar& val, DenseTensor* out) {
-  FullKernel<T>(ctx, shape, val, CppTypeToDataType<T>::Type(), out);
+  if constexpr (kDataTypeOf<T> == DataType::COMPLEX64 || kDataTypeOf<T> == DataType::COMPLEX128) {
+    ctx.template Alloc<T>(&out->Resize(make_ddim(shape.GetData())));
+    funcs::set_constant(ctx, out, val);
+  } else {
+    FullKernel<T>(ctx, shape, val, kDataTypeOf<T>, out);
+  }
 }
 
 template <typename T, typename Context>
