@@ -7,5 +7,8 @@ if(NOT TARGET phi::phi)
 endif()
 find_package(nlohmann_json 3.9 REQUIRED)
 
-add_executable(bert batch.cc config.cc encoder.cc main.cc model.cc safetensors.cc)
-target_link_libraries(bert PRIVATE phi::phi nlohmann_json::nlohmann_json)
+add_library(bert_files STATIC config.cc model.cc safetensors.cc)
+target_link_libraries(bert_files PUBLIC phi::phi nlohmann_json::nlohmann_json)
+
+add_executable(bert batch.cc encoder.cc main.cc)
+target_link_libraries(bert PRIVATE bert_files)

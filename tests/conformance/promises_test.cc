@@ -63,6 +63,55 @@ TEST_P(Promise, NeedsNoMoreMemoryThanItsWorkspaceQuerySays) {
   EXPECT_TRUE(call.OutputBytes() == Baseline(Size::kLarge));
 }
 
+// It counts the blocks that are out, and refuses one request.
+struct FailingAllocator : Allocator {
+  FailingAllocator(const DeviceContext& source, int successes)
+      : source(source), successes(successes) {}
+
+  AllocationPtr Allocate(size_t bytes) override {
+    if (successes-- == 0) return nullptr;
+    AllocationPtr block = source.AllocScratch(bytes);
+    auto release = block.get_deleter();
+    ++blocks_out;
+    return {block.release(), [this, release](Allocation* allocation) {
+              --blocks_out;
+              release(allocation);
+            }};
+  }
+
+  const DeviceContext& source;
+  int successes;
+  int blocks_out = 0;
+};
+
+TEST_P(Promise, SurvivesAFailureOfEachAllocationInTurn) {
+  const std::vector<std::string> expected = Baseline(Size::kLarge);
+  const std::unique_ptr<DeviceContext> starved =
+      backend() == Backend::GPU ? std::make_unique<GPUContext>(gpu()) : MakeContext(backend());
+  StagedCall call = Stage(Size::kLarge);
+  const auto drop_outputs = [&] {
+    for (DenseTensor* output : call.outputs()) *output = DenseTensor();
+  };
+  drop_outputs();
+  for (int successes = 0; !HasFailure(); ++successes) {
+    FailingAllocator allocator(ctx(), successes);
+    starved->SetAllocator(&allocator);
+    bool was_refused = false;
+    try {
+      call.RunOn(*starved);
+    } catch (const EnforceNotMet& error) {
+      EXPECT_EQ(error.code(), ErrorCode::RESOURCE_EXHAUSTED) << error.what();
+      was_refused = true;
+      call.RunOn(*starved);
+    }
+    EXPECT_TRUE(call.OutputBytes() == expected);
+    drop_outputs();
+    EXPECT_EQ(allocator.blocks_out, 0);
+    EXPECT_EQ(was_refused, allocator.successes < 0);
+    if (!was_refused) return;
+  }
+}
+
 TEST_P(Promise, ANullSideOutputChangesNoOther) {
   const std::vector<std::string> expected = Baseline(Size::kSmall);
   for (size_t left_out = 0; left_out < expected.size(); ++left_out) {

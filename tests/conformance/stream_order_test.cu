@@ -1,4 +1,6 @@
 // The promises about streams and graphs.
+#include <malloc.h>
+
 #include <iostream>
 
 #include "phi/extension.h"
@@ -54,6 +56,33 @@ INSTANTIATE_TEST_SUITE_P(, FirstCall, testing::ValuesIn(ListOps()),
 // In a new process, where none of the op's kernels has ever been loaded.
 TEST_P(FirstCall, CanBeCaptured) {
   EXPECT_EXIT(exit(EachDtypeReplaysRight() ? 0 : 1), testing::ExitedWithCode(0), "");
+}
+
+class Replays : public OnGpu, public testing::WithParamInterface<std::string> {};
+INSTANTIATE_TEST_SUITE_P(, Replays, testing::ValuesIn(ListOps()),
+                         [](const auto& info) { return info.param; });
+
+// The card's free memory would not do, since other processes change it.
+TEST_P(Replays, TenThousandKeepTheResultAndTheMemorySteady) {
+  const Op op = FindOp(GetParam());
+  StagedCall call(
+      ctx(), op, ConformanceRows().at(GetParam()).make_example(op.keys()[0].dtype(), Size::kLarge));
+  const Graph graph(gpu().stream(), [&] { call.Run(); });
+  const auto bytes_after = [&](int replays) {
+    for (int replay = 0; replay < replays; ++replay) graph.Replay(gpu().stream());
+    ctx().Wait();
+    uint64_t on_device = 0;
+    PADDLE_ENFORCE_GPU_SUCCESS(
+        cudaDeviceGetGraphMemAttribute(0, cudaGraphMemAttrReservedMemCurrent, &on_device));
+    return std::pair{on_device, mallinfo2().uordblks};
+  };
+  bytes_after(1);
+  const std::vector<std::string> first = call.OutputBytes();
+  const auto [device_before, host_before] = bytes_after(1000);
+  const auto [device_after, host_after] = bytes_after(9000);
+  EXPECT_EQ(device_after, device_before);
+  EXPECT_LT(host_after, host_before + 9000 * 16);  // the least that leaking a block each time takes
+  EXPECT_TRUE(call.OutputBytes() == first);
 }
 
 struct Transfers {

@@ -5,6 +5,7 @@
 
 #include "examples/sample/npy.h"
 #include "examples/sample/probabilities.h"
+#include "tests/support/damage.h"
 #include "tests/support/errors.h"
 #include "tests/support/process.h"
 #include "tests/support/tensors.h"
@@ -42,6 +43,25 @@ class SampleFile : public testing::Test {
  private:
   std::string path_ = Sprintf("%smy file %d.npy", testing::TempDir(), getpid());
 };
+
+TEST_F(SampleFile, LoadsOrIsRefusedByNameWhateverItsDamage) {
+  const std::string data = Elements({0.5, 0.5, 0.5, 0.5});
+  int loaded = 0;
+  for (uint32_t seed = 0; seed < 6000; ++seed) {
+    const std::string good = Npy("'<f4'", "(2, 1, 2)", data, seed % 2 == 0 ? "True" : "False");
+    std::string file = Damaged(good, good.size(), seed);
+    // Mostly the header's stated length keeps up with it, so that the damage inside is reached.
+    if (seed % 5 > 0 && file.size() > 8)
+      file[8] = static_cast<char>(good[8] + file.size() - good.size());
+    try {
+      ASSERT_LE(Load(file).numel(), 8) << seed;
+      ++loaded;
+    } catch (const EnforceNotMet& error) {
+      ASSERT_THAT(error.message(), testing::StartsWith("cannot use ")) << seed;
+    }
+  }
+  EXPECT_GT(loaded, 0);
+}
 
 TEST_F(SampleFile, EveryWayThatNumpySavesFloatsReadsAlike) {
   const std::vector<double> rows = {0.25, 0.75, 0, 0.5, 0.125, 0.375};

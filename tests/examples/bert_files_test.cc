@@ -1,0 +1,73 @@
+// A damaged model either loads or is refused with its file's name. The Python tests have the rest.
+#include <unistd.h>
+
+#include <cstring>
+#include <fstream>
+#include <sstream>
+
+#include "examples/bert/model.h"
+#include "tests/support/damage.h"
+#include "tests/support/errors.h"
+#include "tests/support/process.h"
+
+namespace phi::test {
+namespace {
+
+class DamagedBert : public testing::Test {
+ protected:
+  void SetUp() override { std::filesystem::create_directories(folder_); }
+  void TearDown() override { std::filesystem::remove_all(folder_); }
+
+  static std::string Good(const std::string& name) {
+    std::ostringstream bytes;
+    bytes << std::ifstream(BuiltFile("share/tiny_bert/" + name), std::ios::binary).rdbuf();
+    return bytes.str();
+  }
+
+  template <typename Damage>
+  void ExpectLoadedOrRefused(const char* damaged_name, Damage damage) const {
+    for (const char* name : {"config.json", "model.safetensors"})
+      std::ofstream(folder_ / name, std::ios::binary) << Good(name);
+    const std::string good = Good(damaged_name);
+    const CPUContext ctx;
+    int loaded = 0, refused = 0;
+    for (uint32_t seed = 0; seed < 1500; ++seed) {
+      std::ofstream(folder_ / damaged_name, std::ios::binary) << damage(good, seed);
+      try {
+        bert::LoadModel(ctx, folder_, DataType::FLOAT32);
+        ++loaded;
+      } catch (const std::runtime_error& error) {
+        ASSERT_THAT(error.what(), testing::StartsWith(folder_.string())) << seed;
+        ASSERT_THAT(error.what(), testing::Not(testing::HasSubstr("alloc"))) << seed;
+        ++refused;
+      }
+    }
+    EXPECT_GT(loaded, 0);
+    EXPECT_GT(refused, 0);
+  }
+
+ private:
+  const std::filesystem::path folder_ = testing::TempDir() + Sprintf("bert_%d", getpid());
+};
+
+TEST_F(DamagedBert, Config) {
+  ExpectLoadedOrRefused("config.json", [](const std::string& good, uint32_t seed) {
+    return Damaged(good, good.size(), seed);
+  });
+}
+
+TEST_F(DamagedBert, Weights) {
+  ExpectLoadedOrRefused("model.safetensors", [](const std::string& good, uint32_t seed) {
+    uint64_t length = 0;
+    std::memcpy(&length, good.data(), sizeof(length));
+    std::string file = Damaged(good, sizeof(length) + length, seed);
+    // Mostly the header's stated length keeps up with it, so that the damage inside is reached.
+    length += file.size() - good.size();
+    if (seed % 5 > 0 && file.size() > sizeof(length))
+      std::memcpy(file.data(), &length, sizeof(length));
+    return file;
+  });
+}
+
+}  // namespace
+}  // namespace phi::test
