@@ -13,9 +13,9 @@
 
 namespace phi::kps {
 
-// The blocks talk in exchanges: any thread sends messages of 8 or 16 bytes into the shared memory of any
-// block, and then every thread of the team calls Receive. Messages complete on an mbarrier in the
-// receiver, which is cheaper than a cluster barrier and, unlike it, leaves L1 warm.
+// The blocks talk in exchanges: any thread sends messages of 8 or 16 bytes into the shared memory
+// of any block, and then every thread of the team calls Receive. Messages complete on an mbarrier
+// in the receiver, which is cheaper than a cluster barrier and, unlike it, leaves L1 warm.
 //
 // Nothing else holds a fast block back. So in every exchange after the first, each block must send
 // something to every block, with a block barrier between its reading of the last exchange and that
@@ -100,7 +100,8 @@ class Team {
   __device__ static void Store(uint32_t address, const Message& message, uint32_t barrier) {
     if constexpr (sizeof(Message) == 8) {
       asm volatile(
-          "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(address),
+          "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(
+              address),
           "l"(detail::BitCast<uint64_t>(message)), "r"(barrier)
           : "memory");
     } else {

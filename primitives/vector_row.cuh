@@ -140,7 +140,8 @@ class VectorRow {
     Tile<kDepth> tile{{}, begin + LaneId() * kWidth, padding_, -1};
     if (begin >= 0 && end <= size_) {
 #pragma unroll
-      for (int v = 0; v < kDepth; ++v) tile.words[v] = LoadPacked<kWidth, kReuse>(data_ + tile.first + v * kWarpElements);
+      for (int v = 0; v < kDepth; ++v)
+        tile.words[v] = LoadPacked<kWidth, kReuse>(data_ + tile.first + v * kWarpElements);
       return tile;
     }
 #pragma unroll

@@ -7,6 +7,11 @@ string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 
 add_library(test_support STATIC support/main.cc support/rounding.cc support/tensors.cc)
 target_link_libraries(test_support PUBLIC phi::phi GTest::gmock Threads::Threads)
+if(NOT PHI_HAS_CUDA)
+  # Tests name GPU kernels that such a build lacks, and are skipped before they would call them.
+  target_link_options(test_support INTERFACE LINKER:--unresolved-symbols=ignore-all LINKER:-z,lazy
+                      LINKER:--export-dynamic)
+endif()
 
 # bin/<name>_test, from the given sources.
 function(phi_add_suite name)

@@ -2,6 +2,7 @@
 #include <gflags/gflags.h>
 #include <glog/logging.h>
 
+#include <forward_list>
 #include <type_traits>
 
 #include "core/host_runtime.h"
@@ -21,12 +22,13 @@ void OfferFlagToHost(const char* name, const char* help, const char* file,
                      flags::FlagPointer value) {
   // gflags ends the process over a second flag of one name. A host's flags may be registered before
   // or after ours, so ours take a prefix as well as this check.
-  name = (new std::string(std::string("phi_") + name))->c_str();  // gflags keeps it
+  static auto* const names = new std::forward_list<std::string>;  // gflags keeps pointers to them
+  name = names->emplace_front(std::string("phi_") + name).c_str();
   gflags::CommandLineFlagInfo existing;
   if (gflags::GetCommandLineFlagInfo(name, &existing)) return;
   std::visit(
       [&](auto* current) {
-        auto* default_value = new std::decay_t<decltype(*current)>(*current);  // and this
+        auto* default_value = new std::decay_t<decltype(*current)>(*current);  // and to this
         const gflags::FlagRegisterer registerer(name, help, file, current, default_value);
       },
       value);

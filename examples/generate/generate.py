@@ -10,7 +10,6 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from phi_kernels import ops, take_data_faults
 
 
-@torch.inference_mode()
 def generate(
     model: Any, prompt: list[int], count: int, **settings: float
 ) -> Iterator[tuple[int, float]]:
@@ -22,7 +21,8 @@ def generate(
     }
     tokens, cache = torch.tensor([prompt], device=model.device), None
     for step in range(count):
-        result = model(tokens, past_key_values=cache, use_cache=True)
+        with torch.no_grad():
+            result = model(tokens, past_key_values=cache, use_cache=True)
         if "seeds" in inputs:
             inputs["offsets"] = torch.full_like(inputs["seeds"], step)
         ids, logprobs = ops.sample_logits(result.logits[:, -1], **inputs)
@@ -58,7 +58,9 @@ def main() -> None:
     prompt = tokenizer.encode(options.prompt) or [model.config.bos_token_id]
     most = model.config.max_position_embeddings
     if not 0 < options.tokens <= most - len(prompt):
-        parser.error(f"--tokens must be at least 1, and with the prompt's {len(prompt)}, at most {most}")
+        parser.error(
+            f"--tokens must be at least 1, and with the prompt's {len(prompt)}, at most {most}"
+        )
 
     settings = {name: getattr(options, name) for name in ("temperature", "top_k", "top_p", "min_p")}
     drawn = generate(model, prompt, options.tokens, seeds=options.seed, **settings)

@@ -95,7 +95,12 @@ struct EmbeddedRows {
                       : int64_t{low};
     }
     HOSTDEVICE bool IsInRange() const { return id() < rows; }
-    HOSTDEVICE const T* Row(int64_t width) const { return data + id() * width; }
+    HOSTDEVICE const T* Row(int64_t width) const {
+#ifndef __CUDA_ARCH__
+      if (!IsInRange()) return data;  // a wild row is never read, but C++ forbids even its address
+#endif
+      return data + id() * width;
+    }
 
     const T* data;
     uint64_t rows;

@@ -13,7 +13,11 @@ class ListPool {
   // is padding. It overwrites them. There is a thread for each.
   __device__ ListPool(kps::BlockCollectives& block, uint64_t* keys, int count, int k,
                       LogitWeights weights)
-      : block_(block), weights_(weights), token_(Token::FromKey(OwnKey(keys, count, k))), own_mass_(MassOf(token_)), prefix_(block.ExclusiveSum(own_mass_)) {}
+      : block_(block),
+        weights_(weights),
+        token_(Token::FromKey(OwnKey(keys, count, k))),
+        own_mass_(MassOf(token_)),
+        prefix_(block.ExclusiveSum(own_mass_)) {}
 
   __device__ Mass mass() const { return prefix_.total; }
   __device__ Mass MassOf(Token token) const { return sampling::MassOf(weights_(token.value)); }

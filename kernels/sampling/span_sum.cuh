@@ -26,8 +26,8 @@ __device__ Array<Mass, N> WarpSumVectors(const kps::VectorRow<T>& row, int begin
 #pragma unroll 1
   for (int tile = begin; tile < end; tile += kDepth * kps::kWarpSize) {
     kps::WarpFixedPointSum sums[N];
-    row.template WarpForEach<kDepth, kReuse>(tile,
-                                     [&](float value, int first) { add(sums, value, first); });
+    row.template WarpForEach<kDepth, kReuse>(
+        tile, [&](float value, int first) { add(sums, value, first); });
 #pragma unroll
     for (int i = 0; i < N; ++i) totals[i] += sums[i].Total();
   }
@@ -41,8 +41,8 @@ __device__ Mass WarpSumBefore(const kps::VectorRow<T>& row, int begin, int end, 
   // Often so few precede it that it pays to weigh only those.
   constexpr uint32_t kFewInALane = 6;
   if (Weights::kAreCostly && end - begin == kTileDepth<T> * kps::kWarpSize) {
-    const auto picks =
-        row.template WarpPick<kTileDepth<T>>(begin, [&](float value) { return value >= cut.value; });
+    const auto picks = row.template WarpPick<kTileDepth<T>>(
+        begin, [&](float value) { return value >= cut.value; });
     if (kps::WarpBallot(picks.count() > kFewInALane) == 0) {
       Mass mass = 0;
       row.ForEach(picks, [&](float value, int index) {

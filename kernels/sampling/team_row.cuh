@@ -19,7 +19,11 @@ template <typename T>
 struct TeamRow {
   // It touches no global memory.
   __device__ TeamRow(TeamRowStorage& storage, const T* row, int size, const Spans& spans)
-      : team(storage.team), block(storage.block), values(row, size, T(NAN)), spans(spans), warp(kps::WarpBroadcast(team.warp_id(), 0)) {}
+      : team(storage.team),
+        block(storage.block),
+        values(row, size, T(NAN)),
+        spans(spans),
+        warp(kps::WarpBroadcast(team.warp_id(), 0)) {}
 
   __device__ bool is_leader() const { return team.rank() == 0 && threadIdx.x == 0; }
   // A span's first vector.

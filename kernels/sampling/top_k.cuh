@@ -35,8 +35,9 @@ class BlockTopK {
     const uint64_t rough_floor = RoughFloor();
     uint32_t count = Gather(rough_floor);
     if (count > kMaxSorted) {
-      count = Gather(RadixSelect(block_, storage_.counts, rough_floor, Token::kKeyBits, k_, kMaxSorted,
-                                 [&](uint64_t floor, auto visit) { ForEachKeyFrom(floor, visit); }));
+      count =
+          Gather(RadixSelect(block_, storage_.counts, rough_floor, Token::kKeyBits, k_, kMaxSorted,
+                             [&](uint64_t floor, auto visit) { ForEachKeyFrom(floor, visit); }));
     }
     // The atomics decided only where each key starts; the sort decides where it ends.
     kps::BlockSortDescending(storage_.keys, min(1U << (32 - __clz(count - 1)), kMaxSorted));

@@ -30,7 +30,8 @@ class TopKFloor {
         k_(k),
         classes_(k <= 0 || k > kMostClasses
                      ? 0
-                     : min(max(4 << kps::Log2(k), kClassesPerWarp), min(kClassesPerWarp << kps::Log2(kps::WarpCount()), kMostClasses))),
+                     : min(max(4 << kps::Log2(k), kClassesPerWarp),
+                           min(kClassesPerWarp << kps::Log2(kps::WarpCount()), kMostClasses))),
         own_classes_(classes_ >> kps::Log2(kps::Team::size())) {}
 
   // Each lane's maximum in its warp's span number `turn`.
@@ -75,7 +76,8 @@ class TopKFloor {
       const uint32_t middle = reached + (unreached - reached) / 2;
       uint32_t votes = 0;
 #pragma unroll
-      for (int i = 0; i < 4; ++i) votes |= (a[i] >= middle ? 1 << i : 0) | (b[i] >= middle ? 16 << i : 0);
+      for (int i = 0; i < 4; ++i)
+        votes |= (a[i] >= middle ? 1 << i : 0) | (b[i] >= middle ? 16 << i : 0);
       const uint32_t count = kps::WarpSum(static_cast<uint32_t>(__popc(votes)));
       (count >= quota ? reached : unreached) = middle;
       if (count - quota <= quota / 8) break;

@@ -1,5 +1,7 @@
 // Whatever an op is given, it either refuses and writes nothing, or stays inside its outputs.
+#ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
+#endif
 
 #include <algorithm>
 #include <cstdlib>
@@ -77,13 +79,13 @@ class PlacedTensor {
   std::string Bytes() { return BytesOf(ToHost(ctx_, memory_.tensor())); }
 
   // Under AddressSanitizer, this catches stray reads as well.
-  void SetFence(bool is_up) {
+  void SetFence([[maybe_unused]] bool is_up) {
+#ifdef __SANITIZE_ADDRESS__
     if (size_ == 0 || is_gpu_place(ctx_.GetPlace())) return;
     constexpr int kBytes = 128;
-    for ([[maybe_unused]] const char* fence : {data() - kBytes, data() + size_}) {
-      if (is_up) ASAN_POISON_MEMORY_REGION(fence, kBytes);
-      if (!is_up) ASAN_UNPOISON_MEMORY_REGION(fence, kBytes);
-    }
+    for (const char* fence : {data() - kBytes, data() + size_})
+      (is_up ? __asan_poison_memory_region : __asan_unpoison_memory_region)(fence, kBytes);
+#endif
   }
 
   WildTensor wild_;

@@ -32,7 +32,8 @@ __global__ void CountVisits(const T* data, int size, int* counts) {
     row.template WarpForEachIndexed<2>(
         tile, [&](T value, int index) { count(value, value == index + 1, 100); });
     for (const int parity : {0, 1}) {
-      row.ForEach(row.template WarpPick<2>(tile, [&](T value) { return value != 0 && value % 2 == parity; }),
+      row.ForEach(row.template WarpPick<2>(
+                      tile, [&](T value) { return value != 0 && value % 2 == parity; }),
                   [&](T value, int index) { count(value, value == index + 1, 1000); });
     }
   }

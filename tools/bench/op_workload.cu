@@ -92,7 +92,9 @@ DenseTensor MakeNoise(const GPUContext& ctx, const Noise& noise) {
   block.Resize({product(noise.dims) + noise.shift});
   VisitDataType(noise.dtype, [&](auto zero) {
     using T = decltype(zero);
-    IndexKernel<T>(ctx, &block, Draw<T>{ctx.GetGenerator()->NextStream(), noise.bound, noise.step, {0, noise.spread}});
+    IndexKernel<T>(
+        ctx, &block,
+        Draw<T>{ctx.GetGenerator()->NextStream(), noise.bound, noise.step, {0, noise.spread}});
   });
   return block.Slice(noise.shift, block.numel()).Resize(noise.dims);
 }

@@ -132,8 +132,13 @@ void Add(const char* variation, const Settings& settings, const DDim& dims) {
     Add("mixed", {{k50, no_k, greedy, {1, 0, 1, 0.05F}}}, dims);
   }
   // Between the shapes above, where tuning for those alone would show.
-  for (const DDim& dims : std::vector<DDim>{{3, 151936}, {20, 151936}, {150, 151936}, {1, 32000},
-                                            {256, 32000}, {64, 50257}, {40, 262144}}) {
+  for (const DDim& dims : std::vector<DDim>{{3, 151936},
+                                            {20, 151936},
+                                            {150, 151936},
+                                            {1, 32000},
+                                            {256, 32000},
+                                            {64, 50257},
+                                            {40, 262144}}) {
     Add("others,k=50", {{k50}}, dims);
     Add("others,no-k", {{no_k}}, dims);
   }

@@ -4,7 +4,19 @@ from typing import Any
 
 import torch
 
-from . import attention, bert, elementwise, encoder, fills, logits, moe, norm, reduce, sampling, timing
+from . import (
+    attention,
+    bert,
+    elementwise,
+    encoder,
+    fills,
+    logits,
+    moe,
+    norm,
+    reduce,
+    sampling,
+    timing,
+)
 
 FAMILIES = [sampling, logits, norm, reduce, moe, attention, encoder, bert, fills, elementwise]
 

@@ -8,6 +8,11 @@
 
 #include "phi/common/enforce.h"
 
+// clang-tidy reads device code in its host pass, where a throw is an error.
+#if defined(__CUDA_ARCH__) || (defined(__CUDA__) && defined(__clang_analyzer__))
+#define PHI_CHECKS_TRAP
+#endif
+
 namespace phi {
 
 // Unlike Paddle's, it is an EnforceNotMet, so one handler serves for both.
@@ -24,7 +29,7 @@ ErrorSummary Streamed(const Parts&... parts) {
   return {ErrorCode::LEGACY, text.str()};
 }
 
-#ifdef __CUDA_ARCH__
+#ifdef PHI_CHECKS_TRAP
 // The device pass also parses host functions, whose messages printf could not take.
 template <typename Format, typename... Values>
 [[noreturn]] HOSTDEVICE void TrapAt(const char* file, int line, const char* check,
@@ -33,7 +38,7 @@ template <typename Format, typename... Values>
   if constexpr (std::is_array_v<Format> && (std::is_scalar_v<std::decay_t<Values>> && ...))
     printf(format, values..., 0);  // with no values, a variable format draws a warning
   printf("\n");
-  __trap();
+  asm volatile("trap;");
   __builtin_unreachable();
 }
 #endif
@@ -55,7 +60,7 @@ template <typename Format, typename... Values>
 #define PADDLE_ENFORCE_LE_INT_MAX(value, name) \
   PADDLE_ENFORCE_LE(value, INT_MAX, ::phi::errors::InvalidArgument("%s must fit in an int", name))
 
-#ifdef __CUDA_ARCH__
+#ifdef PHI_CHECKS_TRAP
 #undef PADDLE_ENFORCE
 #define PADDLE_ENFORCE(condition, ...)                                                    \
   do {                                                                                    \

@@ -34,7 +34,8 @@ TEST_P(Logits, FollowTheProcedureAtEveryWidth) {
     const std::vector<int64_t> ids = sampler.Draw(Seeds(batch, size));
     for (int b = 0; b < batch; ++b) {
       moved += ids[b] != FollowLogitsProcedure(row, requests[b], size + b) ? 1 : 0;
-      EXPECT_NEAR(sampler.Logprobs()[b], log_softmax.at(ids[b]), 4e-6) << size << ", " << requests[b];
+      EXPECT_NEAR(sampler.Logprobs()[b], log_softmax.at(ids[b]), 4e-6)
+          << size << ", " << requests[b];
     }
   }
   EXPECT_LE(moved, 1);
@@ -52,9 +53,10 @@ TEST_P(Logits, TheOneUnmaskedTokenIsDrawn) {
 }
 
 TEST_P(Logits, TinyTemperaturesAndTightLimitsGiveTheBest) {
-  const std::vector<Request> requests = {{1e-5F},    {1e-39F},     {0},          {-1},
-                                         {100, 1},   {100, 0, 0},  {100, 0, -1}, {100, 0, 1e-30F},
-                                         {100, 0, 1, 1}, {100, 0, 1, 2}, {0, 2, NAN, NAN}};
+  const std::vector<Request> requests = {{1e-5F},        {1e-39F},         {0},
+                                         {-1},           {100, 1},         {100, 0, 0},
+                                         {100, 0, -1},   {100, 0, 1e-30F}, {100, 0, 1, 1},
+                                         {100, 0, 1, 2}, {0, 2, NAN, NAN}};
   LogitSampler sampler(ctx(), {{3, 12, kMasked}}, requests, DataType::FLOAT16, 330);
   EXPECT_THAT(sampler.Draw(), Each(1));
   EXPECT_THAT(sampler.Logprobs(), Each(testing::FloatNear(-std::log1p(std::exp(-9.F)), 1e-9F)));
@@ -84,7 +86,8 @@ TEST_P(Logits, TiesGoToTheLowestIndex) {
 }
 
 TEST_P(Logits, TheWidestRangeDoesNotOverflow) {
-  LogitSampler sampler(ctx(), {{-FLT_MAX, FLT_MAX, 0, NAN}}, MixedRequests(), DataType::FLOAT32, 55);
+  LogitSampler sampler(ctx(), {{-FLT_MAX, FLT_MAX, 0, NAN}}, MixedRequests(), DataType::FLOAT32,
+                       55);
   EXPECT_THAT(sampler.Draw(), Each(1));
   EXPECT_THAT(sampler.Logprobs(), Each(0));
 }
@@ -180,7 +183,8 @@ TEST_P(Logits, BadArgumentsAreRefusedBeforeAnythingIsWritten) {
   expect_refused("min_p", &S::min_p, zeros(DataType::FLOAT32, {4}));
   expect_refused("seeds", &S::seeds, zeros(DataType::INT32, {3}));
   expect_refused("offsets must come with seeds", &S::offsets, zeros(DataType::INT64, {3}));
-  if (backend() == Backend::GPU) expect_refused("top_p", &S::top_p, HostTensor<float>({3}, {1, 1, 1}));
+  if (backend() == Backend::GPU)
+    expect_refused("top_p", &S::top_p, HostTensor<float>({3}, {1, 1, 1}));
 }
 
 TEST_P(Logits, TheKernelLinksByName) {
