@@ -40,6 +40,13 @@ Safetensors::Safetensors(std::istream& file) try : file_(file) {
   const uint64_t data_begin = file.tellg();
   for (const auto& [name, entry] : header.items()) {
     if (name == "__metadata__") continue;
+    // The JSON library would cast any real number to an integer, however large.
+    for (const char* key : {"data_offsets", "shape"}) {
+      for (const json& number : entry.at(key)) {
+        PADDLE_ENFORCE(number.is_number_unsigned(), "its header is damaged: %s has %s in its %s",
+                       name, number.dump(), key);
+      }
+    }
     const auto [begin, end] = entry.at("data_offsets").get<std::array<uint64_t, 2>>();
     PADDLE_ENFORCE(begin <= end, "its header is damaged: %s ends before it begins", name);
     PADDLE_ENFORCE(end <= file_bytes - data_begin,
