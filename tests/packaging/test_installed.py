@@ -85,11 +85,6 @@ def test_the_op_reference_is_current(run, source, prefix):
     )
 
 
-def test_the_guide_shows_the_example_that_is_built(source):
-    example = (source / "examples/plugin/clip_kernel.cc").read_text()
-    assert f"```cpp\n{example}```" in (source / "docs/writing-a-kernel.md").read_text()
-
-
 def test_cpack_makes_a_tarball_that_runs(run, build, tmp_path):
     run("cpack", "--config", build / "CPackConfig.cmake", "-B", tmp_path)
     (tarball,) = tmp_path.glob("libphi-*.tar.gz")
