@@ -25,6 +25,11 @@ testing::AssertionResult Failed(phi_status status, phi_status expected, const st
 
 phi_value Integer(int64_t value) { return {PHI_VALUE_INT, {value}}; }
 
+void* StreamOf(const DeviceContext& ctx) {
+  const auto* gpu = dynamic_cast<const GPUContext*>(&ctx);
+  return gpu != nullptr ? gpu->stream() : nullptr;
+}
+
 // A call of top_p_sampling on two one-hot rows. The fixture's C++ context lends memory and a
 // stream.
 class CApi : public OnEachBackend {
@@ -43,7 +48,7 @@ class CApi : public OnEachBackend {
   void TearDown() override { phi_context_destroy(context); }
 
   DLDevice device() const { return {backend() == Backend::GPU ? kDLCUDA : kDLCPU, 0}; }
-  void* stream() const { return backend() == Backend::GPU ? gpu().stream() : nullptr; }
+  void* stream() const { return StreamOf(ctx()); }
 
   phi_tensor Filled(DataType dtype, const DDim& dims, const std::vector<double>& values) {
     DenseTensor& tensor = tensors_.emplace_back(ToDevice(ctx(), HostTensor(dtype, dims, values)));
@@ -188,6 +193,52 @@ TEST_P(CApi, SeedsAndReportsDataFaults) {
   EXPECT_OK(
       phi_context_take_data_faults_async(context, stream(), static_cast<uint32_t*>(word.dl.data)));
   EXPECT_THAT(Read(word), ElementsAre(1));
+}
+
+TEST_P(CApi, ThreadsShareAContextAndLoseNoDrawOrFault) {
+  constexpr int kThreads = 8, kCalls = 200;
+  struct Own {
+    phi_tensor x, out, ids;
+  };
+  std::vector<Own> owns;
+  for (int t = 0; t < kThreads; ++t) {
+    std::vector<double> rows(size_t{2} * kThreads, 0);  // the second has no mass
+    rows[t] = 1;
+    owns.push_back({Filled(DataType::FLOAT32, {2, kThreads}, rows),
+                    Filled(DataType::FLOAT32, {2, 1}, {-7, -7}),
+                    Filled(DataType::INT64, {2, 1}, {-7, -7})});
+  }
+  x = Filled(DataType::FLOAT32, {2, 1000}, std::vector<double>(2000, 1e-3));
+  ctx().Wait();
+
+  const auto call_on_new_stream = [&](const Own& own) {
+    const std::unique_ptr<DeviceContext> lender = MakeContext(backend());
+    const phi_input own_inputs[] = {{&own.x, 1}, {&ps, 1}};
+    const phi_tensor* own_outputs[] = {&own.out, &own.ids};
+    phi_call own_call = call;
+    own_call.arguments.inputs = own_inputs;
+    own_call.outputs = own_outputs;
+    own_call.stream = StreamOf(*lender);
+    for (int i = 0; i < kCalls; ++i) EXPECT_OK(phi_op_call(op, context, &own_call));
+    EXPECT_OK(phi_context_wait(context, own_call.stream));
+  };
+  EXPECT_OK(phi_context_seed(context, 1));
+  std::vector<std::thread> threads;
+  threads.reserve(kThreads);
+  for (const Own& own : owns) threads.emplace_back(call_on_new_stream, own);
+  for (std::thread& thread : threads) thread.join();
+
+  for (int t = 0; t < kThreads; ++t) EXPECT_THAT(Read(owns[t].ids), ElementsAre(t, 0));
+  uint32_t faults = 0;
+  EXPECT_OK(phi_context_take_data_faults(context, stream(), &faults));
+  EXPECT_EQ(faults, PHI_FAULT_SAMPLING_ROW);
+
+  // The generator stands where as many calls from one thread leave it.
+  EXPECT_OK(Run());
+  const std::vector<double> next_draw = Read(ids);
+  EXPECT_OK(phi_context_seed(context, 1));
+  for (int i = 0; i <= kThreads * kCalls; ++i) EXPECT_OK(Run());
+  EXPECT_EQ(Read(ids), next_draw);
 }
 
 // test_fill stages its result in scratch.
