@@ -1,8 +1,7 @@
 #include "config.h"
 
-#include <nlohmann/json.hpp>
-
 #include "phi/phi.h"
+#include "shallow_json.h"
 
 namespace bert {
 namespace {
@@ -10,7 +9,7 @@ namespace {
 using nlohmann::json;
 
 json Parse(std::istream& file) try {
-  return json::parse(file);
+  return ParseShallowJson(file);
 } catch (const json::exception& error) {
   PADDLE_THROW("it is cut short, or is not JSON in UTF-8: %s", error.what());
 }

@@ -4,7 +4,8 @@
 
 #include <array>
 #include <cstring>
-#include <nlohmann/json.hpp>
+
+#include "shallow_json.h"
 
 namespace bert {
 namespace {
@@ -36,7 +37,7 @@ std::string ReadHeader(std::istream& file, uint64_t file_bytes) {
 Safetensors::Safetensors(std::istream& file) try : file_(file) {
   const uint64_t file_bytes = file.seekg(0, std::ios::end).tellg();
   PADDLE_ENFORCE(file.seekg(0).good(), "it is not a regular file");
-  const json header = json::parse(ReadHeader(file, file_bytes));
+  const json header = ParseShallowJson(ReadHeader(file, file_bytes));
   const uint64_t data_begin = file.tellg();
   for (const auto& [name, entry] : header.items()) {
     if (name == "__metadata__") continue;

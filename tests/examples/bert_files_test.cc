@@ -13,9 +13,14 @@
 namespace phi::test {
 namespace {
 
+using testing::HasSubstr;
+
 class DamagedBert : public testing::Test {
  protected:
-  void SetUp() override { std::filesystem::create_directories(folder_); }
+  void SetUp() override {
+    std::filesystem::create_directories(folder_);
+    for (const char* name : {"config.json", "model.safetensors"}) Write(name, Good(name));
+  }
   void TearDown() override { std::filesystem::remove_all(folder_); }
 
   static std::string Good(const std::string& name) {
@@ -24,21 +29,23 @@ class DamagedBert : public testing::Test {
     return bytes.str();
   }
 
+  void Write(const char* name, const std::string& bytes) const {
+    std::ofstream(folder_ / name, std::ios::binary) << bytes;
+  }
+  void Load() const { bert::LoadModel(ctx_, folder_, DataType::FLOAT32); }
+
   template <typename Damage>
   void ExpectLoadedOrRefused(const char* damaged_name, Damage damage) const {
-    for (const char* name : {"config.json", "model.safetensors"})
-      std::ofstream(folder_ / name, std::ios::binary) << Good(name);
     const std::string good = Good(damaged_name);
-    const CPUContext ctx;
     int loaded = 0, refused = 0;
     for (uint32_t seed = 0; seed < 1500; ++seed) {
-      std::ofstream(folder_ / damaged_name, std::ios::binary) << damage(good, seed);
+      Write(damaged_name, damage(good, seed));
       try {
-        bert::LoadModel(ctx, folder_, DataType::FLOAT32);
+        Load();
         ++loaded;
       } catch (const std::runtime_error& error) {
         ASSERT_THAT(error.what(), testing::StartsWith(folder_.string())) << seed;
-        ASSERT_THAT(error.what(), testing::Not(testing::HasSubstr("alloc"))) << seed;
+        ASSERT_THAT(error.what(), testing::Not(HasSubstr("alloc"))) << seed;
         ++refused;
       }
     }
@@ -47,6 +54,7 @@ class DamagedBert : public testing::Test {
   }
 
  private:
+  const CPUContext ctx_;
   const std::filesystem::path folder_ = testing::TempDir() + Sprintf("bert_%d", getpid());
 };
 
@@ -67,6 +75,20 @@ TEST_F(DamagedBert, Weights) {
       std::memcpy(file.data(), &length, sizeof(length));
     return file;
   });
+}
+
+TEST_F(DamagedBert, DeepJsonIsRefused) {
+  const std::string deep = std::string(500'000, '[') + std::string(500'000, ']');
+  const auto is_refused = [](const std::string& name) {
+    return testing::ThrowsMessage<std::runtime_error>(HasSubstr(name + ": its JSON is nested"));
+  };
+  const std::string header = R"({"a": {"data_offsets": )" + deep + "}}";
+  const uint64_t length = header.size();
+  Write("model.safetensors",
+        std::string(reinterpret_cast<const char*>(&length), sizeof(length)) + header);
+  EXPECT_THAT([&] { Load(); }, is_refused("model.safetensors"));
+  Write("config.json", R"({"model_type": )" + deep + "}");
+  EXPECT_THAT([&] { Load(); }, is_refused("config.json"));
 }
 
 }  // namespace
