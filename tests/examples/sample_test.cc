@@ -124,7 +124,9 @@ TEST(SampleProgram, PrintsTokensAsTextWithTheDeviceAndTheTime) {
   EXPECT_EQ(run.exit_code, 0);
   EXPECT_THAT(run.output,
               HasSubstr(backends::gpu::GetGPUDeviceCount() > 0 ? "Device: GPU" : "Device: CPU"));
-  EXPECT_THAT(run.output, HasSubstr("the United ...\n  \" States\""));
+  // The program is not seeded. These two words are the whole nucleus, with 0.895 and 0.060.
+  EXPECT_THAT(run.output,
+              testing::ContainsRegex("the United \\.{3}\n(  \" (States|Nations)\"){8}\n"));
   EXPECT_THAT(run.output, HasSubstr("us per call"));
 }
 
