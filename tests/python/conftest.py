@@ -44,6 +44,13 @@ def plugins(plugin_path):
 
 
 @pytest.fixture(autouse=True)
+def _same_draws_in_every_run(request):
+    phi_kernels.manual_seed(0)
+    if "torch" in request.fixturenames:
+        request.getfixturevalue("torch").manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
 def _no_faults_left():
     yield
     assert not phi_kernels.take_data_faults()

@@ -27,6 +27,7 @@ class OnDevice : public testing::Test {
   void SetUp() override {
     PHI_SKIP_WITHOUT(backend());
     ctx_ = MakeContext(backend());
+    ctx_->GetGenerator()->SetCurrentSeed(1);  // so that a test draws the same in every run
   }
 
   DeviceContext& ctx() const { return *ctx_; }
