@@ -32,7 +32,9 @@ def product_table(name: str, title: str, ours: Any, theirs: Any) -> Table:
     contenders = {"libphi": ours, "PyTorch eager": theirs}
     check = matches(theirs, sum_error=1e-6)  # of a float32 sum of a thousand terms
     heading = "dtype, rows x depth x columns"
-    return Table(name, title, heading, PRODUCTS, layer, contenders, check, rest_seconds=0.3)
+    return Table(
+        name, title, heading, PRODUCTS, layer, contenders, check, rest_seconds=0.3, turns=3
+    )
 
 
 TABLES = [

@@ -40,6 +40,8 @@ class Table:
     check: Callable[[Inputs, Any], None]
     # Before each contender, where one's load would otherwise slow the next.
     rest_seconds: float = 0.0
+    # Each contender keeps its best, where the card lowers its clock at times even so.
+    turns: int = 1
 
     @staticmethod
     def beside_torch(
@@ -110,11 +112,12 @@ def measure_shape(table: Table, shape: Shape) -> dict[str, float]:
         table.make_inputs(*shape) for _ in range(1, max(2, min(32, -(-BYTES_IN_ALL // size))))
     ]
     torch.compiler.reset()  # or it would soon stop compiling for each shape
-    return {
-        name: round(microseconds(table, contender, copies), 2)
-        for name, contender in table.contenders.items()
-        if contender is not None
-    }
+    present = {name: one for name, one in table.contenders.items() if one is not None}
+    turns = [
+        {name: microseconds(table, contender, copies) for name, contender in present.items()}
+        for _ in range(table.turns)
+    ]
+    return {name: round(min(turn[name] for turn in turns), 2) for name in present}
 
 
 def host_microseconds(call: Callable[[], Any]) -> float:
