@@ -14,12 +14,12 @@ struct Clear {
 
 template <typename T>
 void PlaceTiles(const GPUContext& ctx, const Routing<T>& routing, const ChunkPlan& plan,
-                const T* table, const T* totals) {
+                const OtherTiles<T>& others) {
   const LaunchShape tiles{plan.chunks, kTileThreads};
   if (plan.chunk_slots == TileSorter<T, kShortSteps>::kSlots) {
-    Launch<PlaceTile<T, kShortSteps>>(ctx, tiles, routing, table, totals);
+    Launch<PlaceTile<T, kShortSteps>>(ctx, tiles, routing, others);
   } else {
-    Launch<PlaceTile<T, kLongSteps>>(ctx, tiles, routing, table, totals);
+    Launch<PlaceTile<T, kLongSteps>>(ctx, tiles, routing, others);
   }
 }
 
@@ -30,17 +30,24 @@ void Route(const GPUContext& ctx, const Routing<T>& routing) {
   const ChunkPlan plan(routing.slots, routing.experts, routing.survivors == routing.ids);
   const bool only_counts = routing.counts != nullptr && routing.offsets == nullptr;
   if (plan.is_one_launch) {
-    if (!only_counts) return PlaceTiles<T>(ctx, routing, plan, nullptr, nullptr);
-    return Launch<CountTile<T>>(ctx, {1, kTileThreads}, routing, routing.slots, routing.counts);
+    if (!only_counts) return PlaceTiles<T>(ctx, routing, plan, {});
+    return Launch<CountTile<T, T>>(ctx, {1, kTileThreads}, routing, routing.slots, routing.counts);
   }
 
   const Allocator::AllocationPtr scratch = ctx.AllocScratch(plan.ScratchBytes(sizeof(T)));
+  if (plan.is_small_table && !only_counts) {
+    auto* counts = static_cast<uint16_t*>(scratch->ptr());
+    Launch<CountTile<T, uint16_t>>(ctx, {plan.padded_chunks(), kTileThreads}, routing,
+                                   plan.chunk_slots, counts);
+    return PlaceTiles<T>(ctx, routing, plan, {counts});
+  }
+
   auto* starts = static_cast<int64_t*>(scratch->ptr());
   T* table = reinterpret_cast<T*>(starts + plan.start_count());
   T* totals = only_counts ? routing.counts : table + plan.chunks * plan.experts;
 
   if (plan.has_tiles) {
-    Launch<CountTile<T>>(ctx, {plan.chunks, kTileThreads}, routing, plan.chunk_slots, table);
+    Launch<CountTile<T, T>>(ctx, {plan.chunks, kTileThreads}, routing, plan.chunk_slots, table);
   } else {
     funcs::ForRange(ctx, plan.chunks * plan.experts)(Clear<T>{table});
     funcs::ForRange(ctx, routing.slots)(CountSlot<T>{routing, plan, table});
@@ -51,7 +58,7 @@ void Route(const GPUContext& ctx, const Routing<T>& routing) {
                        totals);
   if (only_counts) return;
 
-  if (plan.has_tiles) return PlaceTiles(ctx, routing, plan, table, totals);
+  if (plan.has_tiles) return PlaceTiles<T>(ctx, routing, plan, {nullptr, table, totals});
   Launch<FindStarts<T>>(ctx, {1, kps::kMaxBlockThreads}, routing, totals, starts);
   Launch<PlaceChunk<T>>(ctx, {plan.chunks, kps::kWarpSize}, routing, plan, table, starts);
 }

@@ -20,9 +20,9 @@ __device__ void ForEachRouted(const Routing<T>& routing, int64_t begin, int64_t 
   }
 }
 
-template <typename T>
+template <typename T, typename Count>
 __global__ __launch_bounds__(kTileThreads) void CountTile(const Routing<T> routing, int tile_slots,
-                                                          T* table) {
+                                                          Count* table) {
   __shared__ uint32_t counts[kMostTileExperts];
   const auto experts = static_cast<int>(routing.experts);
   const int64_t begin = int64_t{blockIdx.x} * tile_slots;
@@ -39,6 +39,15 @@ __global__ __launch_bounds__(kTileThreads) void CountTile(const Routing<T> routi
   }
 }
 
+// What earlier launches found out about the other tiles. With none, each block counts all the slots
+// for itself.
+template <typename T>
+struct OtherTiles {
+  const uint16_t* counts = nullptr;  // [experts, padded chunks]
+  const T* earlier = nullptr;        // or their scan, [experts, chunks], and its totals
+  const T* totals = nullptr;
+};
+
 // Sorts a tile by expert in shared memory, so that neighbouring lanes write neighbouring positions.
 // A slot's *place* is its index in that order.
 template <typename T, int kSteps>
@@ -53,7 +62,7 @@ class TileSorter {
       uint32_t sorted[kSlots];  // expert * kSlots + the slot within the tile
     };
     union {
-      uint32_t counts[2];  // before the tile, and from it on, if there is no table
+      uint32_t counts[2];  // before the tile, and from it on, unless they were scanned
       int64_t origin;      // a place plus this is a position
     } of_expert[kMostTileExperts];
     uint16_t kept_end[kMostTileExperts];  // the first place that is dropped
@@ -72,10 +81,11 @@ class TileSorter {
     __syncthreads();
   }
 
-  // With no table, each block counts all the slots for itself.
-  __device__ void RankWithinWarps(bool has_table) {
+  __device__ void RankWithinWarps(const OtherTiles<T>& others) {
     LoadExperts(routing_, begin_ + OwnSlot(0), kps::kWarpSize, routing_.slots, experts_);
-    if (!has_table) {
+    if (others.counts != nullptr) {
+      AddUp(others.counts);
+    } else if (others.earlier == nullptr) {
       ForEachRouted(routing_, 0, routing_.slots, [&](int64_t slot, int expert) {
         atomicAdd(&shared_.of_expert[expert].counts[slot >= begin_], 1);
       });
@@ -87,7 +97,7 @@ class TileSorter {
   }
 
   // A thread takes an expert, and adds in the warps, the tiles and the experts before.
-  __device__ void LayOut(const T* table, const T* totals) {
+  __device__ void LayOut(const OtherTiles<T>& others) {
     kps::BlockCollectives block(shared_.collectives);
     for (int first = 0; first < expert_count_; first += kTileThreads) {
       const int expert = first + static_cast<int>(threadIdx.x);
@@ -97,8 +107,9 @@ class TileSorter {
       int in_tile = 0;
       if (exists) {
         const uint32_t* own = shared_.of_expert[expert].counts;
-        earlier = table != nullptr ? table[int64_t{expert} * gridDim.x + blockIdx.x] : own[0];
-        count = table != nullptr ? totals[expert] : own[0] + own[1];
+        const bool is_scanned = others.earlier != nullptr;
+        earlier = is_scanned ? others.earlier[int64_t{expert} * gridDim.x + blockIdx.x] : own[0];
+        count = is_scanned ? others.totals[expert] : own[0] + own[1];
         room = routing_.Room(expert, count);
 #pragma unroll
         for (int w = 0; w < kWarps; ++w) in_tile += of_warps[w] = Counter(w, expert);
@@ -159,6 +170,35 @@ class TileSorter {
   }
 
  private:
+  __device__ void AddUp(const uint16_t* counts) {
+    constexpr int kDepth = kMostSmallCounts / (kCountsPerVector * kTileThreads);
+    const uint32_t of_expert = numeric::DivUp(gridDim.x, kCountsPerVector);
+    const uint32_t vectors = of_expert * expert_count_;
+    kps::Packed<uint16_t, kCountsPerVector> loaded[kDepth];
+#pragma unroll
+    for (int i = 0; i < kDepth; ++i) {
+      const uint32_t vector = i * kTileThreads + threadIdx.x;
+      if (vector < vectors)
+        loaded[i] = kps::LoadPacked<kCountsPerVector>(counts + vector * kCountsPerVector);
+    }
+#pragma unroll
+    for (int i = 0; i < kDepth; ++i) {
+      const uint32_t vector = i * kTileThreads + threadIdx.x;
+      if (vector >= vectors) break;
+      const auto values = detail::BitCast<AlignedVector<uint16_t, kCountsPerVector>>(loaded[i]);
+      const int tiles_before = blockIdx.x - vector % of_expert * kCountsPerVector;
+      uint32_t before = 0, all = 0;
+#pragma unroll
+      for (int tile = 0; tile < kCountsPerVector; ++tile) {
+        before += tile < tiles_before ? values[tile] : 0;
+        all += values[tile];
+      }
+      uint32_t* sums = shared_.of_expert[vector / of_expert].counts;
+      if (before > 0) atomicAdd(&sums[0], before);
+      if (all > before) atomicAdd(&sums[1], all - before);
+    }
+  }
+
   // A warp's slots are consecutive, 32 at each step.
   __device__ static int OwnSlot(int step) {
     return (kps::WarpId() * kSteps + step) * kps::kWarpSize + kps::LaneId();
@@ -185,12 +225,12 @@ class TileSorter {
 template <typename T, int kSteps>
 __global__ __launch_bounds__(kTileThreads,
                              2) void PlaceTile(const __grid_constant__ Routing<T> routing,
-                                               const T* table, const T* totals) {
+                                               const OtherTiles<T> others) {
   __shared__ typename TileSorter<T, kSteps>::Storage storage;
   TileSorter<T, kSteps> sorter(routing, storage);
   kps::WaitForPriorKernel();
-  sorter.RankWithinWarps(table != nullptr);
-  sorter.LayOut(table, totals);
+  sorter.RankWithinWarps(others);
+  sorter.LayOut(others);
   sorter.WriteFates();
   sorter.WritePositions();
 }

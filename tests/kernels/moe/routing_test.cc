@@ -102,6 +102,8 @@ TEST_P(Routing, MatchesAStableSortOnBothSidesOfEachEdge) {
 
 TEST_P(Routing, MatchesAStableSortOverManyTiles) {
   Check(RandomIds(4300001, 40, 0.5), 40, 20000);
+  for (const int64_t count : {65536, 65537}) Check(RandomIds(count, 256, 0.3), 256, 200);
+  Check(RandomIds(16384, 1024), 1024, -1);
   Check(RandomIds(262145, 1000), 1000, -1);
   Check(RandomIds(300001, 1100, 0.5), 1100, 70000);
   Check(RandomIds(1000, 400000), 400000, -1);
