@@ -41,15 +41,38 @@ class UniformDistribution {
     for (int i = 0; i < kWidth; ++i) {
       const Real value = std::fma(ZeroToTwo(words, i), half_range_, min_);
 #ifdef __CUDA_ARCH__
-      values[i] = fmin(fmax(value, lowest_), highest_);
+      values[i] = sizeof(T) == 2 ? value : fmin(fmax(value, lowest_), highest_);
 #else
       values[i] = value < lowest_ ? lowest_ : value > highest_ ? highest_ : value;
 #endif
     }
+#ifdef __CUDA_ARCH__
+    if constexpr (sizeof(T) == 2) return ClampInPairs(kps::ConvertVector<T>(values));
+#endif
     return kps::ConvertVector<T>(values);
   }
 
  private:
+#ifdef __CUDA_ARCH__
+  // The bounds are values of T, so clamping after rounding gives the same bits.
+  __device__ AlignedVector<T, kWidth> ClampInPairs(const AlignedVector<T, kWidth>& values) const {
+    const auto twice = [](Real bound) {
+      const AlignedVector<Real, 2> bounds{{bound, bound}};
+      return phi::detail::BitCast<uint32_t>(kps::ConvertVector<T>(bounds));
+    };
+    const uint32_t low = twice(lowest_), high = twice(highest_);
+    auto pairs = phi::detail::BitCast<kps::Packed<T, kWidth>>(values);
+    for (uint32_t& pair : pairs.val) {
+      if constexpr (std::is_same_v<T, float16>) {
+        asm("max.f16x2 %0, %0, %1; min.f16x2 %0, %0, %2;" : "+r"(pair) : "r"(low), "r"(high));
+      } else {
+        asm("max.bf16x2 %0, %0, %1; min.bf16x2 %0, %0, %2;" : "+r"(pair) : "r"(low), "r"(high));
+      }
+    }
+    return phi::detail::BitCast<AlignedVector<T, kWidth>>(pairs);
+  }
+#endif
+
   HOSTDEVICE static Real ZeroToTwo(const AlignedVector<uint32_t, 4>& words, int i) {
     if constexpr (sizeof(T) == 8) {
       return static_cast<double>((uint64_t{words[2 * i + 1]} << 32 | words[2 * i]) >> 11) * 0x1p-52;
@@ -57,8 +80,13 @@ class UniformDistribution {
       return static_cast<float>(words[i]) * 0x1p-31F;
     } else {
       // As the end of the float 256, the 16 bits k add k / 2^15. The result is (k + 1/2) / 2^15.
-      const uint32_t k = i % 2 == 0 ? words[i / 2] & 0xffffU : words[i / 2] >> 16;
-      return phi::detail::BitCast<float>(0x43800000U | k) - (256 - 0x1p-16F);
+      constexpr uint32_t kBitsOf256 = 0x43800000U;
+#ifdef __CUDA_ARCH__
+      const uint32_t bits = __byte_perm(words[i / 2], kBitsOf256, i % 2 == 0 ? 0x7610 : 0x7632);
+#else
+      const uint32_t bits = kBitsOf256 | (words[i / 2] >> (i % 2 * 16) & 0xffffU);
+#endif
+      return phi::detail::BitCast<float>(bits) - (256 - 0x1p-16F);
     }
   }
 
