@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "phi/primitives/aligned_vector.h"
+#include "phi/primitives/prefetch.cuh"
 #include "phi/primitives/warp.cuh"
 
 namespace phi::kps {
@@ -46,6 +47,12 @@ class VectorRow {
       if (Contains(first + i)) values[i] = data_[first + i];
     }
     return values;
+  }
+
+  // Asks L2 for the 1024 elements from this vector on, as far as they are in the row.
+  __device__ void WarpPrefetch(int first_vector) const {
+    const int index = FirstIndex(first_vector) + LaneId() * kWarpSize;
+    if (Contains(index)) PrefetchLineToL2(data_ + index);
   }
 
   // A warp shares a tile, the kDepth * 32 vectors from `first_vector`, and calls visit(value, the

@@ -48,6 +48,7 @@ __global__ __maxnreg__(80) void SampleLogitRows(const LogitsCall<T> call, const 
   const int64_t index = kps::Team::id();
   TeamRow<T> row(row_storage, call.x[index], call.x.vocabulary, spans);
   TeamLogits<T> logits(row, storage);
+  row.PrefetchFirstTile();
   kps::WaitForPriorKernel();
   const LogitRule rule = call.RuleOf(index);
   randomness.Send(row.team, call, index);

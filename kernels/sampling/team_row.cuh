@@ -32,6 +32,10 @@ struct TeamRow {
   // The span that this warp reads in a turn. It has at most 32.
   __device__ int OwnSpan(int turn) const { return warp + turn * team.warp_count(); }
 
+  // Has L2 fetch this warp's first tile while the kernel before is finishing. Any more would be
+  // evicted before it is used.
+  __device__ void PrefetchFirstTile() const { values.WarpPrefetch(Begin(OwnSpan(0))); }
+
   // Calls visit(span, turn).
   template <typename Visit>
   __device__ void ForEachOwnSpan(Visit visit) {

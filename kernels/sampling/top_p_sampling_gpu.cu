@@ -21,6 +21,7 @@ __global__ __maxnreg__(80) void TopPRows(const TopPCall<T> call, const Spans spa
 
   const int64_t index = kps::Team::id();
   TeamRow<T> row(row_storage, call.x[index], call.x.vocabulary, spans);
+  row.PrefetchFirstTile();
   kps::WaitForPriorKernel();
   const float p = call.ps[index];
   const float threshold = call.thresholds[index];
