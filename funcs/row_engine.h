@@ -21,6 +21,7 @@
 //                               which are zeros past the row's end, or unless is_there.
 //   spot.LoadShared(...)        The same, for memory that other rows load too.
 //   spot.Store(data, values)
+//   spot.StorePassing(...)      The same, but these are the first to leave L2.
 //   spot.exists(), spot.kWidth  Whether the vector is in the row, and its length.
 #pragma once
 
@@ -70,6 +71,10 @@ struct ElementSpot {
   template <typename T>
   HOSTDEVICE void Store(T* data, const AlignedVector<T, 1>& values) const {
     if (exists()) data[column] = values[0];
+  }
+  template <typename T>
+  HOSTDEVICE void StorePassing(T* data, const AlignedVector<T, 1>& values) const {
+    Store(data, values);
   }
 
   Index column;

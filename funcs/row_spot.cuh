@@ -44,6 +44,16 @@ struct VectorSpot {
     }
   }
 
+  template <typename T>
+  __device__ void StorePassing(T* data, const AlignedVector<T, N>& values) const {
+    if constexpr (kIsAligned) {
+      if (exists())
+        __stcs(reinterpret_cast<uint4*>(data + column), phi::detail::BitCast<uint4>(values));
+    } else {
+      Store(data, values);
+    }
+  }
+
   template <kps::Reuse kReuse, typename T>
   __device__ Loaded<T> LoadAligned(const T* data, bool is_there) const {
     if (is_there & exists()) return Loaded<T>::template FromAligned<kReuse>(data + column);

@@ -23,7 +23,8 @@ inline constexpr Features kQuantizes = kSubtractsMean << 10;
 inline constexpr Features kFitsScale = kSubtractsMean << 11;
 // Some tensor has two strides.
 inline constexpr Features kRowGroups = kSubtractsMean << 12;
-// The tables are not three, or their addresses are in device memory.
+// The tables are not three, one is empty, some size passes 31 bits, or their addresses are in
+// device memory.
 inline constexpr Features kAnyTables = kSubtractsMean << 13;
 
 constexpr Features When(bool holds, Features features) { return holds ? features : 0; }

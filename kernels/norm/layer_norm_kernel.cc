@@ -58,9 +58,13 @@ void fusion::EmbeddingEltWiseLayerNormKernel(const Context& ctx,
                                      MetaOutput(out));
   scope.AllocOutputs();
   const norm::RowView rows(*out, -1);
-  norm::EmbeddedRows<T> source{static_cast<int>(embs.size()), rows.shape().width,
+  const int64_t length = std::max<int64_t>(out->dims()[1], 1);
+  norm::EmbeddedRows<T> source{static_cast<int>(embs.size()),
+                               rows.shape().width,
                                ctx.data_fault_word(),
-                               kps::Divider<uint64_t>(std::max<int64_t>(out->dims()[1], 1))};
+                               kps::Divider<uint64_t>(length),
+                               kps::Divider<uint32_t>(std::min<int64_t>(length, INT32_MAX)),
+                               rows.shape().rows};
   for (size_t t = 0; t < embs.size(); ++t) {
     source.tables[t] = {embs[t]->data<T>(), static_cast<const norm::IdWord*>(ids[t]->data()),
                         static_cast<uint64_t>(embs[t]->dims()[0]),

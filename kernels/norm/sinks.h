@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/norm/affine.h"
+#include "phi/primitives/computed_once.h"
 
 namespace phi::norm {
 
@@ -22,10 +23,13 @@ struct PlainSink : Affine<T> {
   template <typename Row, typename Terms, typename Values, typename Moments>
   HOSTDEVICE PHI_ALWAYS_INLINE void Write(Row& row, Features has, const Terms& terms,
                                           const Values& values, const Moments& moments) const {
-    T* data = RowOf(out, row.index(), has);
+    T* data = kps::ComputedOnce(RowOf(out, row.index(), has));
     row.ForEach([&](auto spot) {
       const auto results = kps::ConvertVector<T>(terms(spot).Apply(values(spot), moments));
-      spot.Store(data, moments.is_void ? decltype(results){} : results);
+      // As words, since nvcc would unpack 16-bit values to choose between them.
+      using Words = kps::Packed<T, decltype(spot)::kWidth>;
+      const Words words = moments.is_void ? Words{} : detail::BitCast<Words>(results);
+      spot.StorePassing(data, detail::BitCast<std::decay_t<decltype(results)>>(words));
     });
   }
 

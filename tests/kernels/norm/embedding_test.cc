@@ -22,10 +22,17 @@ class Embedding : public Norms {
 };
 PHI_RUN_ON_EACH_NORM_TYPE(Embedding);
 
-// 3 x 600 tokens are enough to make the GPU give each thread more of a row.
+// 3 x 600 tokens are enough to make the GPU give each thread more of a row, and 3 x 2800 to
+// have it fetch ids ahead.
 TEST_P(Embedding, SumsAnyNumberOfTablesWithIdsOfEitherWidthOrOneSequence) {
-  for (const auto& [length, width] :
-       {std::pair(5, 1), {5, 64}, {5, 768}, {600, 768}, {5, 1001}, {3, 8192}, {2, 40000}}) {
+  for (const auto& [length, width] : {std::pair(5, 1),
+                                      {5, 64},
+                                      {5, 768},
+                                      {600, 768},
+                                      {2800, 64},
+                                      {5, 1001},
+                                      {3, 8192},
+                                      {2, 40000}}) {
     for (const int count : {1, 2, 3, 5, 16}) {
       if (count > 5 && length * width > 9000) break;
       Tensors ids, tables;
@@ -73,6 +80,27 @@ TEST_P(Embedding, AnIdOutOfRangeInAnyTableGivesAZeroRowAndAFault) {
     }
   }
   EXPECT_THAT(AsDoubles(Embed({good}, {Random({0, 72})}, bias, scale)), testing::Each(0));
+}
+
+using HugeTable = OnGpu;
+
+TEST_F(HugeTable, TakesIdsPastTwoToTheThirtySecond) {
+  constexpr int64_t kRows = (int64_t{1} << 32) + 2;
+  const auto staged = [&](const DDim& dims, const Doubles& values) {
+    return ToDevice(ctx(), HostTensor(DataType::FLOAT16, dims, values));
+  };
+  DenseTensor huge, out;
+  ctx().Alloc<float16>(&huge.Resize({kRows, 2}));
+  const DenseTensor last_row = staged({2}, {-3, 3}), zeros = staged({1, 2}, {0, 0});
+  gpu().CopyAsync(huge.data<float16>() + 2 * (kRows - 1), last_row.data(), 2 * sizeof(float16));
+  const DenseTensor ids = ToDevice(ctx(), HostTensor<int64_t>({1, 2}, {kRows - 1, kRows}));
+  const DenseTensor firsts = ToDevice(ctx(), HostTensor<int64_t>({1, 2}, {0, 0}));
+  const std::vector<const DenseTensor*> lists[] = {{&ids, &firsts, &firsts},
+                                                   {&huge, &zeros, &zeros}};
+  FindOp("fused_embedding_eltwise_layernorm")(
+      ctx(), {lists[0], lists[1], staged({2}, {0, 0}), staged({2}, {1, 1})}, {}, {&out});
+  EXPECT_THAT(AsDoubles(ToHost(ctx(), out)), testing::ElementsAre(-1, 1, 0, 0));
+  EXPECT_EQ(ctx().TakeDataFaults(), kEmbeddingIdFault);
 }
 
 }  // namespace
