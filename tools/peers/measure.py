@@ -10,6 +10,7 @@ from . import (
     elementwise,
     encoder,
     fills,
+    growth,
     logits,
     moe,
     norm,
@@ -29,8 +30,10 @@ def measure(results: dict[str, Any], filters: list[str]) -> None:
     chosen = [
         table for table in tables if not filters or any(text in table.name for text in filters)
     ]
-    if not chosen:
-        raise SystemExit(f"compare: no table matches; they are {', '.join(t.name for t in tables)}")
+    wants_growth = not filters or any(text in growth.NAME for text in filters)
+    if not chosen and not wants_growth:
+        names = ", ".join([*(table.name for table in tables), growth.NAME])
+        raise SystemExit(f"compare: no table matches; they are {names}")
 
     setting = f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}"
     if importlib.util.find_spec("flashinfer"):
@@ -44,8 +47,7 @@ def measure(results: dict[str, Any], filters: list[str]) -> None:
     for table in chosen:
         rows = {}
         for shape in table.shapes:
-            extents = " x ".join(str(part) for part in shape if isinstance(part, int))
-            label = ", ".join([*(part for part in shape if isinstance(part, str)), extents])
+            label = timing.label_of(shape)
             rows[label] = timing.measure_shape(table, shape)
             print(table.name, label, rows[label], flush=True)
         results["tables"][table.name] = {
@@ -54,3 +56,5 @@ def measure(results: dict[str, Any], filters: list[str]) -> None:
             "shape_heading": table.shape_heading,
             "rows": rows,
         }
+    if wants_growth:
+        results[growth.NAME] = {"setting": setting, "rows": growth.measure(tables)}

@@ -36,8 +36,23 @@ def markdown_table(table: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
+def growth_table(table: dict[str, Any]) -> str:
+    lines = [
+        f"## libphi at ten times the work\n\n{table['setting']}.\n",
+        "| Op | Usual shape | us | Tenfold shape | us | Ratio |",
+        "|---|---|--:|---|--:|--:|",
+    ]
+    for name, usual, before, tenfold, after in table["rows"]:
+        lines.append(
+            f"| {name} | {usual} | {before:.1f} | {tenfold} | {after:.1f} | {after / before:.1f} |"
+        )
+    return "\n".join(lines)
+
+
 def write_tables(results: dict[str, Any], page: Path) -> None:
     parts = [markdown_table(table) for table in results["tables"].values()]
+    if "tenfold" in results:
+        parts.append(growth_table(results["tenfold"]))
     host_lines = [f"| `{call}` | {time:.1f} |" for call, time in results["host_cost"].items()]
     parts.append(
         "\n".join(

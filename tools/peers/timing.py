@@ -61,6 +61,11 @@ class Table:
         return Table(name, title, *heading_and_shapes, make_inputs, contenders, matches(theirs))
 
 
+def label_of(shape: Shape) -> str:
+    extents = " x ".join(str(part) for part in shape if isinstance(part, int))
+    return ", ".join([*(part for part in shape if isinstance(part, str)), extents])
+
+
 def noise(dtype: str, *extents: int) -> Any:
     return torch.randn(*extents, dtype=getattr(torch, dtype), device="cuda")
 
