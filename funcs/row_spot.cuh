@@ -46,12 +46,14 @@ struct VectorSpot {
 
   template <typename T>
   __device__ void StorePassing(T* data, const AlignedVector<T, N>& values) const {
+#ifdef __CUDA_ARCH__
     if constexpr (kIsAligned) {
       if (exists())
         __stcs(reinterpret_cast<uint4*>(data + column), phi::detail::BitCast<uint4>(values));
-    } else {
-      Store(data, values);
+      return;
     }
+#endif
+    Store(data, values);
   }
 
   template <kps::Reuse kReuse, typename T>
