@@ -9,7 +9,7 @@ elseif(PHI_FROM STREQUAL "git")
   FetchContent_Declare(phi GIT_REPOSITORY ${PHI_SOURCE} GIT_TAG main)
   FetchContent_MakeAvailable(phi)
 else()
-  find_package(phi 0.0 REQUIRED)
+  find_package(phi 0.1 REQUIRED)
 endif()
 
 add_executable(engine main.cc)
