@@ -16,7 +16,7 @@ struct LaunchShape {
   int64_t blocks;
   dim3 threads;
   int cluster_blocks = 1;  // at most MaxClusterBlocks, and a divisor of `blocks`
-  int shared_bytes = 0;    // dynamic; always the same for one kernel
+  int shared_bytes = 0;    // dynamic
 };
 
 namespace detail {
@@ -59,15 +59,30 @@ KernelSupport SupportFor(int device) {
   return support;
 }
 
-// Past 48 KB, a kernel has to ask.
-template <auto kKernel>
-void AllowSharedBytes(int device, int bytes) {
-  static std::array<std::atomic<bool>, INT8_MAX + 1> has_asked;
-  if (has_asked[device].load(std::memory_order_acquire)) return;
+inline int AllowAllSharedBytes(const void* kernel, int device) {
+  const backends::gpu::GPUDeviceGuard on_device(device);
   const backends::gpu::RelaxedCaptureGuard relaxed;
+  cudaFuncAttributes attributes{};
+  PADDLE_ENFORCE_GPU_SUCCESS(cudaFuncGetAttributes(&attributes, kernel));
+  int bytes = 0;
   PADDLE_ENFORCE_GPU_SUCCESS(
-      cudaFuncSetAttribute(kKernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
-  has_asked[device].store(true, std::memory_order_release);
+      cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
+  PADDLE_ENFORCE_GPU_SUCCESS(
+      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                           bytes - static_cast<int>(attributes.sharedSizeBytes)));
+  return bytes;
+}
+
+// The most that one block can have. Past 48 KB a kernel has to ask, which the first call does.
+template <auto kKernel>
+int SharedBytesFor(int device) {
+  static std::array<std::atomic<int>, INT8_MAX + 1> by_device;
+  int bytes = by_device[device].load(std::memory_order_acquire);
+  if (PHI_UNLIKELY(bytes == 0)) {
+    bytes = AllowAllSharedBytes(reinterpret_cast<const void*>(kKernel), device);
+    by_device[device].store(bytes, std::memory_order_release);
+  }
+  return bytes;
 }
 
 }  // namespace detail
@@ -84,6 +99,14 @@ int MaxClusterBlocks(const LaunchTarget& target) {
   return detail::SupportFor<kKernel>(target.device).max_cluster_blocks;
 }
 
+// Shared bytes to ask for and not use, so that an SM runs only so many blocks at once. Memory is
+// slower with more loads in flight than it needs. That was measured on Hopper; older code gets 0.
+template <auto kKernel>
+int BallastFor(const LaunchTarget& target, int blocks_per_sm) {
+  if (!detail::SupportFor<kKernel>(target.device).is_hopper_code) return 0;
+  return detail::SharedBytesFor<kKernel>(target.device) / (blocks_per_sm + 1);
+}
+
 // A GPUContext is a target. The kernel must begin with kps::WaitForPriorKernel(). A shape with no
 // blocks launches nothing.
 template <auto kKernel, typename... Arguments>
@@ -97,7 +120,7 @@ void Launch(const LaunchTarget& target, const LaunchShape& shape, Arguments&&...
   config.gridDim = dim3(static_cast<unsigned>(shape.blocks));
   config.blockDim = shape.threads;
   config.dynamicSmemBytes = shape.shared_bytes;
-  if (shape.shared_bytes > 0) detail::AllowSharedBytes<kKernel>(target.device, shape.shared_bytes);
+  if (shape.shared_bytes > 0) detail::SharedBytesFor<kKernel>(target.device);
   config.stream = target.stream;
   config.attrs = attributes.data();
   if (shape.cluster_blocks > 1) {
