@@ -37,6 +37,17 @@ __device__ void BulkCopyTile(Tile& tile, const TensorMap& map, TilePlace at, Mba
   }
 }
 
+// One thread asks L2 for the tile. It reads nothing, so it may come before WaitForPriorKernel.
+template <typename Tile>
+__device__ void PrefetchTileToL2(const TensorMap& map, TilePlace at) {
+#pragma unroll
+  for (int column = 0; column < Tile::kColumns; column += Tile::kPanelColumns) {
+    asm volatile(
+        "cp.async.bulk.prefetch.tensor.5d.L2.global [%0, {%1, %2, %3, %4, %5}];" ::"l"(&map),
+        "r"(at.column + column), "r"(at.row), "r"(at.outer[0]), "r"(at.outer[1]), "r"(at.outer[2]));
+  }
+}
+
 // One thread arrives on `filled`, whose phase then waits for the bytes. They are whole vectors.
 __device__ inline void BulkCopy(void* shared, const void* global, int bytes, Mbarrier filled) {
   filled.ArriveAndExpect(bytes);

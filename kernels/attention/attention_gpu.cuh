@@ -7,21 +7,34 @@
 namespace phi::attention {
 namespace hopper {
 
+// The scores that the busiest SM works out, with all padding, if the sequences are equally long.
+template <typename P>
+double ScoresOfAnSm(const GPUContext& ctx, const Problem<typename P::T>& p) {
+  const int64_t jobs = Schedule<P::kQueries>(p).count();
+  return 1.0 * numeric::DivUp(jobs, ctx.GetSMCount()) * P::kQueries *
+         numeric::DivUp(p.keys.longest, P::kKeys) * P::kKeys;
+}
+
 template <typename T, int kHead, BiasKind kBias>
 bool RunWithBias(const GPUContext& ctx, const Problem<T>& p) {
+  using Usual = Plan<T, kHead, kBias>;
   if constexpr (kHead == 64 && kBias != BiasKind::kFull) {
-    using Short = Plan<T, kHead, kBias, Lengths::kShort>;
-    using Long = Plan<T, kHead, kBias, Lengths::kLong>;
-    if (p.keys.longest <= Short::kKeys) return Run<Short>(ctx, p);
-    // Its larger jobs pay if they add no idle queries, and are enough to even out over the card.
-    const int64_t jobs = numeric::DivUp(p.queries.longest, Long::kQueries);
-    const bool are_full = jobs * Long::kQueries - p.queries.longest < Long::kQueries / 2;
-    if (are_full && p.queries.offsets == nullptr && !p.is_causal &&
-        jobs * p.heads * p.batch >= 8 * ctx.GetSMCount()) {
-      return Run<Long>(ctx, p);
+    using OneTile = Plan<T, kHead, kBias, Jobs::kOneTile>;
+    using Three = Plan<T, kHead, kBias, Jobs::kThreeGroups>;
+    using Four = Plan<T, kHead, kBias, Jobs::kFourGroups>;
+    if (p.keys.longest <= OneTile::kKeys) return Run<OneTile>(ctx, p);
+    if (p.queries.offsets == nullptr && !p.is_causal) {
+      // Larger jobs take less time for each score, but may pad more and share out less evenly.
+      const double usual = ScoresOfAnSm<Usual>(ctx, p);
+      const double three = 0.92 * ScoresOfAnSm<Three>(ctx, p);
+      const double four = 0.87 * ScoresOfAnSm<Four>(ctx, p);
+      if (four < std::min(usual, three)) return Run<Four>(ctx, p);
+      if (three < usual) return Run<Three>(ctx, p);
     }
+  } else if constexpr (kHead == 128 && kBias != BiasKind::kFull) {
+    if (p.is_causal) return Run<Plan<T, kHead, kBias, Jobs::kCausal>>(ctx, p);
   }
-  return Run<Plan<T, kHead, kBias>>(ctx, p);
+  return Run<Usual>(ctx, p);
 }
 
 template <int kHead, typename T>

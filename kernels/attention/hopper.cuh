@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "kernels/attention/hopper_loader.cuh"
+#include "kernels/attention/online_softmax.cuh"
 #include "kernels/attention/ragged.h"
 #include "phi/core/launch.cuh"
 #include "phi/primitives/dependent_launch.cuh"
@@ -52,23 +53,30 @@ class Worker {
   __device__ void TakeKeys(const Job& job, int steps, OnlineSoftmax<P::kHead>& softmax) {
     Scores scores;
     Weights weights;
+    const auto keep = [&](int part, const AlignedVector<float, 8>& values) {
+      weights[part] = detail::BitCast<kps::Fragment>(kps::ConvertVector<T>(values));
+    };
+    const auto adjust = [&](int tile) {
+      if (tile == steps - 1) stages_.q_ring.WarpRelease(job_step_);
+      ScaleAndAddBias(job, tile * P::kKeys, scores);
+      stages_.k_ring.WarpRelease(step_);
+      Mask(p_, job, job.first_query + warp_row(), tile * P::kKeys, scores);
+    };
     if constexpr (P::kOverlaps) {
       BeginScores(scores);
       kps::FinishProduct(scores);
-      Weigh(job, 0, scores, softmax);
-      Round(scores, weights);
+      adjust(0);
+      softmax.WeighFirst(scores, keep);
 #pragma unroll 1
       for (int tile = 1; tile < steps; ++tile) {
         ++step_;
         BeginScores(scores);
         BeginSums(step_ - 1, weights, softmax);
         kps::FinishProduct<1>(scores);
-        Weigh(job, tile, scores, softmax);
+        adjust(tile);
         FinishSums(step_ - 1, softmax);
-        softmax.Rescale();
-        Round(scores, weights);
+        softmax.WeighOptimistically(scores, keep);
       }
-      stages_.q_ring.WarpRelease(job_step_);
       BeginSums(step_, weights, softmax);
       FinishSums(step_++, softmax);
     } else {
@@ -76,10 +84,8 @@ class Worker {
       for (int tile = 0; tile < steps; ++tile) {
         BeginScores(scores);
         kps::FinishProduct(scores);
-        if (tile == steps - 1) stages_.q_ring.WarpRelease(job_step_);
-        Weigh(job, tile, scores, softmax);
-        softmax.Rescale();
-        Round(scores, weights);
+        adjust(tile);
+        softmax.Weigh(scores, keep);
         BeginSums(step_, weights, softmax);
         FinishSums(step_++, softmax);
       }
@@ -98,14 +104,6 @@ class Worker {
     stages_.k_ring.WaitUntilFull(step_);
     kps::BeginMultiplyTransposed(scores, stages_.q[stages_.q_ring.StageOf(job_step_)], group_row(),
                                  stages_.k[StageOf(step_)]);
-  }
-
-  __device__ void Weigh(const Job& job, int tile, Scores& scores,
-                        OnlineSoftmax<P::kHead>& softmax) const {
-    ScaleAndAddBias(job, tile * P::kKeys, scores);
-    stages_.k_ring.WarpRelease(step_);
-    Mask(p_, job, job.first_query + warp_row(), tile * P::kKeys, scores);
-    softmax.Weigh(scores);
   }
 
   __device__ void ScaleAndAddBias(const Job& job, int first_key, Scores& scores) const {
@@ -134,12 +132,6 @@ class Worker {
 
   __device__ void AddBias(float& score, float bias) const {
     score = fmaf(score, ScaleInLog2Units(p_), bias);
-  }
-
-  __device__ static void Round(const Scores& scores, Weights& weights) {
-#pragma unroll
-    for (int part = 0; part < P::kKeys / 16; ++part)
-      weights[part] = kps::ToFragment<T>(scores, part);
   }
 
   __device__ void BeginSums(uint32_t step, const Weights& weights,
@@ -183,6 +175,7 @@ __global__ __launch_bounds__(kHasWgmma ? P::kThreads : 1, P::kBlocksPerSm) void 
       if (warp >= kWorkers && arguments.has_map[warp - kWorkers])
         arguments.maps[warp - kWorkers].Prefetch();
     }
+    if (warp >= kWorkers) Loader<P>(arguments, stages).PrefetchFirstTile(warp - kWorkers);
     __syncthreads();
     kps::WaitForPriorKernel();
 

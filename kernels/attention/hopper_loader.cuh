@@ -57,6 +57,19 @@ class Loader {
   __device__ Loader(const Arguments<P>& arguments, Stages<P>& stages)
       : arguments_(arguments), p_(arguments.problem), stages_(stages) {}
 
+  // While the kernel before is finishing, so not if that would take reading offsets.
+  __device__ void PrefetchFirstTile(int operand) const {
+    if (operand == kFullBias || !arguments_.has_map[operand] || p_.queries.offsets != nullptr ||
+        blockIdx.x >= arguments_.schedule.count() || kps::LaneId() != 0)
+      return;
+    const Job job = arguments_.schedule.JobOf(p_, blockIdx.x);
+    const kps::TilePlace place =
+        operand == kQ ? PlaceOf(p_.queries, job.sequence, job.head, job.queries, job.first_query)
+                      : PlaceOf(p_.keys, job.sequence, job.key_head, job.keys, 0);
+    kps::PrefetchTileToL2<typename P::KeyTile>(arguments_.maps[operand],
+                                               place);  // Q has its columns
+  }
+
   __device__ void Run(int operand) const {
     if (operand == kQ) {
       ForEachJob([&](const Job& job, int /*steps*/, uint32_t& step) {

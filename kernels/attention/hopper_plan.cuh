@@ -9,35 +9,40 @@ namespace phi::attention::hopper {
 
 enum class BiasKind : uint8_t { kNone, kPerKey, kFull };
 
-enum class Lengths : uint8_t { kAny, kShort, kLong };
+// The usual jobs suit any problem. The others are faster where attention_gpu.cuh picks them.
+enum class Jobs : uint8_t { kUsual, kOneTile, kThreeGroups, kFourGroups, kCausal };
 
 struct Sizes {
   int groups;  // of 64 queries, which share the keys
   int blocks_per_sm;
   int keys;  // in a tile
   int key_stages;
-  bool overlaps;  // a group weighs one tile while it sums the last, which takes more registers
+  // A group has the registers for a tile's scores and weights at once. It then scores one tile
+  // while it sums the last, and weighs optimistically.
+  bool overlaps;
 };
 
 // Chosen from timings on an H100. Four groups on an SM hide each other's waits best, but
 // have few registers, and so take small tiles of keys.
-constexpr Sizes SizesFor(int head, BiasKind bias, Lengths lengths) {
-  if (lengths == Lengths::kShort) return {2, 1, 128, 4, false};
-  if (lengths == Lengths::kLong) return {4, 1, 64, 6, true};
+constexpr Sizes SizesFor(int head, BiasKind bias, Jobs jobs) {
+  if (jobs == Jobs::kOneTile) return {2, 1, 128, 4, false};
+  if (jobs == Jobs::kThreeGroups) return {3, 1, 128, 3, true};
+  if (jobs == Jobs::kFourGroups) return {4, 1, 64, 4, true};
+  if (jobs == Jobs::kCausal) return {2, 1, 128, 2, true};
   if (head == 128) return {bias == BiasKind::kFull ? 2 : 3, 1, 64, 3, true};
-  return {2, 2, 64, head == 64 && bias == BiasKind::kFull ? 2 : 4, false};
+  return {2, 2, 64, head == 64 && bias == BiasKind::kFull ? 2 : 4, head == 32};
 }
 
-template <typename Element, int kItsHead, BiasKind kItsBias, Lengths kLengths = Lengths::kAny>
+template <typename Element, int kItsHead, BiasKind kItsBias, Jobs kJobs = Jobs::kUsual>
 struct Plan {
   using T = Element;
   static constexpr int kHead = kItsHead;
   static constexpr BiasKind kBias = kItsBias;
-  static constexpr int kGroups = SizesFor(kHead, kBias, kLengths).groups;
-  static constexpr int kBlocksPerSm = SizesFor(kHead, kBias, kLengths).blocks_per_sm;
-  static constexpr int kKeys = SizesFor(kHead, kBias, kLengths).keys;
-  static constexpr int kKeyStages = SizesFor(kHead, kBias, kLengths).key_stages;
-  static constexpr bool kOverlaps = SizesFor(kHead, kBias, kLengths).overlaps;
+  static constexpr int kGroups = SizesFor(kHead, kBias, kJobs).groups;
+  static constexpr int kBlocksPerSm = SizesFor(kHead, kBias, kJobs).blocks_per_sm;
+  static constexpr int kKeys = SizesFor(kHead, kBias, kJobs).keys;
+  static constexpr int kKeyStages = SizesFor(kHead, kBias, kJobs).key_stages;
+  static constexpr bool kOverlaps = SizesFor(kHead, kBias, kJobs).overlaps;
   static constexpr int kQueryStages = 2;
 
   static constexpr int kQueries = kGroups * kps::kWarpgroupRows;

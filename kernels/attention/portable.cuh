@@ -2,8 +2,8 @@
 // next keys and values while it works on the present ones.
 #pragma once
 
+#include "kernels/attention/online_softmax.cuh"
 #include "kernels/attention/ragged.h"
-#include "kernels/attention/warp_rows.cuh"
 #include "phi/core/launch.cuh"
 #include "phi/primitives/dependent_launch.cuh"
 
@@ -117,8 +117,9 @@ __device__ void AttendToJob(const Problem<T>& p, const Job& job, bool has_output
       ScaleAndGatherBias(p, job, first_query, step * kKeys<T>, scores);
     }
     Mask(p, job, first_query, step * kKeys<T>, scores);
-    softmax.Weigh(scores);
-    softmax.Rescale();
+    softmax.Weigh(scores, [&](int part, const auto& weights) {
+      for (int i = 0; i < 8; ++i) scores[8 * part + i] = weights[i];
+    });
     AddValues(softmax.sums, scores, tiles.v[step % 2]);
   }
   softmax.Store(p, job, first_query, has_output_vectors);

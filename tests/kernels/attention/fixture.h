@@ -1,12 +1,24 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 
 #include "tests/kernels/attention/reference.h"
 #include "tests/support/backends.h"
 #include "tests/support/tensors.h"
 
 namespace phi::test {
+
+// Along the first axis.
+inline DenseTensor Repeated(const DenseTensor& tensor, int64_t times) {
+  DDim dims = tensor.dims();
+  dims[0] *= times;
+  DenseTensor all(&DefaultHostAllocator(), {tensor.dtype(), dims});
+  for (int64_t i = 0; i < times; ++i)
+    std::memcpy(static_cast<char*>(all.data()) + i * tensor.span_bytes(), tensor.data(),
+                tensor.span_bytes());
+  return all;
+}
 
 class AttentionFixture : public OnEachBackendAndDtype {
  protected:

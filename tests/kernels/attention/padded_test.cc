@@ -1,5 +1,4 @@
 #include <cmath>
-#include <cstring>
 
 #include "tests/kernels/attention/fixture.h"
 #include "tests/support/rounding.h"
@@ -10,7 +9,7 @@ namespace {
 using Padded = AttentionFixture;
 PHI_RUN_ON_EACH_BACKEND_WITH(Padded, testing::ValuesIn(kAttentionDataTypes));
 
-// Tiles have 32, 64 or 128 keys, and jobs 64, 128 or 192 queries.
+// Tiles have 32, 64 or 128 keys, and jobs 64 to 256 queries.
 TEST_P(Padded, MatchesTheReferenceOnBothSidesOfEachTileEdge) {
   for (const int64_t size : {32, 64, 128}) {
     for (const int64_t length : {1, 15, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 191, 192, 193}) {
@@ -119,16 +118,6 @@ TEST_P(Padded, ReadsAPackedProductAndKeepsTheStridesOfItsOutput) {
       IsAttention(gathered(results, 1), {gathered(host, 0), gathered(host, 1), gathered(host, 2)}));
   for (const int gap : {0, 2})
     EXPECT_TRUE(BytesOf(gathered(results, gap)) == BytesOf(gathered(host, gap)));
-}
-
-DenseTensor Repeated(const DenseTensor& tensor, int64_t times) {
-  DDim dims = tensor.dims();
-  dims[0] *= times;
-  DenseTensor all(&DefaultHostAllocator(), {tensor.dtype(), dims});
-  for (int64_t i = 0; i < times; ++i)
-    std::memcpy(static_cast<char*>(all.data()) + i * tensor.span_bytes(), tensor.data(),
-                tensor.span_bytes());
-  return all;
 }
 
 // Each resident block takes several jobs, and from 129 to 256 tokens with heads of 64 they are
