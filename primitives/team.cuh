@@ -27,16 +27,27 @@ class Team {
     uint64_t barriers[2];
   };
 
+  // For a team whose threads each call Meet later, before they send.
+  struct MeetsLater {};
+
   // Every thread of the team must construct it. It touches no global memory.
-  __device__ explicit Team([[maybe_unused]] Storage& storage) {
+  __device__ explicit Team(Storage& storage) : Team(storage, MeetsLater()) { Meet(); }
+
+  __device__ Team([[maybe_unused]] Storage& storage, MeetsLater /*tag*/) {
 #ifdef PHI_KPS_CLUSTERS
     barriers_ = SharedAddress(storage.barriers);
     if (size() == 1) return;
     if (threadIdx.x < 2) Mbarrier{barriers_ + 8 * threadIdx.x}.Init(1);
     __syncthreads();
-    // No block may be sent to before it has started and set up its barriers.
-    asm volatile("barrier.cluster.arrive.relaxed.aligned; barrier.cluster.wait.aligned;" ::
-                     : "memory");
+    asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
+#endif
+  }
+
+  // Waits until every block has started and set up its barriers. It empties the SM's L1, for other
+  // kernels too.
+  __device__ static void Meet() {
+#ifdef PHI_KPS_CLUSTERS
+    if (size() > 1) asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
 #endif
   }
 

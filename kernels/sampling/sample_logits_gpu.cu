@@ -7,7 +7,6 @@
 #include "kernels/sampling/team_launch.cuh"
 #include "kernels/sampling/team_logits.cuh"
 #include "kernels/sampling/team_randomness.cuh"
-#include "phi/primitives/dependent_launch.cuh"
 
 namespace phi::sampling {
 namespace {
@@ -48,8 +47,7 @@ __global__ __maxnreg__(80) void SampleLogitRows(const LogitsCall<T> call, const 
   const int64_t index = kps::Team::id();
   TeamRow<T> row(row_storage, call.x[index], call.x.vocabulary, spans);
   TeamLogits<T> logits(row, storage);
-  row.PrefetchFirstTile();
-  kps::WaitForPriorKernel();
+  row.Start();
   const LogitRule rule = call.RuleOf(index);
   randomness.Send(row.team, call, index);
   const bool is_greedy = rule.KeepsOnlyTheBest();

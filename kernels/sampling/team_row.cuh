@@ -5,6 +5,7 @@
 #include "kernels/sampling/team_plan.h"
 #include "kernels/sampling/token.h"
 #include "phi/primitives/block.cuh"
+#include "phi/primitives/dependent_launch.cuh"
 #include "phi/primitives/team.cuh"
 #include "phi/primitives/vector_row.cuh"
 
@@ -19,7 +20,7 @@ template <typename T>
 struct TeamRow {
   // It touches no global memory.
   __device__ TeamRow(TeamRowStorage& storage, const T* row, int size, const Spans& spans)
-      : team(storage.team),
+      : team(storage.team, kps::Team::MeetsLater()),
         block(storage.block),
         values(row, size, T(NAN)),
         spans(spans),
@@ -32,9 +33,12 @@ struct TeamRow {
   // The span that this warp reads in a turn. It has at most 32.
   __device__ int OwnSpan(int turn) const { return warp + turn * team.warp_count(); }
 
-  // Has L2 fetch this warp's first tile while the kernel before is finishing. Any more would be
-  // evicted before it is used.
-  __device__ void PrefetchFirstTile() const { values.WarpPrefetch(Begin(OwnSpan(0))); }
+  // Waits for the prior kernel and the team. Every thread must call it before any other method.
+  __device__ void Start() const {
+    values.WarpPrefetch(Begin(OwnSpan(0)));  // more tiles would be evicted before they are used
+    kps::WaitForPriorKernel();
+    team.Meet();  // not sooner, or a sampler that is still running would lose its row from L1
+  }
 
   // Calls visit(span, turn).
   template <typename Visit>

@@ -7,7 +7,6 @@
 #include "kernels/sampling/top_k.cuh"
 #include "kernels/sampling/top_p_sampling_impl.h"
 #include "phi/core/report_fault.h"
-#include "phi/primitives/dependent_launch.cuh"
 
 namespace phi::sampling {
 namespace {
@@ -21,8 +20,7 @@ __global__ __maxnreg__(80) void TopPRows(const TopPCall<T> call, const Spans spa
 
   const int64_t index = kps::Team::id();
   TeamRow<T> row(row_storage, call.x[index], call.x.vocabulary, spans);
-  row.PrefetchFirstTile();
-  kps::WaitForPriorKernel();
+  row.Start();
   const float p = call.ps[index];
   const float threshold = call.thresholds[index];
   randomness.Send(row.team, call, index);
