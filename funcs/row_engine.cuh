@@ -23,6 +23,15 @@ struct RowLaunch {
 template <typename Tile, typename Op>
 __device__ __forceinline__ void FetchAhead(const RowLaunch& launch, const Op& op, int64_t index,
                                            int segment) {
+  // In a small launch of single vectors, each thread asks for its own. That is sooner, and leaves
+  // it with its addresses ready when the wait ends.
+  bool has_asked = false;
+  if constexpr (Tile::kDepth == 1 && Tile::kIsAligned) {
+    has_asked = launch.lookahead >= launch.shape.rows;
+    const int column = static_cast<int>(threadIdx.x) * Tile::kWidth;
+    const bool asks = has_asked && threadIdx.x % 8 == 0 && column < launch.shape.width;
+    op.Anticipate(index, [&](const auto* row) { kps::PrefetchLineToL2If(asks, row + column); });
+  }
   if (threadIdx.x != 0) return;
   const int most = Tile::kDepth * Tile::kWidth * blockDim.x;
   const int count = min(static_cast<int>(launch.shape.width) - segment * most, most);
@@ -30,7 +39,7 @@ __device__ __forceinline__ void FetchAhead(const RowLaunch& launch, const Op& op
     kps::PrefetchToL2(row + segment * most, count * sizeof(*row));
   };
   if (index == 0) op.AnticipateShared(fetch);
-  if (launch.lookahead == 0) return;
+  if (launch.lookahead == 0 || has_asked) return;
   if (index < launch.lookahead) op.Anticipate(index, fetch);
   if (index + launch.lookahead < launch.shape.rows) op.Anticipate(index + launch.lookahead, fetch);
 }
@@ -58,14 +67,16 @@ __global__ __maxnreg__(Tile::kRegisters) void RunRows(const RowLaunch launch, co
                       exists ? static_cast<int>(shape.width) : 0, exists && threadIdx.x == 0,
                       storage);
     FetchAhead<Tile>(launch, op, row.index(), 0);
+    if (Tile::kIsEager) kps::WarmArgument(op);
     kps::WaitForPriorKernel();
     op(row);
   }
 }
 
 // About as many as the kernels' registers leave room for.
+inline constexpr int kSmThreads = 1024;
 inline int64_t ResidentThreads(const LaunchTarget& target) {
-  return int64_t{target.sm_count} * 1024;
+  return int64_t{target.sm_count} * kSmThreads;
 }
 
 template <typename Tile, typename Op>
@@ -74,15 +85,20 @@ void LaunchTile(const LaunchTarget& target, const RowShape& shape, const Segment
   // Each element after the last whole vector needs a thread.
   const int threads =
       std::max(ThreadsFor(segments.vectors, Tile::kDepth), Tile::kIsAligned ? 1 : Tile::kWidth);
+  const bool fits_at_once = shape.rows * segments.count * threads <= ResidentThreads(target);
   const int lookahead =
-      LookaheadFor(shape.rows, shape.width * (kps::kVectorBytes / Tile::kWidth),
-                   shape.rows * segments.count * threads <= ResidentThreads(target));
+      LookaheadFor(shape.rows, shape.width * (kps::kVectorBytes / Tile::kWidth), fits_at_once);
   LaunchShape grid{shape.rows, threads};
   if (Tile::kHolder == Holder::kCluster) {
     grid = {shape.rows * segments.count, threads, static_cast<int>(segments.count)};
   } else if (Tile::kHolder == Holder::kBlock) {
     const int rows_per_block = numeric::DivUp(kFewestBlockThreads, threads);
     grid = {numeric::DivUp(shape.rows, rows_per_block), dim3(threads, rows_per_block)};
+    // These need so few registers that more would fit, but L2 has fetched their rows already.
+    if (Tile::kDepth == 1 && Tile::kIsAligned && lookahead > 0 && !fits_at_once) {
+      const int block = threads * rows_per_block;
+      grid.shared_bytes = BallastFor<RunRows<Tile, Op>>(target, (kSmThreads + block / 2) / block);
+    }
   }
   Launch<RunRows<Tile, Op>>(target, grid, RowLaunch{shape, segments.count, lookahead}, op);
 }

@@ -30,8 +30,13 @@ struct VectorSpot {
 
   template <typename T>
   __device__ Loaded<T> LoadShared(const T* data, bool is_there = true) const {
-    if (kIsAligned || kps::IsAligned(data)) return LoadAligned<kps::Reuse::kLikely>(data, is_there);
-    if (is_there & exists()) return Loaded<T>::OneByOne([&](int i) { return (data + column)[i]; });
+    if constexpr (kIsAligned && sizeof(T) * N == 2 * kps::kVectorBytes) {
+      if (is_there & exists()) return LoadInTurns(data + column);
+    } else if (kIsAligned || kps::IsAligned(data)) {
+      return LoadAligned<kps::Reuse::kLikely>(data, is_there);
+    } else if (is_there & exists()) {
+      return Loaded<T>::OneByOne([&](int i) { return (data + column)[i]; });
+    }
     return {};
   }
 
@@ -60,6 +65,21 @@ struct VectorSpot {
   __device__ Loaded<T> LoadAligned(const T* data, bool is_there) const {
     if (is_there & exists()) return Loaded<T>::template FromAligned<kReuse>(data + column);
     return {};
+  }
+
+  // Two vectors. If all lanes began with their first, each load would use only half of L1's banks.
+  template <typename T>
+  __device__ static Loaded<T> LoadInTurns(const T* pair) {
+    const bool swaps = threadIdx.x & 4;
+    const auto sooner = kps::LoadPacked<N / 2>(pair + (swaps ? N / 2 : 0));
+    const auto later = kps::LoadPacked<N / 2>(pair + (swaps ? 0 : N / 2));
+    AlignedVector<uint32_t, 8> words;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      words[i] = swaps ? later[i] : sooner[i];
+      words[4 + i] = swaps ? sooner[i] : later[i];
+    }
+    return phi::detail::BitCast<Loaded<T>>(words);
   }
 
   Index column;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+
 namespace phi::kps {
 
 // Under programmatic dependent launch a kernel starts while the one before it still runs. Every
@@ -11,6 +14,19 @@ __device__ inline void WaitForPriorKernel() {
   asm volatile("griddepcontrol.wait;" ::: "memory");
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
+}
+
+// A launch starts with a cold constant cache. Before the wait, this brings in all of an argument,
+// which would otherwise miss a line at a time on the way to the result.
+template <typename Argument>
+__device__ __forceinline__ void WarmArgument(const Argument& argument) {
+  constexpr size_t kLineBytes = 64;
+  const auto* bytes = reinterpret_cast<const unsigned char*>(&argument);
+  uint32_t mix = bytes[sizeof(Argument) - 1];
+#pragma unroll
+  for (size_t i = 0; i < sizeof(Argument); i += kLineBytes) mix += bytes[i];
+  // A use with no effect, which the compiler has to keep.
+  asm volatile("{ .reg .pred p; setp.eq.u32 p, %0, 1; @p nanosleep.u32 0; }" ::"r"(mix));
 }
 
 }  // namespace phi::kps

@@ -25,4 +25,11 @@ __device__ inline void PrefetchLineToL2(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
 }
 
+// With no branch, which would take the address's arithmetic with it.
+__device__ inline void PrefetchLineToL2If(bool is_wanted, const void* address) {
+  asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; @p prefetch.global.L2 [%0]; }" ::"l"(
+                   __cvta_generic_to_global(address)),
+               "r"(static_cast<int>(is_wanted)));
+}
+
 }  // namespace phi::kps

@@ -35,6 +35,7 @@ struct EmbeddedRows {
   // In tokens. About 4000 are in flight at once on an H100.
   static constexpr uint32_t kIdLead = 8192;
   static constexpr uint32_t kRowLead = 3072;
+  static constexpr uint32_t kIdsInLine = 8;  // at the least
 
   bool IsAlignedTo(int /*width*/) const {
     return table_addresses == nullptr &&
@@ -57,8 +58,21 @@ struct EmbeddedRows {
 
   template <typename Fetch>
   HOSTDEVICE static void AnticipateShared(Features /*has*/, Fetch /*fetch*/) {}
+
+  // The first tokens fetch the ids that LookAhead does not.
   template <typename Fetch>
-  HOSTDEVICE static void Anticipate(int64_t /*index*/, Features /*has*/, Fetch /*fetch*/) {}
+  HOSTDEVICE void Anticipate([[maybe_unused]] int64_t index, [[maybe_unused]] Features has,
+                             Fetch /*fetch*/) const {
+#ifdef __CUDA_ARCH__
+    if ((has & kAnyTables) || index >= kIdLead / kIdsInLine) return;
+    for (int t = 0; t < kUnrolled; ++t) {
+      const Table& table = tables[t];
+      const auto first = static_cast<uint32_t>(index * kIdsInLine);
+      if (first < (table.has_one_sequence ? short_sequence.divisor : tokens))
+        kps::PrefetchLineToL2(IdAt(table, first));
+    }
+#endif
+  }
 
   template <typename Row>
   HOSTDEVICE PHI_ALWAYS_INLINE auto Read(Row& row, Features has) const {
@@ -156,7 +170,7 @@ struct EmbeddedRows {
   HOSTDEVICE auto LookAhead([[maybe_unused]] uint32_t token, [[maybe_unused]] Features has) const {
 #ifdef __CUDA_ARCH__
     const uint32_t left = has & kAnyTables ? 0 : static_cast<uint32_t>(tokens) - token;
-    if (token % 8 == 0 && left > kIdLead) {  // neighbours share a line
+    if (token % kIdsInLine == 0 && left > kIdLead) {
       for (int t = 0; t < kUnrolled; ++t) {
         if (!tables[t].has_one_sequence) kps::PrefetchLineToL2(IdAt(tables[t], token + kIdLead));
       }
