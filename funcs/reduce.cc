@@ -11,7 +11,7 @@ size_t ReduceScratchBytes(const DeviceContext& ctx, const ReduceShape& shape, Da
   if (is_cpu_place(ctx.GetPlace()) || shape.output_count() == 0) return 0;
   const int64_t parts = VisitDataType(dtype, [&](auto zero) {
     const bool is_tuned = detail::kIsTunedForReduce<decltype(zero)> && !is_converted;
-    return detail::PlanReduction(shape, sizeof(zero), is_tuned).parts;
+    return detail::PlanReduction(shape, sizeof(zero), is_tuned, total_bytes).parts;
   });
   return parts == 1 ? 0 : parts * shape.output_count() * total_bytes;
 }

@@ -17,14 +17,17 @@ template <bool kIsTuned, typename Source, typename Fold, typename Sink>
 void LaunchReduction(const GPUContext& ctx, Source x, const ReducePlan& plan, const Fold& fold,
                      const Sink& sink) {
   using Unit = TilePlan::Unit;
-  const LaunchShape shape{plan.blocks, dim3(plan.threads)};
+  LaunchShape shape{plan.blocks, dim3(plan.threads)};
   const auto* tiles = std::get_if<TilePlan>(&plan.kernel);
   if (tiles && tiles->unit == Unit::kElement) {
     Launch<ReduceTiles<Unit::kElement, Source, Fold, Sink>>(ctx, shape, x, *tiles, fold, sink);
   } else if constexpr (kIsTuned) {
     using T = ElementOf<Source>;
     if (const auto* rows = std::get_if<LongRowsPlan>(&plan.kernel)) {
-      Launch<ReduceLongRows<T, Fold, Sink>>(ctx, shape, x, *rows, fold, sink);
+      constexpr auto kKernel = ReduceLongRows<T, Fold, Sink>;
+      if (rows->blocks_per_sm > 0)
+        shape.shared_bytes = BallastFor<kKernel>(ctx, rows->blocks_per_sm);
+      Launch<kKernel>(ctx, shape, x, *rows, fold, sink);
     } else if (const auto* few = std::get_if<FewElementsPlan>(&plan.kernel)) {
       Launch<ReduceFewElements<T, Fold, Sink>>(ctx, shape, x, *few, fold, sink);
     } else if (tiles->unit == Unit::kVectorOfOneOutput) {
@@ -45,7 +48,7 @@ void RunReduction(const GPUContext& ctx, Source x, const ReduceShape& shape, Fol
   constexpr bool kIsTuned = std::is_pointer_v<Source> && kIsTunedForReduce<T>;
   const int64_t outputs = shape.output_count();
   if (outputs == 0) return;
-  const ReducePlan plan = PlanReduction(shape, sizeof(T), kIsTuned);
+  const ReducePlan plan = PlanReduction(shape, sizeof(T), kIsTuned, sizeof(Total));
   TotalSink<Total, Writer> sink{nullptr, outputs, write};
   if (plan.parts == 1) return LaunchReduction<kIsTuned>(ctx, x, plan, fold, sink);
 

@@ -1,10 +1,9 @@
 // The reduction kernel for long contiguous rows, and so for a whole tensor.
 #pragma once
 
-#include <cub/block/block_reduce.cuh>
-
 #include "phi/funcs/reduce_batch.cuh"
 #include "phi/primitives/dependent_launch.cuh"
+#include "phi/primitives/warp.cuh"
 
 namespace phi::funcs::detail {
 
@@ -14,16 +13,18 @@ __global__ __launch_bounds__(kReduceThreads) void ReduceLongRows(const T* x,
                                                                  const LongRowsPlan plan, Fold fold,
                                                                  const Sink sink) {
   using Total = typename Fold::Total;
-  using BlockReduce = cub::BlockReduce<Total, kReduceThreads>;
   constexpr int kWidth = VectorBatch<T>::kWidth;
   constexpr int kStride = kReduceThreads * kWidth;
-  __shared__ typename BlockReduce::TempStorage storage;
+  constexpr int kWarps = kReduceThreads / kps::kWarpSize;
+  __shared__ Total of_warps[kWarps];
 
   const auto row_and_piece = plan.pieces.Divmod(blockIdx.x);
   const int64_t begin = int64_t{row_and_piece[1]} * plan.piece_length;
   const int length = static_cast<int>(min(plan.length - begin, int64_t{plan.piece_length}));
   const int whole = length & -kWidth;
   const T* piece = x + row_and_piece[0] * plan.length + begin;
+  if (blockIdx.x < plan.early_blocks && threadIdx.x == 0)
+    kps::PrefetchToL2(piece, min(length * static_cast<int>(sizeof(T)), plan.early_bytes));
   kps::WaitForPriorKernel();
 
   Total total = fold.initial;
@@ -37,8 +38,13 @@ __global__ __launch_bounds__(kReduceThreads) void ReduceLongRows(const T* x,
   }
   if (loose < length) total = fold.reducer(total, fold(loose_value, 1, begin + loose, 1));
 
-  total = BlockReduce(storage).Reduce(total, fold.reducer);
-  if (threadIdx.x == 0) sink(row_and_piece[0], row_and_piece[1], total);
+  // With CUB's BlockReduce, a small sum takes up to 3% longer.
+  total = kps::WarpReduce(total, fold.reducer);
+  if (kps::LaneId() == 0) of_warps[kps::WarpId()] = total;
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  for (int warp = 1; warp < kWarps; ++warp) total = fold.reducer(total, of_warps[warp]);
+  sink(row_and_piece[0], row_and_piece[1], total);
 }
 
 }  // namespace phi::funcs::detail

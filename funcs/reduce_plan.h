@@ -2,6 +2,7 @@
 // shape and the element type alone, never on the card or an address, and so does the result.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 #include <variant>
@@ -21,6 +22,9 @@ template <typename T>
 inline constexpr bool kIsTunedForReduce =
     std::is_same_v<T, float> || std::is_same_v<T, float16> || std::is_same_v<T, bfloat16>;
 
+// So many of a launch's first bytes are fetched into L2 while the kernel before is finishing.
+inline constexpr int kHeadStartBytes = 4 << 20;
+
 // Where the blocks pass through x in order, each asks L2 for what a later one will read.
 struct Sweep {
   static constexpr int kLeadBytes = 2 << 20;
@@ -37,6 +41,9 @@ struct LongRowsPlan {
   int64_t length;
   int piece_length;
   kps::Divider<uint32_t> pieces;
+  int early_bytes;  // of the head start, in each of the first blocks
+  int early_blocks;
+  int blocks_per_sm;  // or 0 for as many as fit
 };
 
 // A thread makes several outputs, each from a few elements.
@@ -79,6 +86,7 @@ struct TilePlan {
   int64_t last_stretch_length;  // of the one after those
 
   Sweep sweep;
+  int early_blocks;  // which fetch their first batches as a head start
 };
 
 struct ReducePlan {
@@ -90,7 +98,8 @@ struct ReducePlan {
 };
 
 // The shape has outputs.
-PHI_API ReducePlan PlanReduction(const ReduceShape& shape, int element_bytes, bool is_tuned);
+PHI_API ReducePlan PlanReduction(const ReduceShape& shape, int element_bytes, bool is_tuned,
+                                 size_t total_bytes = sizeof(float));
 // Its general case, in units of `width` elements.
 ReducePlan PlanTiles(const ReduceShape& shape, int element_bytes, int width);
 // The second launch.

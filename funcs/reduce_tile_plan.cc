@@ -162,6 +162,9 @@ class TilePlanner {
     plan_.batches_per_part = DivUp(plan_.batch_count, parts * lanes.sharers()) * lanes.sharers();
     if (parts > 1) parts = DivUp(plan_.batch_count, plan_.batches_per_part);
     if (parts == 1) plan_.sweep = Sweep::Of(shape_, element_bytes_, block_outputs);
+    // A head start pays while a second launch leaves memory idle. Otherwise these tiles lose by it.
+    if (parts > 1)
+      plan_.early_blocks = kHeadStartBytes / (threads * kVectorsPerBatch * kps::kVectorBytes);
     return {plan_, tiles * parts, static_cast<int>(threads), parts};
   }
 

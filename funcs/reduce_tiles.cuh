@@ -42,6 +42,13 @@ __device__ void FoldBatch(const Source& x, int64_t base, int64_t batch, const Ti
   }
 }
 
+template <typename T>
+__device__ void PrefetchBatch(const T* x, int64_t batch, const TilePlan& plan) {
+  const auto [offset, along] = plan.batches(batch);
+  const int count = plan.whole_stretches + (along < plan.last_stretch_length);
+  for (int i = 0; i < count; ++i) kps::PrefetchLineToL2(x + offset + i * plan.stretch_stride);
+}
+
 // Each of `units` has kOutputs outputs, and `sharers` threads that hold a total for each. Calls
 // write(output, its total) in one thread. Every thread must call this; one with no `slot` gives -1.
 template <int kOutputs, typename Fold, typename Write>
@@ -111,13 +118,17 @@ __global__ __launch_bounds__(kReduceThreads,
   const int64_t base = plan.kept(first_unit + unit).offset;
   const int64_t end = has_work ? min((part + 1) * plan.batches_per_part, plan.batch_count) : 0;
   if constexpr (std::is_pointer_v<Source>) PrefetchAhead(x, plan.sweep);
+  const int64_t begin = part * plan.batches_per_part + sharer;
+  if constexpr (kUnit != TilePlan::Unit::kElement) {
+    if (blockIdx.x < plan.early_blocks && begin < end) PrefetchBatch(x + base, begin, plan);
+  }
   kps::WaitForPriorKernel();
 
   Total totals[kOutputs];
 #pragma unroll
   for (Total& total : totals) total = fold.initial;
   PHI_NO_UNROLL
-  for (int64_t batch = part * plan.batches_per_part + sharer; batch < end; batch += sharers) {
+  for (int64_t batch = begin; batch < end; batch += sharers) {
     FoldBatch<kUnit>(x, base, batch, plan, fold, totals);
   }
 
