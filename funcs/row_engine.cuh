@@ -94,8 +94,8 @@ void LaunchTile(const LaunchTarget& target, const RowShape& shape, const Segment
   } else if (Tile::kHolder == Holder::kBlock) {
     const int rows_per_block = numeric::DivUp(kFewestBlockThreads, threads);
     grid = {numeric::DivUp(shape.rows, rows_per_block), dim3(threads, rows_per_block)};
-    // These need so few registers that more would fit, but L2 has fetched their rows already.
-    if (Tile::kDepth == 1 && Tile::kIsAligned && lookahead > 0 && !fits_at_once) {
+    // Such an op is bound by memory, and L2 has fetched its rows already.
+    if (Op::kBusyDepth == 1 && Tile::kIsAligned && lookahead > 0 && !fits_at_once) {
       const int block = threads * rows_per_block;
       grid.shared_bytes = BallastFor<RunRows<Tile, Op>>(target, (kSmThreads + block / 2) / block);
     }
