@@ -31,7 +31,7 @@ bool RunWithBias(const GPUContext& ctx, const Problem<T>& p) {
       if (four < std::min(usual, three)) return Run<Four>(ctx, p);
       if (three < usual) return Run<Three>(ctx, p);
     }
-  } else if constexpr (kHead == 128 && kBias != BiasKind::kFull) {
+  } else if constexpr (kHead == 128 && kBias == BiasKind::kNone) {
     if (p.is_causal) return Run<Plan<T, kHead, kBias, Jobs::kCausal>>(ctx, p);
   }
   return Run<Usual>(ctx, p);
