@@ -144,6 +144,11 @@ TEST_P(Launchers, SetConstantFillsAnyDtype) {
   tensor.set_type(DataType::BFLOAT16);
   funcs::set_constant(ctx(), &tensor, 2.5F);
   EXPECT_THAT(AsDoubles(ToHost(ctx(), tensor)), ElementsAre(2.5, 2.5, 2.5));
+  for (const DataType dtype : {DataType::UINT16, DataType::UINT32}) {
+    DenseTensor counts(DenseTensorMeta(dtype, {2}));
+    funcs::set_constant(ctx(), &counts, 40000);
+    EXPECT_THAT(AsDoubles(ToHost(ctx(), counts)), ElementsAre(40000, 40000));
+  }
 }
 
 }  // namespace

@@ -80,6 +80,9 @@ class MultiheadFunctor : public OnGpu {
 
 TEST_F(MultiheadFunctor, GivesProbabilitiesAndResultsInFloat) { ExpectBothFormsRight<float>(); }
 TEST_F(MultiheadFunctor, GivesProbabilitiesAndResultsInHalf) { ExpectBothFormsRight<half>(); }
+TEST_F(MultiheadFunctor, GivesProbabilitiesAndResultsInBfloat16) {
+  ExpectBothFormsRight<bfloat16>();
+}
 
 TEST_F(MultiheadFunctor, RefusesBadSizesAndNullPointers) {
   const auto call = [&](int batch, int heads) {

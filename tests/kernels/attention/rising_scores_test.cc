@@ -57,7 +57,7 @@ TEST_P(RisingScores, MatchTheReferenceWithoutABias) {
 // With a sequence for each SM, heads of 64 go to jobs of 192 and of 256 queries.
 TEST_P(RisingScores, MatchTheReferenceInTheLargestJobs) {
   const int64_t times = backend() == Backend::GPU ? 132 : 1;
-  for (const int64_t queries : {190, 250}) {
+  for (const int64_t queries : {380, 250}) {
     AttentionInputs one(dtype(), {1, queries, 1, 64}, {1, 380, 1, 64});
     AttentionInputs many(Repeated(one.q, times), Repeated(one.k, times), Repeated(one.v, times));
     EXPECT_TRUE(IsAttention(Attend(many).out.Slice(times - 1, times), one));

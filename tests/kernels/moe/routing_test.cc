@@ -151,10 +151,14 @@ TEST_P(Routing, PrunesInPlace) {
 }
 
 TEST_P(Routing, RandomRoutingKeepsAnIdForNan) {
-  EXPECT_THAT(Run("random_routing", {HostTensor(DataType::FLOAT16, {2}, {NAN, 1}),
-                                     HostTensor(DataType::FLOAT16, {2, 3}, {0, 0, 0, 0, NAN, 0}),
-                                     IntegerTensor(dtype(), {2, 3}, {1, 2, 3, 4, 5, 6})}),
-              ElementsAre(1, 2, 3, 4, 5, 6));
+  for (const DataType real :
+       {DataType::FLOAT16, DataType::BFLOAT16, DataType::FLOAT32, DataType::FLOAT64}) {
+    EXPECT_THAT(
+        Run("random_routing", {HostTensor(real, {3}, {NAN, 1, 1}),
+                               HostTensor(real, {3, 3}, {0, 0, 0, 0, NAN, 0, 0, 0, 0}),
+                               IntegerTensor(dtype(), {3, 3}, {1, 2, 3, 4, 5, 6, 7, 8, 9})}),
+        ElementsAre(1, 2, 3, 4, 5, 6, 7, -1, 9));
+  }
 }
 
 TEST_P(Routing, RefusesBadArgumentsBeforeWriting) {

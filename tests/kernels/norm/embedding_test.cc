@@ -31,7 +31,14 @@ TEST_P(Embedding, SumsAnyNumberOfTablesWithIdsOfEitherWidthOrOneSequence) {
                                       {600, 768},
                                       {2800, 64},
                                       {5, 1001},
+                                      {400, 1001},
+                                      {2, 2101},
+                                      {2, 4096},
+                                      {2, 4201},
                                       {3, 8192},
+                                      {1, 40001},
+                                      {1, 262152},
+                                      {1, 262153},
                                       {2, 40000}}) {
     for (const int count : {1, 2, 3, 5, 16}) {
       if (count > 5 && length * width > 9000) break;

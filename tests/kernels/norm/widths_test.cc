@@ -20,6 +20,7 @@ class Widths : public Norms {
       if (backend() == Backend::CPU && vectors > 128) break;
       widths.insert({vectors * vector, vectors * vector + 1, (vectors + 1) * vector});
     }
+    if (backend() == Backend::GPU) widths.insert(32769 * vector + 1);
     return widths;
   }
 };
@@ -130,16 +131,31 @@ TEST_P(Widths, ARowHasTheSameBitsInAnyBatchAmongNans) {
   }
 }
 
-// A large batch gives each thread four vectors of a quantised row, where a small one gives it one.
-TEST_P(Widths, AQuantisedRowHasTheSameBitsInALargeBatch) {
-  const DenseTensor x = Random({300, 4096}), weight = Random({4096});
-  const auto quantize = [&](const DenseTensor& rows) {
-    return RunNorm(ctx(), "rms_norm_dynamic_quant", {rows, kAbsent, weight},
-                   {kEpsilon, DataType::INT8});
-  };
-  const Tensors all = quantize(x), last = quantize(x.Slice(299, 300));
-  EXPECT_TRUE(BytesOf(all[0].Slice(299, 300)) == BytesOf(last[0]));
-  EXPECT_EQ(BytesOf(all[1].Slice(299, 300)), BytesOf(last[1]));
+// A large batch gives each thread up to four vectors of a row, where a small one gives it one.
+TEST_P(Widths, EachFormOfRmsNormGivesARowTheSameBitsInALargeBatch) {
+  const int64_t rows = backend() == Backend::GPU ? 300 : 2;
+  for (const int64_t width : {4095, 4096}) {
+    const DenseTensor weight = Random({width}), x = Random({rows, width});
+    const auto normalize = [&](const DenseTensor& in) {
+      const auto rms_norm = [&](const Tensors& inputs, const std::vector<OpAttribute>& attributes) {
+        return RunNorm(ctx(), "rms_norm", inputs, attributes)[0];
+      };
+      const Tensors outs = RunNorm(ctx(), "rms_norm_dynamic_quant", {in, kAbsent, weight},
+                                   {kEpsilon, DataType::INT8});
+      return Tensors{
+          outs[0],
+          outs[1],
+          rms_norm({in, kAbsent, kAbsent, weight}, {kEpsilon, 1}),
+          rms_norm({in, kAbsent, in, weight}, {kEpsilon, 1}),
+          rms_norm({in, kAbsent, kAbsent, weight, weight}, {kEpsilon, 1}),
+          rms_norm({in, kAbsent, kAbsent, weight}, {kEpsilon, 1, 0.25F, 0, 127.F, -127.F})};
+    };
+    const Tensors all = normalize(x), last = normalize(x.Slice(rows - 1, rows));
+    for (size_t form = 0; form < all.size(); ++form) {
+      EXPECT_TRUE(BytesOf(all[form].Slice(rows - 1, rows)) == BytesOf(last[form]))
+          << width << ", form " << form;
+    }
+  }
 }
 
 TEST_P(Widths, LongRowsOfTwosGiveOnes) {
@@ -155,8 +171,9 @@ using Float64 = OnEachBackend;
 PHI_RUN_ON_EACH_BACKEND(Float64);
 
 TEST_P(Float64, LayerNormKeepsItsPrecision) {
-  for (const int64_t width : {1, 7, 64, 1026, 4098, 40001, 70000}) {
-    const DenseTensor x = RandomTensor(DataType::FLOAT64, {3, width}, 1, 1e6, 1e6 + 1);
+  for (const int64_t width : {1, 7, 64, 1001, 1026, 1027, 4098, 40001, 70000, 70001}) {
+    const int64_t rows = width == 1001 ? 300 : 3;  // the first fills the card
+    const DenseTensor x = RandomTensor(DataType::FLOAT64, {rows, width}, 1, 1e6, 1e6 + 1);
     const Tensors out = RunNorm(ctx(), "layer_norm", {x}, {});
     const NormReference reference(AsDoubles(x), width, false, {}, {}, kEpsilon, DataType::FLOAT64);
     EXPECT_TRUE(reference.IsOut(out[0]));

@@ -70,6 +70,22 @@ TEST_P(Shapes, EveryKernelMatchesTheReference) {
   }
 }
 
+// Each op has kernels of its own for these types.
+TEST_P(Shapes, EveryOtherOpAndTunedTypeMatchesTheReference) {
+  for (const Case& chosen : kChosen) {
+    if (product(chosen.dims) > 40000) continue;
+    for (const char* op : {"any", "all"}) Check(op, DataType::FLOAT32, chosen, 3);
+    for (const DataType dtype : {DataType::FLOAT32, DataType::FLOAT16, DataType::BFLOAT16}) {
+      for (const char* op : {"sum", "mean", "max", "min", "prod"}) Check(op, dtype, chosen, 3);
+      const DenseTensor x = InputFor("sum", dtype, chosen.dims, chosen.Shape().length(), 4);
+      const DenseTensor wide = RunOp(CPUContext(), "cast", {x}, {DataType::FLOAT32});
+      const DenseTensor out =
+          RunOp(ctx(), "sum", {x}, {AxesAttribute("sum", chosen.axes), DataType::FLOAT32});
+      EXPECT_TRUE(IsReduction("sum", wide, chosen.axes, out));
+    }
+  }
+}
+
 TEST_P(Shapes, AnAddressChangesNoBit) {
   for (const Case& chosen : kChosen) {
     for (const DataType dtype : {DataType::FLOAT32, DataType::FLOAT16}) {
