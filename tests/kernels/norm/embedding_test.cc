@@ -36,6 +36,7 @@ TEST_P(Embedding, SumsAnyNumberOfTablesWithIdsOfEitherWidthOrOneSequence) {
                                       {2, 4096},
                                       {2, 4201},
                                       {3, 8192},
+                                      {1, 12000},
                                       {1, 40001},
                                       {1, 262152},
                                       {1, 262153},

@@ -171,7 +171,7 @@ using Float64 = OnEachBackend;
 PHI_RUN_ON_EACH_BACKEND(Float64);
 
 TEST_P(Float64, LayerNormKeepsItsPrecision) {
-  for (const int64_t width : {1, 7, 64, 1001, 1026, 1027, 4098, 40001, 70000, 70001}) {
+  for (const int64_t width : {1, 7, 64, 1001, 1026, 1027, 3000, 4098, 40001, 70000, 70001}) {
     const int64_t rows = width == 1001 ? 300 : 3;  // the first fills the card
     const DenseTensor x = RandomTensor(DataType::FLOAT64, {rows, width}, 1, 1e6, 1e6 + 1);
     const Tensors out = RunNorm(ctx(), "layer_norm", {x}, {});
