@@ -118,8 +118,9 @@ __global__ __launch_bounds__(kReduceThreads,
   const int64_t base = plan.kept(first_unit + unit).offset;
   const int64_t end = has_work ? min((part + 1) * plan.batches_per_part, plan.batch_count) : 0;
   if constexpr (std::is_pointer_v<Source>) PrefetchAhead(x, plan.sweep);
-  const int64_t begin = part * plan.batches_per_part + sharer;
-  if constexpr (kUnit != TilePlan::Unit::kElement) {
+  // The tiles with several totals to a thread have no registers to spare for this.
+  if constexpr (kUnit == TilePlan::Unit::kVectorOfOneOutput) {
+    const int64_t begin = part * plan.batches_per_part + sharer;
     if (blockIdx.x < plan.early_blocks && begin < end) PrefetchBatch(x + base, begin, plan);
   }
   kps::WaitForPriorKernel();
@@ -128,7 +129,7 @@ __global__ __launch_bounds__(kReduceThreads,
 #pragma unroll
   for (Total& total : totals) total = fold.initial;
   PHI_NO_UNROLL
-  for (int64_t batch = begin; batch < end; batch += sharers) {
+  for (int64_t batch = part * plan.batches_per_part + sharer; batch < end; batch += sharers) {
     FoldBatch<kUnit>(x, base, batch, plan, fold, totals);
   }
 
