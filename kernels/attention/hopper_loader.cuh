@@ -66,8 +66,8 @@ class Loader {
     const kps::TilePlace place =
         operand == kQ ? PlaceOf(p_.queries, job.sequence, job.head, job.queries, job.first_query)
                       : PlaceOf(p_.keys, job.sequence, job.key_head, job.keys, 0);
-    kps::PrefetchTileToL2<typename P::KeyTile>(arguments_.maps[operand],
-                                               place);  // Q has its columns
+    // The map sets the rows, and a tile of Q has the same columns as one of K.
+    kps::PrefetchTileToL2<typename P::KeyTile>(arguments_.maps[operand], place);
   }
 
   __device__ void Run(int operand) const {
