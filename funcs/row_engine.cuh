@@ -74,9 +74,8 @@ __global__ __maxnreg__(Tile::kRegisters) void RunRows(const RowLaunch launch, co
 }
 
 // About as many as the kernels' registers leave room for.
-inline constexpr int kSmThreads = 1024;
 inline int64_t ResidentThreads(const LaunchTarget& target) {
-  return int64_t{target.sm_count} * kSmThreads;
+  return int64_t{target.sm_count} * 1024;
 }
 
 template <typename Tile, typename Op>
@@ -86,18 +85,18 @@ void LaunchTile(const LaunchTarget& target, const RowShape& shape, const Segment
   const int threads =
       std::max(ThreadsFor(segments.vectors, Tile::kDepth), Tile::kIsAligned ? 1 : Tile::kWidth);
   const bool fits_at_once = shape.rows * segments.count * threads <= ResidentThreads(target);
-  const int lookahead =
-      LookaheadFor(shape.rows, shape.width * (kps::kVectorBytes / Tile::kWidth), fits_at_once);
+  const int64_t row_bytes = shape.width * (kps::kVectorBytes / Tile::kWidth);
+  const int lookahead = LookaheadFor(shape.rows, row_bytes, fits_at_once);
   LaunchShape grid{shape.rows, threads};
   if (Tile::kHolder == Holder::kCluster) {
     grid = {shape.rows * segments.count, threads, static_cast<int>(segments.count)};
   } else if (Tile::kHolder == Holder::kBlock) {
     const int rows_per_block = numeric::DivUp(kFewestBlockThreads, threads);
     grid = {numeric::DivUp(shape.rows, rows_per_block), dim3(threads, rows_per_block)};
-    // Such an op is bound by memory, and L2 has fetched its rows already.
     if (Op::kBusyDepth == 1 && Tile::kIsAligned && lookahead > 0 && !fits_at_once) {
-      const int block = threads * rows_per_block;
-      grid.shared_bytes = BallastFor<RunRows<Tile, Op>>(target, (kSmThreads + block / 2) / block);
+      const int blocks = BlocksPerSm(
+          shape.rows * row_bytes, numeric::DivUp(segments.vectors, Tile::kDepth) * rows_per_block);
+      grid.shared_bytes = BallastFor<RunRows<Tile, Op>>(target, blocks);
     }
   }
   Launch<RunRows<Tile, Op>>(target, grid, RowLaunch{shape, segments.count, lookahead}, op);

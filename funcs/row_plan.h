@@ -50,4 +50,11 @@ inline int LookaheadFor(int64_t rows, int64_t row_bytes, bool fits_at_once) {
   return static_cast<int>(numeric::DivUp(bytes, row_bytes));
 }
 
+// How many blocks an SM should run of an op that is bound by memory, whose rows L2 fetches ahead.
+// More would slow DRAM down. An input that the kernel before may have left in L2 can use more.
+inline int BlocksPerSm(int64_t input_bytes, int loading_threads) {
+  const int sm_threads = input_bytes < 32 << 20 ? 1536 : 1024;
+  return (sm_threads + loading_threads / 2) / loading_threads;
+}
+
 }  // namespace phi::funcs::detail
