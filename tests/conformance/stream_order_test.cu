@@ -6,6 +6,7 @@
 #include "phi/extension.h"
 #include "tests/conformance/staged_call.h"
 #include "tests/support/cuda_graph.cuh"
+#include "tests/support/late_writes.cuh"
 
 namespace phi::test {
 namespace {
@@ -85,26 +86,6 @@ TEST_P(Replays, TenThousandKeepTheResultAndTheMemorySteady) {
   EXPECT_TRUE(call.OutputBytes() == first);
 }
 
-struct Transfers {
-  static constexpr int kMost = 8;
-  int count = 0;
-  const uint8_t* from[kMost];
-  uint8_t* to[kMost];
-  size_t bytes[kMost];
-};
-
-// It lets the next kernel start at once, and writes late, or writes rubbish early.
-__global__ void WriteInputs(Transfers transfers, bool is_rubbish) {
-  kps::WaitForPriorKernel();
-  for (int i = 0; i < 200 && !is_rubbish; ++i) __nanosleep(1000);
-  for (int t = 0; t < transfers.count; ++t) {
-    for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < transfers.bytes[t];
-         i += size_t{gridDim.x} * blockDim.x) {
-      transfers.to[t][i] = is_rubbish ? 0xff : transfers.from[t][i];
-    }
-  }
-}
-
 TEST_P(StreamOrder, SeesInputsThatTheKernelBeforeItWritesLate) {
   for (const Size size : {Size::kSmall, Size::kLarge}) {
     const std::vector<std::string> expected = Baseline(size);
@@ -120,12 +101,7 @@ TEST_P(StreamOrder, SeesInputsThatTheKernelBeforeItWritesLate) {
         }
         GPUContext op_ctx = gpu();
         op_ctx.SetDependentLaunch(dependent_launch);
-        const auto work = [&] {
-          Launch<WriteInputs>(gpu(), {32, 256}, transfers, true);
-          Launch<WriteInputs>(gpu(), {32, 256}, transfers, false);
-          call.RunOn(op_ctx);
-          Launch<WriteInputs>(gpu(), {32, 256}, transfers, true);
-        };
+        const auto work = [&] { WithLateInputs(gpu(), transfers, [&] { call.RunOn(op_ctx); }); };
         in_graph ? Graph(gpu().stream(), work).Replay(gpu().stream()) : work();
         EXPECT_TRUE(call.OutputBytes() == expected) << in_graph << dependent_launch;
       }
