@@ -16,6 +16,16 @@ __device__ inline void WaitForPriorKernel() {
 #endif
 }
 
+// The one read that may come before the wait. The prior kernel may yet change the word, so it is
+// good only for choosing what to prefetch. It skips L1, where a later load would find it stale.
+__device__ inline int32_t PeekBeforeWait(const int32_t* word) {
+  int32_t value = 0;
+  asm volatile("ld.relaxed.gpu.global.b32 %0, [%1];"
+               : "=r"(value)
+               : "l"(__cvta_generic_to_global(word)));
+  return value;
+}
+
 // A launch starts with a cold constant cache. Before the wait, this brings in all of an argument,
 // which would otherwise miss a line at a time on the way to the result.
 template <typename Argument>

@@ -8,6 +8,7 @@
 #include "phi/primitives/computed_once.h"
 #include "phi/primitives/fast_divmod.h"
 #ifdef __CUDACC__
+#include "phi/primitives/dependent_launch.cuh"
 #include "phi/primitives/prefetch.cuh"
 #endif
 
@@ -36,6 +37,7 @@ struct EmbeddedRows {
   static constexpr uint32_t kIdLead = 8192;
   static constexpr uint32_t kRowLead = 3072;
   static constexpr uint32_t kIdsInLine = 8;  // at the least
+  static_assert(kRowLead * kIdsInLine >= kIdLead);
 
   bool IsAlignedTo(int /*width*/) const {
     return table_addresses == nullptr &&
@@ -59,18 +61,21 @@ struct EmbeddedRows {
   template <typename Fetch>
   HOSTDEVICE static void AnticipateShared(Features /*has*/, Fetch /*fetch*/) {}
 
-  // The first tokens fetch the ids that LookAhead does not.
+  // The first tokens fetch the ids and the rows that LookAhead does not.
   template <typename Fetch>
   HOSTDEVICE void Anticipate([[maybe_unused]] int64_t index, [[maybe_unused]] Features has,
-                             Fetch /*fetch*/) const {
+                             [[maybe_unused]] Fetch fetch) const {
 #ifdef __CUDA_ARCH__
-    if ((has & kAnyTables) || index >= kIdLead / kIdsInLine) return;
+    if ((has & kAnyTables) || index >= kRowLead) return;
+    const auto first = static_cast<uint32_t>(index * kIdsInLine);
     for (int t = 0; t < kUnrolled; ++t) {
       const Table& table = tables[t];
-      const auto first = static_cast<uint32_t>(index * kIdsInLine);
-      if (first < (table.has_one_sequence ? short_sequence.divisor : tokens))
+      if (first < kIdLead && first < (table.has_one_sequence ? short_sequence.divisor : tokens))
         kps::PrefetchLineToL2(IdAt(table, first));
     }
+    if (tables[0].has_one_sequence) return;
+    const uint32_t id = kps::PeekBeforeWait(IdAt(tables[0], index));
+    if (id < tables[0].rows) fetch(tables[0].data + kps::MultiplyWide(id, width));
 #endif
   }
 
