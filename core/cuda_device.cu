@@ -2,15 +2,11 @@
 
 #include <algorithm>
 #include <mutex>
-#include <optional>
 #include <vector>
 
+#include "core/cuda_calls.cuh"
+#include "core/cuda_pool.cuh"
 #include "core/gpu_device.h"
-#include "phi/core/cuda_guards.cuh"
-#include "phi/core/flag_macros.h"
-#include "phi/core/logging.h"
-
-PHI_DECLARE_uint64(gpu_pool_reserve_mb);
 
 namespace phi {
 namespace detail {
@@ -21,28 +17,6 @@ using backends::gpu::RelaxedCaptureGuard;
 
 __global__ void TakeWord(uint32_t* word, uint32_t* destination) {
   *destination = atomicExch(word, 0);
-}
-
-// Runs clean-up from a destructor, which may be called during a capture or at exit.
-template <typename Function>
-void CleanUp(int device, Function release) noexcept {
-  int current = 0;
-  if (cudaGetDevice(&current) != cudaSuccess) return;  // CUDA has shut down, and freed everything
-  try {
-    const GPUDeviceGuard on_device(device);
-    const RelaxedCaptureGuard relaxed;
-    release();
-  } catch (const std::exception& error) {
-    logging::Write(logging::Severity::kWARNING, __FILE__, __LINE__, error.what());
-  }
-}
-
-// A number for the capture that `stream` is in; 0 for none.
-unsigned long long CaptureOf(cudaStream_t stream) {
-  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  unsigned long long id = 0;
-  PADDLE_ENFORCE_GPU_SUCCESS(cudaStreamGetCaptureInfo(stream, &status, &id));
-  return status == cudaStreamCaptureStatusNone ? 0 : id + 1;
 }
 
 // State whose graph is gone. CUDA reports that on a thread that may not call CUDA, so the freeing
@@ -85,30 +59,15 @@ GpuProperties ReadProperties(int device) {
   return properties;
 }
 
-class CudaDevice final : public GpuDevice, public std::enable_shared_from_this<CudaDevice> {
+class CudaDevice final : public GpuDevice {
  public:
-  explicit CudaDevice(int id) : id_(id), properties_(ReadProperties(id)) {
+  explicit CudaDevice(int id)
+      : id_(id), properties_(ReadProperties(id)), pool_(std::make_shared<CudaPool>(id)) {
     PADDLE_ENFORCE(properties_.compute_capability >= 80,
                    errors::Unavailable("libphi needs compute capability 8.0, but the %s has %d.%d",
                                        properties_.name, properties_.compute_capability / 10,
                                        properties_.compute_capability % 10));
     private_stream_ = CreateStream(0);
-    // A pool of our own, so that its settings do not change the engine's default pool.
-    const RelaxedCaptureGuard relaxed;
-    cudaMemPoolProps settings{};
-    settings.allocType = cudaMemAllocationTypePinned;
-    settings.location = {cudaMemLocationTypeDevice, id};
-    PADDLE_ENFORCE_GPU_SUCCESS(cudaMemPoolCreate(&pool_, &settings));
-    uint64_t reserve = FLAGS_gpu_pool_reserve_mb << 20;
-    PADDLE_ENFORCE_GPU_SUCCESS(
-        cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &reserve));
-  }
-
-  ~CudaDevice() override {
-    CleanUp(id_, [&] {
-      for (const Block& block : postponed_) PADDLE_ENFORCE_GPU_SUCCESS(cudaFree(block.data));
-      PADDLE_ENFORCE_GPU_SUCCESS(cudaMemPoolDestroy(pool_));
-    });
   }
 
   const GpuProperties& properties() const override { return properties_; }
@@ -125,10 +84,7 @@ class CudaDevice final : public GpuDevice, public std::enable_shared_from_this<C
   }
 
   bool IsCapturing(gpuStream_t stream) override {
-    // Only the default streams depend on the current device, and this is asked on every call.
-    std::optional<GPUDeviceGuard> on_device;
-    if (stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread)
-      on_device.emplace(id_);
+    const GPUDeviceGuard on_device(id_);
     return CaptureOf(stream) != 0;
   }
 
@@ -181,14 +137,12 @@ class CudaDevice final : public GpuDevice, public std::enable_shared_from_this<C
   Allocator::AllocationPtr Allocate(size_t bytes, const StreamHandle& stream) override {
     const GPUDeviceGuard on_device(id_);
     const RelaxedCaptureGuard relaxed;
-    Block block{nullptr, stream, CaptureOf(stream.get())};
-    if (block.capture == 0) ReleasePostponed(stream.get());
-    PADDLE_ENFORCE_GPU_SUCCESS(cudaMallocFromPoolAsync(&block.data, bytes, pool_, stream.get()));
-    return {new Allocation(block.data, bytes, GPUPlace(id_)),
-            [self = shared_from_this(), block](Allocation* allocation) {
-              delete allocation;
-              CleanUp(self->id_, [&] { self->Release(block); });
-            }};
+    if (pool_->IsStreamOrdered() || !IsCapturing(stream.get()))
+      return pool_->Allocate(bytes, stream);
+    // A graph cannot then allocate for itself, so it keeps a block for as long as it lives.
+    const std::shared_ptr<void> block = AllocateState(bytes);
+    KeepForGraph(block, stream.get());
+    return std::make_unique<Allocation>(block.get(), bytes, GPUPlace(id_));
   }
 
   void CopyAsync(void* destination, const void* source, size_t bytes, gpuStream_t stream) override {
@@ -222,6 +176,7 @@ class CudaDevice final : public GpuDevice, public std::enable_shared_from_this<C
   }
 
   void WriteState(void* state, const void* source, size_t bytes) override {
+    const GPUDeviceGuard on_device(id_);
     const RelaxedCaptureGuard relaxed;
     CopyAsync(state, source, bytes, private_stream_.get());
     Wait(private_stream_.get());
@@ -243,40 +198,10 @@ class CudaDevice final : public GpuDevice, public std::enable_shared_from_this<C
   }
 
  private:
-  struct Block {
-    void* data;
-    StreamHandle stream;
-    unsigned long long capture;
-  };
-
-  void Release(const Block& block) {
-    if (CaptureOf(block.stream.get()) == block.capture) {
-      PADDLE_ENFORCE_GPU_SUCCESS(cudaFreeAsync(block.data, block.stream.get()));
-    } else if (block.capture == 0) {
-      // Its stream is now capturing, and a graph cannot free memory that it did not allocate.
-      const std::lock_guard lock(mutex_);
-      postponed_.push_back(block);
-    }
-  }
-
-  void ReleasePostponed(cudaStream_t stream) {
-    const std::lock_guard lock(mutex_);
-    for (auto block = postponed_.begin(); block != postponed_.end();) {
-      if (block->stream.get() == stream) {
-        PADDLE_ENFORCE_GPU_SUCCESS(cudaFreeAsync(block->data, stream));
-        block = postponed_.erase(block);
-      } else {
-        ++block;
-      }
-    }
-  }
-
   int id_;
   GpuProperties properties_;
+  std::shared_ptr<CudaPool> pool_;
   StreamHandle private_stream_;
-  cudaMemPool_t pool_ = nullptr;
-  std::mutex mutex_;
-  std::vector<Block> postponed_;
 };
 
 }  // namespace

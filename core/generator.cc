@@ -1,5 +1,7 @@
 #include "phi/core/generator.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <random>
 
@@ -18,45 +20,66 @@ uint64_t EntropySeed() {
   return uint64_t{entropy()} << 32 | entropy();
 }
 
+// How many forks lie between this process and the first one that asked.
+uint64_t ForkCount() {
+  static uint64_t count = 0;  // a child has one thread when it counts
+  [[maybe_unused]] static const int status = pthread_atfork(nullptr, nullptr, [] { ++count; });
+  return count;
+}
+
 }  // namespace
 
-Generator::Generator() : Generator(EntropySeed()) {}
+Generator::Generator() : state_{EntropySeed(), 0}, forks_at_entropy_(ForkCount()) {}
+
+// A forked child starts with its parent's state, and would draw what its siblings do. It cannot use
+// its parent's CUDA context, so the replay slots are left alone.
+std::unique_lock<std::mutex> Generator::LockState() const {
+  std::unique_lock lock(mutex_);
+  if (forks_at_entropy_ && *forks_at_entropy_ != ForkCount()) {
+    state_ = {EntropySeed(), 0};
+    forks_at_entropy_ = ForkCount();
+  }
+  return lock;
+}
 
 std::pair<uint64_t, uint64_t> Generator::IncrementOffset(uint64_t increment) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = LockState();
   return {state_.seed, std::exchange(state_.offset, state_.offset + increment)};
 }
 
 // cuRAND keeps offset / 4 in the half of the counter where a stream keeps `call`. So taking one
 // whole block of offsets keeps our kernels and those that use IncrementOffset apart.
 kps::RandomStream Generator::NextStream() {
-  const std::lock_guard lock(mutex_);
+  const auto lock = LockState();
   const uint64_t call = (state_.offset + kWordsPerBlock - 1) / kWordsPerBlock;
   state_.offset = (call + 1) * kWordsPerBlock;
   return {state_.seed, call};
 }
 
 Generator::GeneratorState Generator::GetState() const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = LockState();
   return state_;
 }
 
-void Generator::SetState(const GeneratorState& state) {
-  const std::lock_guard lock(mutex_);
+void Generator::SetState(const GeneratorState& state) { Reset(state, /*is_from_entropy=*/false); }
+
+void Generator::Reset(const GeneratorState& state, bool is_from_entropy) {
+  const auto lock = LockState();
   for (const SlotPage& page : pages_) page.device->WaitForAllStreams();
   state_ = state;
+  forks_at_entropy_ = is_from_entropy ? std::optional(ForkCount()) : std::nullopt;
   for (const SlotPage& page : pages_) Restart(page);
 }
 
 uint64_t Generator::Seed() {
   const uint64_t seed = EntropySeed();
-  SetCurrentSeed(seed);
+  Reset({seed, 0}, /*is_from_entropy=*/true);
   return seed;
 }
 
 kps::RandomSource Generator::NewReplaySlot(const std::shared_ptr<detail::GpuDevice>& device,
                                            gpuStream_t stream) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = LockState();
   PADDLE_ENFORCE(slots_made_ < kps::kMaxReplaySlots,
                  errors::ResourceExhausted("a generator serves at most %d captured calls",
                                            kps::kMaxReplaySlots));

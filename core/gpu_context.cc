@@ -8,6 +8,9 @@ PHI_DEFINE_EXPORTED_bool(use_dependent_launch, true,
                          "Whether new GPU contexts use programmatic dependent launch.");
 PHI_DEFINE_EXPORTED_uint64(gpu_pool_reserve_mb, 256,
                            "MiB that a new GPU context's pool may hold on to while it is idle.");
+PHI_DEFINE_EXPORTED_bool(use_cuda_memory_pool, true,
+                         "Whether new GPU contexts use CUDA's memory pools where the device has "
+                         "them, rather than cudaMalloc.");
 
 namespace phi {
 

@@ -31,7 +31,7 @@ class GpuDevice {
   virtual std::shared_ptr<void> Capture(gpuStream_t stream, const std::function<void()>& work) = 0;
   virtual void Replay(void* executable, gpuStream_t stream) = 0;
 
-  // From the stream-ordered pool. The block is released in the order of the same stream.
+  // From the context's pool. The block is released in the order of the same stream.
   virtual Allocator::AllocationPtr Allocate(size_t bytes, const StreamHandle& stream) = 0;
   virtual void CopyAsync(void* destination, const void* source, size_t bytes,
                          gpuStream_t stream) = 0;

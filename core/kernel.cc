@@ -79,7 +79,7 @@ void CheckAttributes(const Kernel& kernel, const KernelContext& call) {
     const AttributeType expected = kernel.args_def().attribute_defs()[slot].type_index;
     const AttributeType given = TypeOfAttribute(call.AttrAt(slot));
     PADDLE_ENFORCE(
-        given == expected,
+        given == expected || (given == AttributeType::INT32 && expected == AttributeType::INT64),
         errors::InvalidArgument("%s: %s must be of type %s, but is of type %s", kernel.name(),
                                 SlotName(kernel, "attribute", &OpSchema::attributes, slot),
                                 expected, given));

@@ -93,6 +93,7 @@ OpScope::OpScope(const Op& op, const DeviceContext& ctx, DataType dtype, ArrayVi
                                   schema_.name, argument.name, other.schema->name));
     }
     Add(argument, outputs[i]);
+    given_metas_.push_back(outputs[i]->meta());
   }
   VLOG(3) << schema_.name << " on " << ctx.GetPlace() << ": " << DescribeInputs();
   detail::PushTraceRange(schema_.name.c_str());
@@ -120,8 +121,7 @@ std::string OpScope::DescribeInputs() const {
   return JoinWithCommas(parts);
 }
 
-void OpScope::AllocOutputs() const {
-  // Checked first, so that a refusal replaces no output's memory.
+void OpScope::CheckOverlaps() const {
   InlinedVector<ByteRange> ranges;
   for (const Argument& next : tensors_) {
     const ByteRange range = RangeOf(*next.tensor);
@@ -136,10 +136,24 @@ void OpScope::AllocOutputs() const {
     }
     ranges.push_back(range);
   }
+}
 
-  for (size_t i = first_output_; i < tensors_.size(); ++i) {
-    auto* output = const_cast<DenseTensor*>(tensors_[i].tensor);  // it was given as mutable
-    if (ranges[i].end != 0 || !output->meta().valid()) continue;
+void OpScope::AllocOutputs() const {
+  // They were given as mutable.
+  const auto output_at = [&](size_t i) {
+    return const_cast<DenseTensor*>(tensors_[first_output_ + i].tensor);
+  };
+  // Checked first, so that a refusal replaces no output's memory.
+  try {
+    CheckOverlaps();
+  } catch (const EnforceNotMet&) {
+    for (size_t i = 0; i < given_metas_.size(); ++i) output_at(i)->set_meta(given_metas_[i]);
+    throw;
+  }
+
+  for (size_t i = 0; i < given_metas_.size(); ++i) {
+    DenseTensor* output = output_at(i);
+    if (RangeOf(*output).end != 0 || !output->meta().valid()) continue;
     if (is_host_place(output->place()) && !is_cpu_place(ctx_.GetPlace())) {
       ctx_.HostAlloc(output, output->dtype());
     } else {

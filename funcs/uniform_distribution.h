@@ -40,20 +40,20 @@ class UniformDistribution {
     AlignedVector<Real, kWidth> values;
     for (int i = 0; i < kWidth; ++i) {
       const Real value = std::fma(ZeroToTwo(words, i), half_range_, min_);
-#ifdef __CUDA_ARCH__
+#ifdef PHI_SM80_CODE
       values[i] = sizeof(T) == 2 ? value : fmin(fmax(value, lowest_), highest_);
 #else
       values[i] = value < lowest_ ? lowest_ : value > highest_ ? highest_ : value;
 #endif
     }
-#ifdef __CUDA_ARCH__
+#ifdef PHI_SM80_CODE
     if constexpr (sizeof(T) == 2) return ClampInPairs(kps::ConvertVector<T>(values));
 #endif
     return kps::ConvertVector<T>(values);
   }
 
  private:
-#ifdef __CUDA_ARCH__
+#ifdef PHI_SM80_CODE
   // The bounds are values of T, so clamping after rounding gives the same bits.
   __device__ AlignedVector<T, kWidth> ClampInPairs(const AlignedVector<T, kWidth>& values) const {
     const auto twice = [](Real bound) {

@@ -209,6 +209,23 @@ TEST_P(Promise, RefusesEachBadTensorByNameBeforeWriting) {
   EXPECT_TRUE(call.OutputsAreUntouched());
 }
 
+TEST_P(Promise, LeavesTheHandleOfAnOutputThatItRefuses) {
+  StagedCall call = Stage(Size::kSmall);
+  if (call.input_count() == 0) GTEST_SKIP() << "it has no input to overlap";
+  // Memory of its own, with room for anything, lets the shape function reshape the output.
+  DenseTensor block;
+  ctx().Alloc<uint8_t>(&block.Resize({1 << 20}));
+  const DenseTensor& first = call.example().inputs[0];
+  CopyBytes(ctx(), block.data(), first.data(), first.span_bytes());
+  call.tensor(0) = block;
+  call.tensor(0).set_meta(first.meta());
+  DenseTensor& out = call.tensor(call.input_count()) = block;
+  out.set_meta({DataType::INT16, {1, 1, 1}, DataLayout::NCHW, 8});
+  EXPECT_REFUSED(call.Run(), "must not overlap");
+  EXPECT_EQ(out.dims(), DDim({1, 1, 1}));
+  EXPECT_EQ(out.dtype(), DataType::INT16);
+}
+
 TEST_P(Promise, KeepsBadDataInsideItsOutputs) {
   std::mt19937 random(1);
   for (const Size size : {Size::kSmall, Size::kLarge}) {

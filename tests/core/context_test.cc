@@ -1,3 +1,6 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <set>
 #include <thread>
 
@@ -148,6 +151,31 @@ TEST(Generator, CountsOffsetsAndRestarts) {
   generator.SetCurrentSeed(8);
   EXPECT_EQ(generator.IncrementOffset(0), std::make_pair(uint64_t{8}, uint64_t{0}));
   EXPECT_NE(Generator().GetCurrentSeed(), Generator().GetCurrentSeed());
+}
+
+uint64_t DrawInAChild(Generator& generator) {
+  int ends[2];
+  PADDLE_ENFORCE_EQ(pipe(ends), 0, "cannot make a pipe");
+  uint64_t drawn = 0;
+  const pid_t child = fork();
+  if (child == 0) {
+    drawn = generator.Random64();
+    _exit(write(ends[1], &drawn, sizeof(drawn)) == sizeof(drawn) ? 0 : 1);
+  }
+  close(ends[1]);
+  EXPECT_EQ(read(ends[0], &drawn, sizeof(drawn)), sizeof(drawn));
+  close(ends[0]);
+  waitpid(child, nullptr, 0);
+  return drawn;
+}
+
+TEST(Generator, ForkedChildrenDrawTheirOwnNumbersUnlessItWasSeeded) {
+  Generator generator;
+  EXPECT_NE(DrawInAChild(generator), DrawInAChild(generator));
+  generator.SetCurrentSeed(3);
+  EXPECT_EQ(DrawInAChild(generator), Generator(3).Random64());
+  generator.Seed();
+  EXPECT_NE(DrawInAChild(generator), DrawInAChild(generator));
 }
 
 TEST(Generator, ThreadsNeverShareAStream) {

@@ -1,4 +1,5 @@
 #include <set>
+#include <thread>
 
 #include "phi/extension.h"
 #include "phi/primitives/random_source.cuh"
@@ -150,6 +151,47 @@ TEST_F(Gpu, CapturesMoreCallsThanOnePageOfSlots) {
   }).Replay(gpu().stream());
   const std::vector<uint64_t> draws = Download<uint64_t>(ctx(), words);
   EXPECT_EQ(std::set<uint64_t>(draws.begin(), draws.end()).size(), kCalls);
+}
+
+// Any context that it left would be a primary one, which takes memory on its GPU.
+TEST_F(Gpu, AThreadThatHadNoContextHasNoneAfterwards) {
+  std::thread([&] {
+    {
+      const GPUContext own;
+      DenseTensor words = NewWords();
+      Draw(&words);
+      EXPECT_NE(Drawn(words), 0);
+      EXPECT_EQ(own.TakeDataFaults(), 0);
+    }
+    CUcontext current = nullptr;
+    EXPECT_EQ(PHI_DRIVER_CALL(cuCtxGetCurrent, CUresult(CUcontext*), &current), CUDA_SUCCESS);
+    EXPECT_EQ(current, nullptr);
+  }).join();
+}
+
+TEST_F(Gpu, WorksWithoutAMemoryPoolEagerlyAndInAGraph) {
+  flags::SetFlagValue("use_cuda_memory_pool", "false");
+  const GPUContext plain;
+  flags::SetFlagValue("use_cuda_memory_pool", "true");
+  EXPECT_THAT(Download<int>(plain, ToDevice(plain, HostTensor<int>({2}, {4, 5}))),
+              testing::ElementsAre(4, 5));
+
+  const Stream other;
+  const void* released = plain.AllocScratch(4096)->ptr();
+  EXPECT_NE(plain.WithStream(other.get()).AllocScratch(4096)->ptr(), released);
+  EXPECT_EQ(plain.AllocScratch(4096)->ptr(), released);
+
+  DenseTensor words = NewWords();
+  const Graph graph(plain.stream(), [&] {
+    const Allocator::AllocationPtr scratch = plain.AllocScratch(words.span_bytes());
+    Launch<FirstRandomWord>(plain, {kBlocks, 32}, plain.NextRandomCall().random,
+                            static_cast<uint64_t*>(scratch->ptr()));
+    plain.CopyAsync(words.data(), scratch->ptr(), words.span_bytes());
+  });
+  ctx().Wait();
+  graph.Replay(plain.stream());
+  plain.Wait();
+  EXPECT_NE(Drawn(words), 0);
 }
 
 }  // namespace

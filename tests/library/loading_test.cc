@@ -31,6 +31,23 @@ TEST(Plugin, AddsAnOpWhileOtherThreadsLookUp) {
   EXPECT_NO_THROW(LoadPlugin(BuiltFile("lib/libgood_plugin.so")));
 }
 
+TEST(Plugin, RunsItsOwnKernelThoughOneOfOursHasThatSymbol) {
+  LoadPlugin(BuiltFile("lib/libgood_plugin.so"));
+  const CPUContext ctx;
+  const DenseTensor x = HostTensor<float>({1, 1}, {1});
+  DenseTensor out, ids;
+  KernelContext call(&ctx);
+  for (const DenseTensor* input : std::vector<const DenseTensor*>{&x, &x, nullptr, nullptr})
+    call.EmplaceBackInput(input);
+  for (const Attribute& attribute : std::vector<Attribute>{1, 0, std::string("truncated")})
+    call.EmplaceBackAttr(attribute);
+  for (DenseTensor* output : std::vector<DenseTensor*>{&out, &ids, nullptr, nullptr})
+    call.EmplaceBackOutput(output);
+  const KernelKey key(Backend::CPU, DataLayout::NCHW, DataType::FLOAT32);
+  EXPECT_REFUSED(KernelFactory::Instance().SelectKernel("plugin_sampling", key)(&call),
+                 "the plug-in's kernel ran");
+}
+
 TEST(Plugin, ItsMistakesAreReportedAndOurKernelStillRuns) {
   for (int load = 0; load < 2; ++load) {
     EXPECT_REFUSED(LoadPlugin(BuiltFile("lib/libclashing_plugin.so")),

@@ -15,6 +15,12 @@
 #define PHI_NO_UNROLL
 #endif
 
+// Device code with sm_80's instructions. A caller's files are often compiled for nvcc's default,
+// which is older, and still run on a supported card. So the headers have a plain form for them.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#define PHI_SM80_CODE 1
+#endif
+
 #ifndef HOSTDEVICE
 #ifdef __CUDACC__
 #define HOSTDEVICE __host__ __device__

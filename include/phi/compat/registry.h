@@ -22,7 +22,7 @@ void AddForAllDtypes(const KernelFamily& family) {
 // NOLINTBEGIN(bugprone-macro-parentheses): `function` is the name of a template.
 // `function` has no T, and names its context, as in AssignKernel<phi::GPUContext>.
 #define PD_REGISTER_KERNEL_FOR_ALL_DTYPE(name, backend, layout, function) \
-  template decltype(function) function;                                   \
+  PHI_INSTANTIATE(function)                                               \
   PHI_REGISTER_FAMILY(name, backend, layout, ::phi::detail::AddForAllDtypes<&function>(family);)
 
 // The same on the CPU and, under nvcc, the GPU. `function` leaves its context out.

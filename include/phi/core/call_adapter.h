@@ -44,6 +44,19 @@ struct Parameter : ParameterKind<Role::kAttribute, false, false> {
   }
 };
 
+// It takes an int too, as a C++ call would.
+template <>
+struct Parameter<int64_t> : ParameterKind<Role::kAttribute, false, false> {
+  using Value = int64_t;
+  static int64_t Read(const KernelContext& call, size_t slot) {
+    const int* narrow = std::get_if<int>(&call.AttrAt(slot));
+    return narrow ? *narrow : call.AttrAt<int64_t>(slot);
+  }
+};
+
+template <>
+struct Parameter<const int64_t&> : Parameter<int64_t> {};
+
 template <>
 struct Parameter<const DenseTensor&> : ParameterKind<Role::kInput, false, false> {
   static const DenseTensor& Read(const KernelContext& call, size_t slot) {

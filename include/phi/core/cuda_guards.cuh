@@ -2,7 +2,10 @@
 // each module links its own static runtime, with its own last error.
 #pragma once
 
+#include <cuda.h>
 #include <cuda_runtime.h>
+
+#include <type_traits>
 
 #include "phi/common/enforce.h"
 
@@ -28,24 +31,53 @@ namespace phi::detail {
     }                                                                       \
   } while (false)
 
+// Calls a function of CUDA 12.0's driver API. It is looked up at run time, so nothing links to the
+// driver. The Signature is spelt out because cuda.h renames functions as they change.
+#define PHI_DRIVER_CALL(name, Signature, ...)                         \
+  [] {                                                                \
+    static void* const function = ::phi::detail::FindInDriver(#name); \
+    return reinterpret_cast<std::add_pointer_t<Signature>>(function); \
+  }()(__VA_ARGS__)
+
+namespace phi::detail {
+
+inline void* FindInDriver(const char* name) {
+  void* function = nullptr;
+  PADDLE_ENFORCE_GPU_SUCCESS(
+      cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault));
+  PADDLE_ENFORCE_NOT_NULL(function, errors::Unavailable("the NVIDIA driver has no %s", name));
+  return function;
+}
+
+// The device of this thread's context, or -1 if it has none, where cudaGetDevice would say 0.
+inline int DeviceOfThread() {
+  CUdevice device = 0;
+  return PHI_DRIVER_CALL(cuCtxGetDevice, CUresult(CUdevice*), &device) == CUDA_SUCCESS ? device
+                                                                                       : -1;
+}
+
+}  // namespace phi::detail
+
 namespace phi::backends::gpu {
 
-// Makes `device` current, and then restores the caller's.
+// Makes `device` current, and then restores the caller's context, which may be a green one or none.
+// Restoring by cudaSetDevice would instead create a primary context, and take memory on that GPU.
 class GPUDeviceGuard {
  public:
-  explicit GPUDeviceGuard(int device) : device_(device) {
-    PADDLE_ENFORCE_GPU_SUCCESS(cudaGetDevice(&previous_));
-    if (previous_ != device_) PADDLE_ENFORCE_GPU_SUCCESS(cudaSetDevice(device_));
+  explicit GPUDeviceGuard(int device) : has_switched_(detail::DeviceOfThread() != device) {
+    if (!has_switched_) return;
+    PHI_DRIVER_CALL(cuCtxGetCurrent, CUresult(CUcontext*), &previous_);
+    PADDLE_ENFORCE_GPU_SUCCESS(cudaSetDevice(device));
   }
   GPUDeviceGuard(const GPUDeviceGuard&) = delete;
   GPUDeviceGuard& operator=(const GPUDeviceGuard&) = delete;
   ~GPUDeviceGuard() {
-    if (previous_ != device_) cudaSetDevice(previous_);
+    if (has_switched_) PHI_DRIVER_CALL(cuCtxSetCurrent, CUresult(CUcontext), previous_);
   }
 
  private:
-  int device_;
-  int previous_ = 0;
+  bool has_switched_;
+  CUcontext previous_ = nullptr;
 };
 
 // Allows this thread the calls, such as cudaMalloc, that would otherwise void a capture under way.

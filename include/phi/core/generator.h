@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -22,7 +23,7 @@ class PHI_API Generator {
     uint64_t offset;
   };
 
-  // Seeded from the system's entropy.
+  // Seeded from the system's entropy, and again in each forked child, until it is given a seed.
   Generator();
   explicit Generator(uint64_t seed, int64_t /*device*/ = 0) : state_{seed, 0} {}
 
@@ -55,8 +56,12 @@ class PHI_API Generator {
                                   gpuStream_t stream);
   void Restart(const SlotPage& page) const;
 
+  void Reset(const GeneratorState& state, bool is_from_entropy);
+  std::unique_lock<std::mutex> LockState() const;
+
   mutable std::mutex mutex_;
-  GeneratorState state_;
+  mutable GeneratorState state_;
+  mutable std::optional<uint64_t> forks_at_entropy_;  // absent while the seed is the caller's
   std::vector<SlotPage> pages_;
   uint64_t slots_made_ = 0;
 };

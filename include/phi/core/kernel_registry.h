@@ -69,8 +69,17 @@ struct KernelFamily {
 }  // namespace phi
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of templates and types.
-#define PHI_INSTANTIATE_KERNEL(function, Context, T) \
-  template decltype(function<T, Context>) function<T, Context>;
+#ifdef PHI_IS_BEING_BUILT
+#define PHI_INSTANTIATE(...) template decltype(__VA_ARGS__) __VA_ARGS__;
+#else
+// A ported kernel may have the C++ name of one of libphi's, to which the loader would then bind it.
+// A protected symbol binds in its own module. A kernel with no linkage needs none, and would warn.
+#define PHI_INSTANTIATE(...)                                                                 \
+  _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wattributes\"") template \
+      __attribute__((visibility("protected"))) decltype(__VA_ARGS__) __VA_ARGS__;            \
+  _Pragma("GCC diagnostic pop")
+#endif
+#define PHI_INSTANTIATE_KERNEL(function, Context, T) PHI_INSTANTIATE(function<T, Context>)
 #define PHI_ADD_KERNEL(function, Context, T) \
   family.Add<&function<T, Context>>(::phi::kDataTypeOf<T>);
 // NOLINTEND(bugprone-macro-parentheses)

@@ -2,6 +2,7 @@
 // and programmatic dependent launch where the kernel was compiled for them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -12,6 +13,10 @@
 
 namespace phi {
 
+// The largest cluster that CUDA promises on every card. Hopper can run 16 blocks, but not in a
+// green context, and only on a GPC that is wholly idle, which another stream's kernel can prevent.
+inline constexpr int kPortableClusterBlocks = 8;
+
 struct LaunchShape {
   int64_t blocks;
   dim3 threads;
@@ -21,68 +26,61 @@ struct LaunchShape {
 
 namespace detail {
 
-struct alignas(4) KernelSupport {
-  // 0 until the kernel has been inspected.
-  uint8_t max_cluster_blocks;
-  bool is_hopper_code;
-  uint16_t max_threads;
-};
-
-inline KernelSupport InspectKernel(const void* kernel, int device) {
-  const backends::gpu::GPUDeviceGuard on_device(device);
-  const backends::gpu::RelaxedCaptureGuard relaxed;
-  cudaFuncAttributes attributes{};
-  PADDLE_ENFORCE_GPU_SUCCESS(cudaFuncGetAttributes(&attributes, kernel));
-  const auto max_threads = static_cast<uint16_t>(attributes.maxThreadsPerBlock);
-  // sm_80 code also runs on Hopper, but it would neither wait for the prior kernel nor see its
-  // cluster. So what counts is the code that was loaded, not the device.
-  if (attributes.ptxVersion < 90) return {1, false, max_threads};
-
-  PADDLE_ENFORCE_GPU_SUCCESS(
-      cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
-  cudaLaunchConfig_t config{};
-  config.gridDim = dim3(1024);
-  config.blockDim = dim3(attributes.maxThreadsPerBlock);
-  int blocks = 1;
-  PADDLE_ENFORCE_GPU_SUCCESS(cudaOccupancyMaxPotentialClusterSize(&blocks, kernel, &config));
-  return {static_cast<uint8_t>(blocks < 1 ? 1 : blocks), true, max_threads};
-}
-
-template <auto kKernel>
-KernelSupport SupportFor(int device) {
-  static std::array<std::atomic<KernelSupport>, INT8_MAX + 1> by_device;
-  KernelSupport support = by_device[device].load(std::memory_order_acquire);
-  if (PHI_UNLIKELY(support.max_cluster_blocks == 0)) {
-    support = InspectKernel(reinterpret_cast<const void*>(kKernel), device);
-    by_device[device].store(support, std::memory_order_release);
+// Calls kQuery(kernel, its attributes, device) once for each device. The answer is never 0.
+template <auto kKernel, auto kQuery>
+int AskOnce(int device) {
+  static std::array<std::atomic<int>, INT8_MAX + 1> by_device;
+  int answer = by_device[device].load(std::memory_order_acquire);
+  if (PHI_UNLIKELY(answer == 0)) {
+    const backends::gpu::GPUDeviceGuard on_device(device);
+    const backends::gpu::RelaxedCaptureGuard relaxed;
+    const auto* kernel = reinterpret_cast<const void*>(kKernel);
+    cudaFuncAttributes attributes{};
+    PADDLE_ENFORCE_GPU_SUCCESS(cudaFuncGetAttributes(&attributes, kernel));
+    answer = kQuery(kernel, attributes, device);
+    by_device[device].store(answer, std::memory_order_release);
   }
-  return support;
+  return answer;
 }
 
-inline int AllowAllSharedBytes(const void* kernel, int device) {
-  const backends::gpu::GPUDeviceGuard on_device(device);
-  const backends::gpu::RelaxedCaptureGuard relaxed;
-  cudaFuncAttributes attributes{};
-  PADDLE_ENFORCE_GPU_SUCCESS(cudaFuncGetAttributes(&attributes, kernel));
+inline int PtxVersion(const void* /*kernel*/, const cudaFuncAttributes& attributes,
+                      int /*device*/) {
+  return attributes.ptxVersion;
+}
+
+inline int MostThreads(const void* /*kernel*/, const cudaFuncAttributes& attributes,
+                       int /*device*/) {
+  return attributes.maxThreadsPerBlock;
+}
+
+// Past 48 KB a kernel has to ask. Returns the dynamic bytes that a block may then have.
+inline int AllowAllSharedBytes(const void* kernel, const cudaFuncAttributes& attributes,
+                               int device) {
   int bytes = 0;
   PADDLE_ENFORCE_GPU_SUCCESS(
       cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
+  bytes -= static_cast<int>(attributes.sharedSizeBytes);
   PADDLE_ENFORCE_GPU_SUCCESS(
-      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                           bytes - static_cast<int>(attributes.sharedSizeBytes)));
+      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
   return bytes;
 }
 
-// The most that one block can have. Past 48 KB a kernel has to ask, which the first call does.
+// It asks for the largest blocks, with all the shared memory, so the answer holds for any launch.
+inline int LargestCluster(const void* kernel, const cudaFuncAttributes& attributes, int device) {
+  cudaLaunchConfig_t config{};
+  config.gridDim = dim3(kPortableClusterBlocks);
+  config.blockDim = dim3(attributes.maxThreadsPerBlock);
+  config.dynamicSmemBytes = AllowAllSharedBytes(kernel, attributes, device);
+  int blocks = 1;
+  PADDLE_ENFORCE_GPU_SUCCESS(cudaOccupancyMaxPotentialClusterSize(&blocks, kernel, &config));
+  return std::clamp(blocks, 1, kPortableClusterBlocks);
+}
+
+// sm_80 code also runs on Hopper, but it would neither wait for the prior kernel nor see its
+// cluster. So what counts is the code that was loaded, not the device.
 template <auto kKernel>
-int SharedBytesFor(int device) {
-  static std::array<std::atomic<int>, INT8_MAX + 1> by_device;
-  int bytes = by_device[device].load(std::memory_order_acquire);
-  if (PHI_UNLIKELY(bytes == 0)) {
-    bytes = AllowAllSharedBytes(reinterpret_cast<const void*>(kKernel), device);
-    by_device[device].store(bytes, std::memory_order_release);
-  }
-  return bytes;
+bool IsHopperCode(int device) {
+  return AskOnce<kKernel, PtxVersion>(device) >= 90;
 }
 
 }  // namespace detail
@@ -90,21 +88,28 @@ int SharedBytesFor(int device) {
 // Of the code that was loaded for the device.
 template <auto kKernel>
 int MaxBlockThreads(const LaunchTarget& target) {
-  return detail::SupportFor<kKernel>(target.device).max_threads;
+  return detail::AskOnce<kKernel, detail::MostThreads>(target.device);
+}
+
+// Of dynamic shared memory, for one block.
+template <auto kKernel>
+int MaxSharedBytes(const LaunchTarget& target) {
+  return detail::AskOnce<kKernel, detail::AllowAllSharedBytes>(target.device);
 }
 
 // 1 where the kernel has no clusters.
 template <auto kKernel>
 int MaxClusterBlocks(const LaunchTarget& target) {
-  return detail::SupportFor<kKernel>(target.device).max_cluster_blocks;
+  if (!detail::IsHopperCode<kKernel>(target.device)) return 1;
+  return detail::AskOnce<kKernel, detail::LargestCluster>(target.device);
 }
 
 // Shared bytes to ask for and not use, so that an SM runs only so many blocks at once. Memory is
 // slower with more loads in flight than it needs. That was measured on Hopper; older code gets 0.
 template <auto kKernel>
 int BallastFor(const LaunchTarget& target, int blocks_per_sm) {
-  if (!detail::SupportFor<kKernel>(target.device).is_hopper_code) return 0;
-  return detail::SharedBytesFor<kKernel>(target.device) / (blocks_per_sm + 1);
+  if (!detail::IsHopperCode<kKernel>(target.device)) return 0;
+  return MaxSharedBytes<kKernel>(target) / (blocks_per_sm + 1);
 }
 
 // A GPUContext is a target. The kernel must begin with kps::WaitForPriorKernel(). A shape with no
@@ -120,7 +125,7 @@ void Launch(const LaunchTarget& target, const LaunchShape& shape, Arguments&&...
   config.gridDim = dim3(static_cast<unsigned>(shape.blocks));
   config.blockDim = shape.threads;
   config.dynamicSmemBytes = shape.shared_bytes;
-  if (shape.shared_bytes > 0) detail::SharedBytesFor<kKernel>(target.device);
+  if (shape.shared_bytes > 0) MaxSharedBytes<kKernel>(target);
   config.stream = target.stream;
   config.attrs = attributes.data();
   if (shape.cluster_blocks > 1) {
@@ -128,7 +133,7 @@ void Launch(const LaunchTarget& target, const LaunchShape& shape, Arguments&&...
     cluster.id = cudaLaunchAttributeClusterDimension;
     cluster.val.clusterDim = {static_cast<unsigned>(shape.cluster_blocks), 1, 1};
   }
-  if (detail::SupportFor<kKernel>(target.device).is_hopper_code && target.dependent_launch) {
+  if (detail::IsHopperCode<kKernel>(target.device) && target.dependent_launch) {
     cudaLaunchAttribute& overlap = attributes[config.numAttrs++];
     overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     overlap.val.programmaticStreamSerializationAllowed = 1;

@@ -17,7 +17,8 @@ class PHI_API OpScope {
   ~OpScope();
 
   // Call it after the shape function. It allocates the outputs that have a shape, and refuses one
-  // that overlaps another tensor, unless it is exactly the input that it may alias.
+  // that overlaps another tensor, unless it is exactly the input that it may alias. A refusal
+  // gives the outputs back the shapes and dtypes that they came with.
   void AllocOutputs() const;
 
  private:
@@ -28,11 +29,13 @@ class PHI_API OpScope {
 
   void Add(const TensorSchema& argument, const DenseTensor* tensor);
   std::string DescribeInputs() const;
+  void CheckOverlaps() const;
 
   const OpSchema& schema_;
   const DeviceContext& ctx_;
   InlinedVector<Argument> tensors_;  // those that are present: the inputs, and then the outputs
   size_t first_output_ = SIZE_MAX;
+  InlinedVector<DenseTensorMeta, 4> given_metas_;  // of the outputs
 };
 
 }  // namespace phi

@@ -1,8 +1,5 @@
-// Describes a tensor to Hopper's copy engine. The driver is asked for its function at run time, so
-// nothing links to it.
+// Describes a tensor to Hopper's copy engine.
 #pragma once
-
-#include <cuda.h>
 
 #include <array>
 #include <cstdint>
@@ -35,27 +32,14 @@ bool MapTensor(int device, const void* data, const MappedShape& shape, kps::Tens
     if (strides[axis - 1] % kps::kVectorBytes != 0 || strides[axis - 1] >> 40 != 0) return false;
   }
 
-  static const auto encode = [] {
-    void* function = nullptr;
-    PADDLE_ENFORCE_GPU_SUCCESS(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function,
-                                                                12000, cudaEnableDefault));
-    PADDLE_ENFORCE_NOT_NULL(function, errors::Unavailable("the driver has no tensor maps"));
-    return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(function);
-  }();
   const cuuint32_t box[] = {Tile::kPanelColumns, Tile::kRows, 1, 1, 1}, steps[] = {1, 1, 1, 1, 1};
-  const auto attempt = [&] {
-    return encode(
-        reinterpret_cast<CUtensorMap*>(map), CU_TENSOR_MAP_DATA_TYPE_UINT16, MappedShape::kRank,
-        const_cast<void*>(data), extents, strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-        Tile::kPanelWidthBytes == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_64B,
-        CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-  };
-  CUresult status = attempt();
-  if (status == CUDA_ERROR_INVALID_CONTEXT) {  // this thread has yet to use the GPU
-    const backends::gpu::GPUDeviceGuard restore(device);
-    PADDLE_ENFORCE_GPU_SUCCESS(cudaSetDevice(device));
-    status = attempt();
-  }
+  const backends::gpu::GPUDeviceGuard on_device(device);
+  const CUresult status = PHI_DRIVER_CALL(
+      cuTensorMapEncodeTiled, decltype(cuTensorMapEncodeTiled), reinterpret_cast<CUtensorMap*>(map),
+      CU_TENSOR_MAP_DATA_TYPE_UINT16, MappedShape::kRank, const_cast<void*>(data), extents, strides,
+      box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+      Tile::kPanelWidthBytes == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_64B,
+      CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   return status == CUDA_SUCCESS;
 }
 
