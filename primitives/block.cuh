@@ -17,7 +17,7 @@ inline constexpr int kMaxBlockThreads = 1024;
 // a buffer is written again only after the barrier of the call in between.
 class BlockCollectives {
  public:
-  static constexpr int kBufferBytes = kWarpSize * 16;
+  static constexpr int kBufferBytes = kWarpSize * 32;
 
   // Declare it __shared__. It needs no initialisation.
   struct Storage {
@@ -39,11 +39,11 @@ class BlockCollectives {
 
   // The reducer is commutative, and its initial() an identity. Value i of thread t is leaf
   // i * blockDim.x + t of a perfect binary tree, so the result does not depend on how the leaves
-  // are shared out. The whole block has at most kMostWarps, a power of two.
+  // are shared out. A row has at most kMostWarps, a power of two, and the block twice that.
   template <int kMostWarps, typename T, int N, typename Reducer>
   __device__ T ReduceAll(const T (&values)[N], Reducer reducer) {
     constexpr int kMostPartials = N * kMostWarps;
-    static_assert(kMostPartials <= 2 * kWarpSize && N * sizeof(T) * kMostWarps <= kBufferBytes);
+    static_assert(kMostPartials <= 2 * kWarpSize && 2 * kMostPartials * sizeof(T) <= kBufferBytes);
     const int count = N * WarpCount();
     T* partials = NextBuffer<T>() + threadIdx.y * count;
     T of_warp[N];

@@ -1,4 +1,5 @@
-// Hopper's copy engine, which fills shared memory at one thread's request.
+// Hopper's copy engine, which fills the block's own shared memory at one thread's request. On
+// sm_120, a copy that names the cluster's shared memory would compile to a call into the driver.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +30,7 @@ __device__ void BulkCopyTile(Tile& tile, const TensorMap& map, TilePlace at, Mba
 #pragma unroll
   for (int column = 0; column < Tile::kColumns; column += Tile::kPanelColumns) {
     asm volatile(
-        "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
+        "cp.async.bulk.tensor.5d.shared::cta.global.mbarrier::complete_tx::bytes"
         " [%0], [%1, {%2, %3, %4, %5, %6}], [%7];" ::"r"(SharedAddress(tile.At(0, column))),
         "l"(&map), "r"(at.column + column), "r"(at.row), "r"(at.outer[0]), "r"(at.outer[1]),
         "r"(at.outer[2]), "r"(filled.address)
@@ -52,13 +53,14 @@ __device__ void PrefetchTileToL2(const TensorMap& map, TilePlace at) {
 __device__ inline void BulkCopy(void* shared, const void* global, int bytes, Mbarrier filled) {
   filled.ArriveAndExpect(bytes);
   asm volatile(
-      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
-          "r"(SharedAddress(shared)),
+      "cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+          SharedAddress(shared)),
       "l"(__cvta_generic_to_global(global)), "r"(bytes), "r"(filled.address)
       : "memory");
 }
 
-// The copy engine and wgmma see a thread's own writes to shared memory only after this.
+// The copy engine and wgmma are ordered after a thread's own loads and stores of shared memory only
+// by this: before they read what it wrote, and before they overwrite what it read.
 __device__ inline void FenceForAsyncReaders() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }

@@ -90,9 +90,11 @@ struct FloorDivFunctor {
 // In these two, NaN wins.
 template <typename T>
 struct MaxFunctor {
-  HOSTDEVICE static T initial() { return T(numeric::kLowest<numeric::Wide<T>>); }
+  HOSTDEVICE static T initial() {
+    return numeric::ConvertKeepingInfinity<T>(numeric::kLowest<numeric::Wide<T>>);
+  }
   HOSTDEVICE T operator()(T a, T b) const {
-#ifdef __CUDA_ARCH__
+#ifdef PHI_SM80_CODE
     if constexpr (std::is_same_v<T, float>) {
       asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
       return a;
@@ -104,9 +106,11 @@ struct MaxFunctor {
 
 template <typename T>
 struct MinFunctor {
-  HOSTDEVICE static T initial() { return T(numeric::kHighest<numeric::Wide<T>>); }
+  HOSTDEVICE static T initial() {
+    return numeric::ConvertKeepingInfinity<T>(numeric::kHighest<numeric::Wide<T>>);
+  }
   HOSTDEVICE T operator()(T a, T b) const {
-#ifdef __CUDA_ARCH__
+#ifdef PHI_SM80_CODE
     if constexpr (std::is_same_v<T, float>) {
       asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
       return a;

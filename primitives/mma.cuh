@@ -29,12 +29,23 @@ struct Accumulator {
   float values[kCount];
 };
 
+namespace details {
+
+template <typename T>
+__device__ constexpr void RequireSixteenBitFloat() {
+  static_assert(std::is_same_v<T, float16> || std::is_same_v<T, bfloat16>,
+                "The tensor-core primitives take only phi::float16 and phi::bfloat16");
+}
+
+}  // namespace details
+
 // 16 x 16 values of 16 bits, in pairs, placed like 16 columns of an Accumulator.
 using Fragment = AlignedVector<uint32_t, 4>;
 
 // Columns 16 * part onward, rounded to T.
 template <typename T, int kColumns>
 __device__ Fragment ToFragment(const Accumulator<kColumns>& from, int part) {
+  details::RequireSixteenBitFloat<T>();
   AlignedVector<float, 8> values;
 #pragma unroll
   for (int i = 0; i < 8; ++i) values[i] = from[8 * part + i];
@@ -65,6 +76,7 @@ namespace details {
 // Four values, which are 16 x 8, gain a . b.
 template <typename T>
 __device__ void Mma16x8(float* sums, const Fragment& a, uint32_t b0, uint32_t b1) {
+  RequireSixteenBitFloat<T>();
 #define PHI_MMA(type)                                                        \
   asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type                 \
       ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \

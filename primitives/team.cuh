@@ -37,7 +37,7 @@ class Team {
 #ifdef PHI_KPS_CLUSTERS
     barriers_ = SharedAddress(storage.barriers);
     if (size() == 1) return;
-    if (threadIdx.x < 2) Mbarrier{barriers_ + 8 * threadIdx.x}.Init(1);
+    if (threadIdx.x < 2 && threadIdx.y == 0) Mbarrier{barriers_ + 8 * threadIdx.x}.Init(1);
     __syncthreads();
     asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
 #endif
@@ -89,7 +89,7 @@ class Team {
   __device__ void Receive([[maybe_unused]] int messages, [[maybe_unused]] int bytes_each = 16) {
 #ifdef PHI_KPS_CLUSTERS
     if (size() > 1) {
-      if (threadIdx.x == 0) barrier().ArriveAndExpect(bytes_each * messages);
+      if (threadIdx.x == 0 && threadIdx.y == 0) barrier().ArriveAndExpect(bytes_each * messages);
       barrier().Wait(exchanges_ >> 1);
       ++exchanges_;
       return;

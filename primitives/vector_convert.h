@@ -13,7 +13,7 @@ namespace phi::kps {
 // numeric::Convert of each element.
 template <typename To, typename From, int N>
 HOSTDEVICE AlignedVector<To, N> ConvertVector(const AlignedVector<From, N>& from) {
-#ifdef __CUDA_ARCH__
+#ifdef PHI_SM80_CODE
   if constexpr (std::is_same_v<From, float> && std::is_class_v<To> && N % 2 == 0 &&
                 (sizeof(To) == 2 || __CUDA_ARCH__ >= 890)) {
     AlignedVector<std::conditional_t<sizeof(To) == 2, uint32_t, uint16_t>, N / 2> pairs;

@@ -69,8 +69,24 @@ __device__ T WarpBroadcast(T value, int lane) {
 }
 
 // These are built on redux.sync, which takes the place of five dependent shuffles.
-__device__ inline uint32_t WarpSum(uint32_t value) { return __reduce_add_sync(kAllLanes, value); }
-__device__ inline uint32_t WarpMax(uint32_t value) { return __reduce_max_sync(kAllLanes, value); }
+__device__ inline uint32_t WarpSum(uint32_t value) {
+#ifdef PHI_SM80_CODE
+  return __reduce_add_sync(kAllLanes, value);
+#else
+  for (int bit = 1; bit < kWarpSize; bit *= 2) value += __shfl_xor_sync(kAllLanes, value, bit);
+  return value;
+#endif
+}
+
+__device__ inline uint32_t WarpMax(uint32_t value) {
+#ifdef PHI_SM80_CODE
+  return __reduce_max_sync(kAllLanes, value);
+#else
+  for (int bit = 1; bit < kWarpSize; bit *= 2)
+    value = max(value, __shfl_xor_sync(kAllLanes, value, bit));
+  return value;
+#endif
+}
 
 __device__ inline uint64_t WarpSum(uint64_t value) {
   // The low word goes in halves, which leaves room for their carries.

@@ -17,6 +17,7 @@ namespace details {
 // Tells wgmma where a tile's (row, column) is, and the tile's layout. `row` is a multiple of 8.
 template <typename Tile>
 __device__ uint64_t Describe(const Tile& tile, int row, int column) {
+  RequireSixteenBitFloat<typename Tile::Element>();
   constexpr uint32_t kSwizzle = Tile::kPanelWidthBytes == 128 ? 1 : 2;
   constexpr uint32_t kHigh = kSwizzle << 30 | 8 * Tile::kPanelWidthBytes / 16;
   const uint32_t start = (SharedAddress(&tile) & 0x3ffff) / 16 | Tile::kPanelBytes / 16 << 16;
@@ -98,6 +99,7 @@ __device__ void BeginMultiplyTransposed(Accumulator<kColumns>& product, const A&
                                         const B& b) {
   static_assert(A::kColumns == B::kColumns && B::kRows == kColumns);
   using T = typename A::Element;
+  static_assert(std::is_same_v<T, typename B::Element>, "Both tiles must have one element type");
   const uint32_t skipped = first_row * (A::kPanelWidthBytes / 16);
   details::OpenProduct();
   details::Wgmma<T, 0>(product, details::Describe(a, 0, 0) + skipped, details::Describe(b, 0, 0));

@@ -1,4 +1,5 @@
-# Compiles each public header alone: the .h files with CXX and no CUDA, the .cuh files with NVCC.
+# Compiles each public header alone: the .h files with CXX and no CUDA, the .cuh files with NVCC
+# for its default architecture.
 
 cmake_minimum_required(VERSION 3.22)
 list(TRANSFORM INCLUDES PREPEND -I OUTPUT_VARIABLE include_options)
@@ -14,7 +15,7 @@ foreach(header IN LISTS headers)
   if(header MATCHES "\\.h$")
     set(command ${CXX} -fsyntax-only -x c++)
   elseif(NVCC)
-    set(command ${NVCC} -x cu -arch=compute_80 --ptx -o /dev/null)
+    set(command ${NVCC} -x cu --ptx -o /dev/null)
   else()
     continue()
   endif()
