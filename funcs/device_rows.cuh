@@ -125,6 +125,8 @@ class Held {
     if constexpr (!Tile::kIsAligned) loose_ = function(segment.loose());
   }
 
+  __device__ auto& operator()(const Spot& spot) { return vectors_[spot.slot]; }
+  __device__ auto& operator()(const ElementSpot<int>& /*spot*/) { return loose_; }
   __device__ const auto& operator()(const Spot& spot) const { return vectors_[spot.slot]; }
   __device__ const auto& operator()(const ElementSpot<int>& /*spot*/) const { return loose_; }
 
@@ -149,6 +151,12 @@ class HeldRow {
   // warps' values, and with them the reduction.
   __device__ static void LetLoadsLead() {
     if (Tile::kIsEager && blockDim.x >= kMostRowThreads / 2) __syncthreads();
+  }
+
+  // Rows of several warps share their block's barriers, and shorter ones their warp's shuffles.
+  __device__ static bool AnyInGroup(bool holds) {
+    if (blockDim.y == 1) return holds;
+    return blockDim.x > kps::kWarpSize ? __syncthreads_or(holds) != 0 : kps::WarpBallot(holds) != 0;
   }
 
   template <typename Function>
@@ -193,28 +201,37 @@ class HeldRow {
   bool is_leader_;
 };
 
-// Each block of the cluster holds one segment.
+// Each block of the cluster holds a segment for each threadIdx.y.
 template <typename Tile>
 class ClusterRow : public HeldRow<Tile> {
  public:
+  static constexpr int kMostSegments =
+      Tile::kDepth == kMostDepth && Tile::kRegisters == 64 ? kMostBlockSegments : 1;
+
   struct Storage {
     kps::BlockCollectives::Storage block;
     kps::Team::Storage team;
-    AlignedVector<uint32_t, 4> inboxes[2][kMostClusterBlocks];
+    AlignedVector<uint32_t, 4> inboxes[2][kMostClusterBlocks * kMostSegments];
   };
 
+  __device__ static int segment() {
+    return kMostSegments == 1 ? kps::Team::rank() : kps::Team::rank() * blockDim.y + threadIdx.y;
+  }
+
   __device__ ClusterRow(int width, Storage& storage)
-      : HeldRow<Tile>(kps::Team::id(), kps::Team::rank(), width,
-                      kps::Team::rank() == 0 && threadIdx.x == 0, storage.block),
+      : HeldRow<Tile>(kps::Team::id(), segment(), width, segment() == 0 && threadIdx.x == 0,
+                      storage.block),
         team_(storage.team),
         storage_(storage) {}
+
+  __device__ static bool AnyInGroup(bool holds) { return holds; }
 
   template <typename Reducer, typename Term>
   __device__ __forceinline__ auto Reduce(Reducer reducer, const Term& term) {
     auto total = reducer.initial();
     const auto* inbox = Exchange(HeldRow<Tile>::Reduce(reducer, term));
 #pragma unroll 2
-    for (int rank = 0; rank < team_.size(); ++rank) total = reducer(total, inbox[rank].value);
+    for (int i = 0; i < segment_count(); ++i) total = reducer(total, inbox[i].value);
     return total;
   }
 
@@ -224,11 +241,15 @@ class ClusterRow : public HeldRow<Tile> {
     Value value;
   };
 
+  __device__ static int segment_count() {
+    return kps::Team::size() * (kMostSegments == 1 ? 1 : blockDim.y);
+  }
+
   template <typename Value>
   __device__ __forceinline__ const Message<Value>* Exchange(const Value& mine) {
     auto* inbox = reinterpret_cast<Message<Value>*>(storage_.inboxes[team_.parity()]);
-    if (kps::WarpId() == 0) team_.WarpSendToAll(inbox + team_.rank(), Message<Value>{mine});
-    team_.Receive(team_.size());
+    if (kps::WarpId() == 0) team_.WarpSendToAll(inbox + segment(), Message<Value>{mine});
+    team_.Receive(segment_count());
     return inbox;
   }
 

@@ -49,7 +49,7 @@ __global__ __maxnreg__(Tile::kRegisters) void RunRows(const RowLaunch launch, co
   const RowShape& shape = launch.shape;
   if constexpr (Tile::kHolder == Holder::kCluster) {
     __shared__ typename ClusterRow<Tile>::Storage storage;
-    FetchAhead<Tile>(launch, op, kps::Team::id(), kps::Team::rank());
+    FetchAhead<Tile>(launch, op, kps::Team::id(), ClusterRow<Tile>::segment());
     ClusterRow<Tile> row(static_cast<int>(shape.width), storage);
     kps::WaitForPriorKernel();
     op(row);
@@ -89,7 +89,8 @@ void LaunchTile(const LaunchTarget& target, const RowShape& shape, const Segment
   const int lookahead = LookaheadFor(shape.rows, row_bytes, fits_at_once);
   LaunchShape grid{shape.rows, threads};
   if (Tile::kHolder == Holder::kCluster) {
-    grid = {shape.rows * segments.count, threads, static_cast<int>(segments.count)};
+    const int blocks = std::min(static_cast<int>(segments.count), kMostClusterBlocks);
+    grid = {shape.rows * blocks, dim3(threads, segments.count / blocks), blocks};
   } else if (Tile::kHolder == Holder::kBlock) {
     const int rows_per_block = numeric::DivUp(kFewestBlockThreads, threads);
     grid = {numeric::DivUp(shape.rows, rows_per_block), dim3(threads, rows_per_block)};
@@ -134,15 +135,18 @@ void LaunchRows(const LaunchTarget& target, const RowShape& shape, const Op& op)
 
   const int most_blocks = MaxClusterBlocks<RunRows<Clustered, Op>>(target);
   const Segments segments = SegmentsOf(vectors, most_blocks > 1);
-  if (segments.count > 1 && segments.count <= most_blocks && launch(Clustered(), segments, op))
-    return;
+  const auto launch_cluster = [&](auto tile, const auto& some_op) {
+    const int most = ClusterRow<decltype(tile)>::kMostSegments;
+    const bool fits =
+        segments.count <= most_blocks * (most_blocks == kMostClusterBlocks ? most : 1);
+    return segments.count > 1 && fits && launch(tile, segments, some_op);
+  };
+  if (launch_cluster(Clustered(), op)) return;
   // What is left is rare, or on an older GPU, and shares the op's general kernels.
   const auto general = op.General();
   if (segments.count == 1) {
     launch(RowTile<T, kMostDepth, kIsAligned, Holder::kBlock>(), segments, general);
-  } else if (segments.count <= most_blocks) {
-    launch(RowTile<T, kMostDepth, kIsAligned, Holder::kCluster>(), segments, general);
-  } else {
+  } else if (!launch_cluster(RowTile<T, kMostDepth, kIsAligned, Holder::kCluster>(), general)) {
     launch(RowTile<T, kMostDepth, kIsAligned, Holder::kNobody>(), segments, general);
   }
 }

@@ -15,7 +15,8 @@ namespace phi::funcs::detail {
 inline constexpr int kMostRowThreads = 512;
 inline constexpr int kFewestBlockThreads = 128;  // short rows share a block
 inline constexpr int kMostDepth = 4;             // vectors per thread
-inline constexpr int kMostClusterBlocks = 16;
+inline constexpr int kMostClusterBlocks = 8;
+inline constexpr int kMostBlockSegments = 2;  // side by side along y, in a cluster
 
 struct Segments {
   int64_t count;
@@ -27,6 +28,7 @@ inline Segments SegmentsOf(int64_t vectors, bool has_clusters) {
   // A cluster's blocks are kept to half that, so that an SM has room for two.
   int64_t count = 1;
   while (has_clusters && count < kMostClusterBlocks && count * kLongest / 2 < vectors) count *= 2;
+  if (has_clusters && count * kLongest < vectors) count *= kMostBlockSegments;
   count = std::max(count, numeric::DivUp(vectors, kLongest));
   if (count == 1) return {1, static_cast<int>(vectors)};
   // Whole warps at a depth of 2 or 4.

@@ -9,6 +9,7 @@ namespace phi::norm {
 // The source of most norms: x + bias + alpha * residual, of which only x is required.
 template <typename T>
 struct AddedRows {
+  using Element = T;
   using Real = numeric::Wide<T>;
 
   bool IsAlignedTo(int width) const {

@@ -23,6 +23,8 @@ using IdWord [[gnu::may_alias]] = int32_t;
 // The source whose row is the sum of a token's embeddings. A token with an id out of range is void.
 template <typename T>
 struct EmbeddedRows {
+  using Element = T;
+
   struct Table {
     const T* data;
     const IdWord* ids;

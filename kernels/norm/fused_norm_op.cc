@@ -69,6 +69,10 @@ void FusedLayerNormInferMeta(const MetaTensor& x, const MetaTensor& bias,
   check.That(std::isfinite(residual_alpha), "residual_alpha must be finite, but is %g",
              residual_alpha);
   if (residual && !norm_weight && !norm_bias) {
+    check.That(quant_scale <= 0,
+               "quant_scale must not be positive without norm_weight or norm_bias, since out is "
+               "then the plain sum, but is %g",
+               quant_scale);
     return check.SetOutputs({check.RowsOutput("out", out, x.dtype())});
   }
   const DataType dtype =
@@ -130,6 +134,7 @@ PD_REGISTER_OP(fused_bias_residual_layernorm)
     .InferMeta<phi::FusedLayerNormInferMeta>();
 
 PD_REGISTER_OP(rms_norm)
+    .Alias("fused_rms_norm_quant")
     .Doc("s / sqrt(mean(s^2) + epsilon) * norm_weight + norm_bias, where s is x + bias + residual, "
          "rounded to x's dtype.")
     .Input("x", phi::kX)

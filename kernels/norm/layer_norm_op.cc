@@ -42,9 +42,12 @@ void LayerNormInferMeta(const MetaTensor& x, const MetaTensor& scale, const Meta
 }
 
 void SkipLayerNormInferMeta(const MetaTensor& x, const MetaTensor& y, const MetaTensor& scale,
-                            const MetaTensor& bias, float epsilon, int /*begin_norm_axis*/,
+                            const MetaTensor& bias, float epsilon, int begin_norm_axis,
                             MetaTensor* out) {
   const norm::NormChecks check("skip_layernorm", x, -1, epsilon);
+  const int last = x.dims().size() - 1;
+  check.That(begin_norm_axis == -1 || begin_norm_axis == last,
+             "begin_norm_axis must be the last axis, -1 or %d, but is %d", last, begin_norm_axis);
   check.LikeX("y", y);
   check.Weight("scale", scale);
   check.Weight("bias", bias);
@@ -102,7 +105,7 @@ PD_REGISTER_OP(skip_layernorm)
     .Input("scale", phi::kScale)
     .Input("bias", phi::kBias)
     .RequiredAttr<float>("epsilon", phi::kEpsilon)
-    .Attr("begin_norm_axis", -1, "Ignored, as in Paddle.")
+    .Attr("begin_norm_axis", -1, "Must be the last axis.")
     .Output("out", "Shaped like x.").MayAlias("x").MayAlias("y")
     .InferMeta<phi::SkipLayerNormInferMeta>();
 

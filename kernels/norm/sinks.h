@@ -125,9 +125,9 @@ struct FullSink : Affine<T> {
       });
     }
     if (!row.is_leader()) return;
-    if (means != nullptr) means[index] = moments.mean;
-    if (variances != nullptr) variances[index] = moments.variance;
-    if (inverse_deviations != nullptr) inverse_deviations[index] = moments.inverse_deviation;
+    if (means != nullptr) means[index] = moments.mean();
+    if (variances != nullptr) variances[index] = moments.variance();
+    if (inverse_deviations != nullptr) inverse_deviations[index] = moments.inverse_deviation();
   }
 
   // Writes the scale that takes the row's largest magnitude to the bound, and returns its inverse.

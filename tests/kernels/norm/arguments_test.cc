@@ -38,6 +38,9 @@ TEST_P(Arguments, ShapesAndDtypesMustMatch) {
   ExpectRefused("fused_layer_norm", {x, none, none, w}, {kEpsilon}, "each of 24 columns");
   ExpectRefused("layer_norm", {x, Tensor({8}, DataType::BFLOAT16)}, {kEpsilon, 2},
                 "scale must be float16 or float32");
+  ExpectRefused("skip_layernorm", {x, x, w, w}, {kEpsilon, 1}, "begin_norm_axis must be the last");
+  ExpectRefused("fused_layer_norm", {x, none, x}, {kEpsilon, 1.F, -1, 0.5F, 0, 127.F, -127.F},
+                "quant_scale must not be positive without norm_weight");
   ExpectRefused("skip_layernorm", {x, Tensor({2, 3, 8}, DataType::FLOAT32), w, w}, {kEpsilon},
                 "y must be float16");
   ExpectRefused("layer_norm", {Tensor(make_ddim({}))}, {}, "x must have an axis");

@@ -27,6 +27,7 @@ TEST_P(Values, FollowAWorkedExample) {
   const Tensors rms = RunNorm(ctx(), "rms_norm", {out[1], kAbsent, kAbsent, in[3]}, {kEpsilon, 1});
   EXPECT_TRUE(RoundsFrom(rms[0], {0.426401, 0.426401, 1.705605, 3.411211}, {1e-6}));
   EXPECT_FALSE(rms[1].IsInitialized());
+  EXPECT_EQ(&FindOp("fused_rms_norm_quant").schema(), &FindOp("rms_norm").schema());
   EXPECT_TRUE(RoundsFrom(rms[2], {0.213201}, {1e-6}));
 }
 

@@ -16,7 +16,7 @@ class Widths : public Norms {
     const int64_t vector = 16 / SizeOf(dtype());
     std::set<int64_t> widths = {1, 2, 46, 1001, 3584};
     for (const int64_t vectors :
-         {1, 2, 3, 4, 12, 16, 32, 64, 96, 128, 512, 1024, 1536, 2048, 4096, 16384, 32768}) {
+         {1, 2, 3, 4, 12, 16, 32, 64, 96, 128, 512, 1024, 1536, 2048, 4096, 8192, 16384, 32768}) {
       if (backend() == Backend::CPU && vectors > 128) break;
       widths.insert({vectors * vector, vectors * vector + 1, (vectors + 1) * vector});
     }
