@@ -2,7 +2,8 @@
 //
 //   out = softmax(scale * q . transpose(k) + bias) . v
 //
-// Scores are float32, and never reach memory. A query with no key above -inf gives zeros.
+// Scores are float32, and never reach memory. A key that is hidden, by a bias of -inf or by the
+// causal mask, has no effect, whatever its rows hold. A query that sees no key gives zeros.
 #pragma once
 
 #include <cstdint>
@@ -85,6 +86,11 @@ struct Bias {
   int64_t query_stride = 0;
   int key_stride = 0;  // or 1
 };
+
+template <typename T>
+HOSTDEVICE bool HidesKey(T bias) {
+  return static_cast<float>(bias) == numeric::kLowest<float>;
+}
 
 template <typename T>
 struct Problem {

@@ -36,8 +36,12 @@ class Head {
       const float component = query[i];
       for (int key = 0; key < seen; ++key) scores_[key] += component * keys_[i * count_ + key];
     }
+    const auto is_hidden = [&](int key) {
+      return bias != nullptr && HidesKey(bias[key * p_.bias.key_stride]);
+    };
     float largest = std::numeric_limits<float>::lowest();  // finite, so that -inf has weight 0
     for (int key = 0; key < seen; ++key) {
+      if (is_hidden(key)) continue;
       scores_[key] *= p_.scale;
       if (bias != nullptr) scores_[key] += static_cast<float>(bias[key * p_.bias.key_stride]);
       largest = std::max(largest, scores_[key]);
@@ -46,6 +50,7 @@ class Head {
     double total = 0;
     std::fill(sums_.begin(), sums_.end(), 0);
     for (int key = 0; key < seen; ++key) {
+      if (is_hidden(key)) continue;
       const double weight = std::exp(scores_[key] - largest);
       total += weight;
       for (size_t i = 0; i < sums_.size(); ++i)

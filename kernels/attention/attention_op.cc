@@ -90,6 +90,7 @@ class AttentionChecks : public ArgumentChecks {
 // What the two flash ops take alike.
 struct FlashOptions {
   void Check(const AttentionChecks& check, const ScoreShape& scores) const {
+    check.That(dropout >= 0 && dropout <= 1, "dropout must be in [0, 1], but is %g", dropout);
     check.That(dropout == 0 || is_test,
                "dropout must be 0 unless is_test is set, since libphi is for inference, but is %g",
                dropout);
@@ -97,7 +98,14 @@ struct FlashOptions {
                "return_softmax must be false, since the probabilities never reach memory");
     check.That(!causal || !attn_mask, "attn_mask must be absent if causal is set");
     check.Scores(scores, "attn_mask", attn_mask);
-    check.Dtype("fixed_seed_offset", fixed_seed_offset, {DataType::INT64});
+    // It has no effect, and stands where a caller would expect the mask.
+    if (fixed_seed_offset) {
+      check.That(
+          fixed_seed_offset.dtype() == DataType::INT64 && fixed_seed_offset.dims() == DDim{2},
+          "fixed_seed_offset must be int64 of shape [2], but is %s of shape %s; a mask goes "
+          "in attn_mask, in q's dtype, with -inf for a hidden key",
+          fixed_seed_offset.dtype(), fixed_seed_offset.dims());
+    }
     check.Contiguous("fixed_seed_offset", fixed_seed_offset);
   }
 
@@ -119,10 +127,11 @@ void SetFlashOutputs(const AttentionChecks& check, const MetaTensor& q, const Sc
 }
 
 OpSchemaBuilder& WithSeedAndMask(OpSchemaBuilder& op) {
-  return op.Input("fixed_seed_offset", "For dropout, so it is ignored. int64.")
+  return op.Input("fixed_seed_offset", "int64 [2]. For dropout, so it has no effect.")
       .Optional()
       .MayBeOnHost()
-      .Input("attn_mask", "Added to the scaled scores. It broadcasts to [B, N, Sq, Sk].")
+      .Input("attn_mask",
+             "Added to the scaled scores; -inf hides a key. It broadcasts to [B, N, Sq, Sk].")
       .Optional();
 }
 
@@ -132,7 +141,7 @@ OpSchemaBuilder& WithFlashOptionsAndOutputs(OpSchemaBuilder& op) {
       .Attr("causal", false, "Hides later keys, with the last query at the last key. Not with attn_mask.")
       .Attr("return_softmax", false, "Must be false.")
       .Attr("is_test", false, "Turns dropout off.")
-      .Attr("rng_name", "", "For dropout, so it is ignored.")
+      .Attr("rng_name", "", "For dropout, so it has no effect.")
       .Output("out", "Shaped like q. One that is supplied keeps its strides.")
       .Output("softmax", "For dropout, so it is never produced.").Optional()
       .Output("softmax_lse", "float32 [B, N, Sq rounded up to a multiple of 128]: each query's "

@@ -2,10 +2,11 @@
 // each, one warpgroup loads, and the others take 64 queries apiece through the keys.
 #pragma once
 
+#include <cstddef>
 #include <numeric>
 
+#include "kernels/attention/careful.cuh"
 #include "kernels/attention/hopper_loader.cuh"
-#include "kernels/attention/online_softmax.cuh"
 #include "kernels/attention/ragged.h"
 #include "phi/core/launch.cuh"
 #include "phi/primitives/dependent_launch.cuh"
@@ -24,7 +25,7 @@ class Worker {
       const int steps = KeyTilesFor<P::kKeys>(p_, job, job.first_query, P::kQueries);
       const int own_steps =
           KeyTilesFor<P::kKeys>(p_, job, job.first_query + group_row(), kps::kWarpgroupRows);
-      OnlineSoftmax<P::kHead> softmax;
+      Softmax softmax;
       if (steps > 0) {
         stages_.q_ring.WaitUntilFull(job_step_);
         if (own_steps > 0) {
@@ -35,12 +36,16 @@ class Worker {
         ++job_step_;
         for (int tile = own_steps; tile < steps; ++tile) SkipKeys();
       }
-      softmax.Store(p_, job, job.first_query + warp_row(), arguments_.has_output_vectors);
+      const RowSet spoilt =
+          softmax.Store(p_, job, job.first_query + warp_row(), arguments_.has_output_vectors);
+      if (PHI_UNLIKELY(spoilt != 0)) atomicOr(&stages_.spoilt_turns[warp_ / 4], BitOf(number));
     }
+    RedoSpoiltJobs();
   }
 
  private:
   using T = typename P::T;
+  using Softmax = OnlineSoftmax<T, P::kHead>;
   using Scores = kps::Accumulator<P::kKeys>;
   using Weights = kps::Fragment[P::kKeys / 16];
 
@@ -50,7 +55,35 @@ class Worker {
     return kps::StageRing<P::kKeyStages>::StageOf(step);
   }
 
-  __device__ void TakeKeys(const Job& job, int steps, OnlineSoftmax<P::kHead>& softmax) {
+  // Jobs that share a bit are all redone, which changes none that was right.
+  __device__ static uint32_t BitOf(uint32_t number) { return 1U << number / gridDim.x % 32; }
+
+  // Once every worker is done, the stages are free, and the first group takes them over.
+  __device__ void RedoSpoiltJobs() const {
+    constexpr int kWorkerThreads = P::kGroups * kps::kWarpgroupSize;
+    if (warp_ >= 4) {
+      asm volatile("bar.arrive 2, %0;" ::"n"(kWorkerThreads) : "memory");
+      return;
+    }
+    asm volatile("bar.sync 2, %0;" ::"n"(kWorkerThreads) : "memory");
+    using Tiles = WalkTiles<T, P::kHead, P::kKeys>;
+    static_assert(sizeof(Tiles) <= offsetof(Stages<P>, q_ring));
+    uint32_t any = 0;
+    for (const uint32_t turns : stages_.spoilt_turns) any |= turns;
+    if (!PHI_UNLIKELY(any != 0)) return;
+#pragma unroll 1
+    for (uint32_t number = blockIdx.x; number < arguments_.schedule.count(); number += gridDim.x) {
+#pragma unroll 1
+      for (int group = 0; group < P::kGroups; ++group) {
+        if ((stages_.spoilt_turns[group] & BitOf(number)) == 0) continue;
+        Job job = arguments_.schedule.JobOf(p_, number);
+        job.first_query += group * kps::kWarpgroupRows;
+        AttendCarefully(p_, job, reinterpret_cast<Tiles&>(stages_), arguments_.has_output_vectors);
+      }
+    }
+  }
+
+  __device__ void TakeKeys(const Job& job, int steps, Softmax& softmax) {
     Scores scores;
     Weights weights;
     const auto keep = [&](int part, const AlignedVector<float, 8>& values) {
@@ -125,6 +158,7 @@ class Worker {
 #pragma unroll
         for (int i = 0; i < 8; ++i) AddBias(scores[8 * part + i], InLog2Units(biases[i]));
       }
+      kps::FenceForAsyncReaders();  // the copy engine refills the stage once it is released
     } else {
       ScaleAndGatherBias(p_, job, job.first_query + warp_row(), first_key, scores);
     }
@@ -134,13 +168,12 @@ class Worker {
     score = fmaf(score, ScaleInLog2Units(p_), bias);
   }
 
-  __device__ void BeginSums(uint32_t step, const Weights& weights,
-                            OnlineSoftmax<P::kHead>& softmax) const {
+  __device__ void BeginSums(uint32_t step, const Weights& weights, Softmax& softmax) const {
     stages_.v_ring.WaitUntilFull(step);
     kps::BeginMultiplyAdd(softmax.sums, weights, stages_.v[StageOf(step)]);
   }
 
-  __device__ void FinishSums(uint32_t step, OnlineSoftmax<P::kHead>& softmax) const {
+  __device__ void FinishSums(uint32_t step, Softmax& softmax) const {
     kps::FinishProduct(softmax.sums);
     stages_.v_ring.WarpRelease(step);
   }
@@ -172,6 +205,7 @@ __global__ __launch_bounds__(kHasWgmma ? P::kThreads : 1, P::kBlocksPerSm) void 
       if (warp == 0) stages.q_ring.Init(1, kWorkers);
       if (warp == 1) stages.k_ring.Init(P::kBias == BiasKind::kNone ? 1 : 2, kWorkers);
       if (warp == 2) stages.v_ring.Init(1, kWorkers);
+      if (warp < P::kGroups) stages.spoilt_turns[warp] = 0;
       if (warp >= kWorkers && arguments.has_map[warp - kWorkers])
         arguments.maps[warp - kWorkers].Prefetch();
     }

@@ -10,7 +10,7 @@ namespace phi::attention::hopper {
 enum class BiasKind : uint8_t { kNone, kPerKey, kFull };
 
 // The usual jobs suit any problem. The others are faster where attention_gpu.cuh picks them.
-enum class Jobs : uint8_t { kUsual, kOneTile, kThreeGroups, kFourGroups, kCausal };
+enum class Jobs : uint8_t { kUsual, kShort, kThreeGroups, kFourGroups, kCausal };
 
 struct Sizes {
   int groups;  // of 64 queries, which share the keys
@@ -23,10 +23,11 @@ struct Sizes {
 };
 
 // Chosen from timings on an H100. Four groups on an SM hide each other's waits best, but
-// have few registers, and so take small tiles of keys.
+// have few registers. The tile of keys is the only size that bears on a result's bits, so it is the
+// same in all the jobs that a sequence could get in one batch or another.
 constexpr Sizes SizesFor(int head, BiasKind bias, Jobs jobs) {
-  if (jobs == Jobs::kOneTile) return {2, 1, 128, 4, false};
-  if (jobs == Jobs::kThreeGroups) return {3, 1, 128, 3, true};
+  if (jobs == Jobs::kShort) return {2, 1, 64, 8, true};
+  if (jobs == Jobs::kThreeGroups) return {3, 1, 64, 6, true};
   if (jobs == Jobs::kFourGroups) return {4, 1, 64, 4, true};
   if (jobs == Jobs::kCausal) return {2, 1, 128, 2, true};
   if (head == 128) return {bias == BiasKind::kFull ? 2 : 3, 1, 64, 3, true};
@@ -78,6 +79,7 @@ struct Stages {
   kps::StageRing<P::kQueryStages> q_ring;
   kps::StageRing<P::kKeyStages> k_ring;  // for the bias too
   kps::StageRing<P::kKeyStages> v_ring;
+  uint32_t spoilt_turns[P::kGroups];  // a bit for each job in which a result was not finite
 };
 
 // An operand has a map unless the copy engine cannot read it.

@@ -14,22 +14,43 @@ namespace {
 
 constexpr int kRowsPerBlock = 8;
 
-// A warp for each row of scores. The bias is added in float32.
+// A warp's row of the scores, and of the result.
+template <typename T>
+struct QueryRow {
+  __device__ explicit QueryRow(const UnfusedAttention& call)
+      : index(int64_t{blockIdx.x} * kRowsPerBlock + kps::WarpId()),
+        scores(static_cast<T*>(call.scores) + index * call.seq_len),
+        is_mask(call.bias_is_mask) {
+    const int length = call.seq_len;
+    const int64_t per_sequence = int64_t{call.head_num} * length;
+    exists = index < call.batch * per_sequence;
+    const int64_t bias_row = is_mask ? index / per_sequence * length + index % length : index;
+    biases = static_cast<const T*>(call.bias) + bias_row * length;
+  }
+
+  __device__ float Bias(int key) const {
+    const float bias = biases[key];
+    return is_mask ? -10000 * (1 - bias) : bias;
+  }
+
+  int64_t index;
+  T* scores;
+  const T* biases;
+  bool is_mask;
+  bool exists;
+};
+
+// The bias is added in float32.
 template <typename T>
 __global__ void SoftmaxWithBias(const UnfusedAttention call) {
   kps::WaitForPriorKernel();
-  const int length = call.seq_len;
-  const int64_t per_sequence = int64_t{call.head_num} * length;
-  const int64_t row = int64_t{blockIdx.x} * kRowsPerBlock + kps::WarpId();
-  if (row >= call.batch * per_sequence) return;
-  T* scores = static_cast<T*>(call.scores) + row * length;
-  const int64_t bias_row = call.bias_is_mask ? row / per_sequence * length + row % length : row;
-  const T* biases = static_cast<const T*>(call.bias) + bias_row * length;
+  const QueryRow<T> row(call);
+  if (!row.exists) return;
+  T* scores = row.scores;
   const auto for_each = [&](auto function) {
-    for (int key = kps::LaneId(); key < length; key += kps::kWarpSize) {
-      const float bias = biases[key];
-      function(key,
-               static_cast<float>(scores[key]) + (call.bias_is_mask ? -10000 * (1 - bias) : bias));
+    for (int key = kps::LaneId(); key < call.seq_len; key += kps::kWarpSize) {
+      const float bias = row.Bias(key);
+      function(key, attention::HidesKey(bias) ? bias : static_cast<float>(scores[key]) + bias);
     }
   };
 
@@ -41,6 +62,29 @@ __global__ void SoftmaxWithBias(const UnfusedAttention call) {
   const float inverse = total == 0 ? 0 : 1 / total;
   for_each(
       [&](int key, float score) { scores[key] = static_cast<T>(expf(score - largest) * inverse); });
+}
+
+// The product with V that leaves out hidden keys, where cuBLASLt multiplies their NaNs by 0. It
+// mends what that left not finite, or with a beta, which needs the old Q, does all the work.
+template <typename T>
+__global__ void AddVisibleValues(const UnfusedAttention call) {
+  kps::WaitForPriorKernel();
+  const QueryRow<T> row(call);
+  if (!row.exists) return;
+  const int64_t head = int64_t{call.seq_len} * call.head_size;
+  T* out = static_cast<T*>(call.qkv) + row.index * call.head_size;
+  const T* v = static_cast<T*>(call.qkv) +
+               (2 * int64_t{call.batch} * call.head_num + row.index / call.seq_len) * head;
+  for (int column = kps::LaneId(); column < call.head_size; column += kps::kWarpSize) {
+    const float old = out[column];
+    if (call.beta == 0 && isfinite(old)) continue;
+    float sum = call.beta == 0 ? 0 : call.beta * old;
+    for (int key = 0; key < call.seq_len; ++key) {
+      if (attention::HidesKey(row.Bias(key))) continue;
+      sum = fmaf(row.scores[key], v[int64_t{key} * call.head_size + column], sum);
+    }
+    out[column] = static_cast<T>(sum);
+  }
 }
 
 template <typename T>
@@ -62,17 +106,20 @@ void RunAs(const GPUContext& ctx, const UnfusedAttention& call) {
             {q + matrices * head, true, head},
             call.scores},
            call.alpha);
-  Launch<SoftmaxWithBias<T>>(
-      ctx, {numeric::DivUp(matrices * length, kRowsPerBlock), kRowsPerBlock * kps::kWarpSize},
-      call);
-  multiply({call.dtype,
-            length,
-            call.head_size,
-            length,
-            {call.scores, false, length * length},
-            {q + 2 * matrices * head, false, head},
-            q},
-           1);
+  const LaunchShape by_rows{numeric::DivUp(matrices * length, kRowsPerBlock),
+                            kRowsPerBlock * kps::kWarpSize};
+  Launch<SoftmaxWithBias<T>>(ctx, by_rows, call);
+  if (call.beta == 0) {
+    multiply({call.dtype,
+              length,
+              call.head_size,
+              length,
+              {call.scores, false, length * length},
+              {q + 2 * matrices * head, false, head},
+              q},
+             1);
+  }
+  Launch<AddVisibleValues<T>>(ctx, by_rows, call);
 }
 
 }  // namespace

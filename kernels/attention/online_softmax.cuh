@@ -1,18 +1,23 @@
 // The softmax of a warp's 16 queries, a tile of keys at a time, and the final store.
 //
-// A weight is 2^(score - floor). A row's floor is a score that it has seen, and rises to a tile's
-// largest only when that leads it by more than kMostLead. So most tiles change no floor.
+// A weight is 2^(score - floor). A row's floor is kLift below a score that it has seen, and rises
+// only when a tile's largest weight would pass 2^kMostPower. So most tiles change no floor.
 #pragma once
 
 #include <cfloat>
 
+#include "kernels/attention/finite_check.cuh"
 #include "kernels/attention/warp_rows.cuh"
 
 namespace phi::attention {
 
+// Bit h stands for the lane's row in half h of an Accumulator.
+using RowSet = uint32_t;
+inline constexpr RowSet kBothRows = 3;
+
 // The three ways to weigh a tile give the same bits. Each calls keep(part, weights) with the lane's
 // weights for every 16 keys. No product may be adding to `sums` meanwhile.
-template <int kHead>
+template <typename T, int kHead>
 class OnlineSoftmax {
   using Totals = AlignedVector<float, 2>;
 
@@ -34,7 +39,6 @@ class OnlineSoftmax {
   // Skips the maximum and the rescaling, and starts again if the weights show that it was wrong to.
   template <int kKeys, typename Keep>
   __device__ void WeighOptimistically(const kps::Accumulator<kKeys>& scores, Keep keep) {
-    constexpr float kSurelyLow = 0.99F * (1 << kMostLead);
     Totals totals;
 #pragma unroll 1
     for (bool is_checked = is_rising_;; is_checked = true) {
@@ -48,12 +52,22 @@ class OnlineSoftmax {
     Add(totals);
   }
 
-  template <typename T>
-  __device__ void Store(const Problem<T>& p, const Job& job, int first_query, bool has_vectors) {
+  // Returns the rows in which this lane's results are not all finite.
+  __device__ RowSet Store(const Problem<T>& p, const Job& job, int first_query, bool has_vectors) {
+    return Store(p, job, first_query, has_vectors, kBothRows,
+                 [](float sum, float inverse) { return sum * inverse; });
+  }
+
+  // The same for some rows, where a result is finish(its sum, 1 / the total of the weights).
+  template <typename Finish>
+  __device__ RowSet Store(const Problem<T>& p, const Job& job, int first_query, bool has_vectors,
+                          RowSet rows, Finish finish) {
+    RowSet spoilt = 0;
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const int query = first_query + sums.Row(half);
       const bool exists = query < job.queries.length;
+      const bool is_stored = exists && (rows >> half & 1) != 0;
       const float total = InQuad(totals_[half], kps::AddFunctor<float>());
       if (query < p.lse_length && sums.FirstColumn() == 0) {
         p.LseRow(job.sequence, job.head)[query] =
@@ -61,23 +75,32 @@ class OnlineSoftmax {
       }
       const float inverse = total == 0 ? 0 : __fdividef(1, total);
       T* row = p.out.At(job.sequence, job.queries.begin + query, job.head);
+      FiniteCheck<T> check;
 #pragma unroll
       for (int column = 0; column < kHead; column += 32) {
         AlignedVector<float, 8> values;
 #pragma unroll
         for (int i = 0; i < 8; ++i)
-          values[i] = sums[column / 2 + i / 2 * 4 + 2 * half + i % 2] * inverse;
-        StoreFromQuad(row + column, kps::ConvertVector<T>(values),
-                      exists ? p.head_size - column : 0, has_vectors);
+          values[i] = finish(sums[column / 2 + i / 2 * 4 + 2 * half + i % 2], inverse);
+        const AlignedVector<T, 8> results = kps::ConvertVector<T>(values);
+        check.Add(results);
+        StoreFromQuad(row + column, results, is_stored ? p.head_size - column : 0, has_vectors);
       }
+      if (is_stored && !check.AreAllFinite()) spoilt |= 1 << half;
     }
+    return spoilt;
   }
 
   kps::Accumulator<kHead> sums{};  // of the values, times their weights
 
  private:
-  // So a weight stays well within float16.
-  static constexpr int kMostLead = 14;
+  // float16 has so little range that the largest weight is lifted toward its top. Otherwise many
+  // weights that are each too small for it could add up to a share that shows. With more lift, the
+  // sum of a lane's weights would pass kSurelyLow on flat scores.
+  static constexpr bool kIsLifted = std::is_same_v<T, float16>;
+  static constexpr float kLift = kIsLifted ? 11 : 0;
+  static constexpr float kMostPower = 15.875F;
+  static constexpr float kSurelyLow = 59000;  // a little under 2^kMostPower
 
   // Returns whether this lane's rose. Until Rescale, the sums are still those of the old floors.
   template <int kKeys>
@@ -92,9 +115,11 @@ class OnlineSoftmax {
       }
       const float largest =
           InQuad(fmaxf(chains[0], chains[1]), [](float a, float b) { return fmaxf(a, b); });
-      const bool leads = largest - floors_[half] > kMostLead;
-      factors_[half] = leads ? kps::FastExp2(floors_[half] - largest) : 1;
-      floors_[half] = leads ? largest : floors_[half];
+      const bool leads = largest - floors_[half] > kMostPower;
+      // Rounded up, or beside a huge score the lift could grow, and overflow the weight.
+      const float floor = kIsLifted ? __fsub_ru(largest, kLift) : largest;
+      factors_[half] = leads ? kps::FastExp2(floors_[half] - floor) : 1;
+      floors_[half] = leads ? floor : floors_[half];
       rises |= leads;
     }
     return rises;
@@ -135,7 +160,6 @@ class OnlineSoftmax {
   }
 
   // The first `count` of 32 columns, of which each lane of the quad has two in every 8.
-  template <typename T>
   __device__ static void StoreFromQuad(T* row, const AlignedVector<T, 8>& values, int count,
                                        bool has_vectors) {
     const int lane = kps::LaneId() % 4;

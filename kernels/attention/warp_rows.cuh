@@ -26,8 +26,9 @@ __device__ void Scale(const Problem<T>& p, kps::Accumulator<kKeys>& scores) {
   for (float& score : scores.values) score = __fmul_rn(score, ScaleInLog2Units(p));
 }
 
-// Takes a bias of any layout, straight from global memory.
-template <typename T, int kKeys>
+// Takes a bias of any layout, straight from global memory. With kHidesNan, a bias of -inf also
+// hides a score of NaN or inf.
+template <bool kHidesNan = false, typename T, int kKeys>
 __device__ void ScaleAndGatherBias(const Problem<T>& p, const Job& job, int first_query,
                                    int first_key, kps::Accumulator<kKeys>& scores) {
   const int key = first_key + scores.FirstColumn();
@@ -41,6 +42,7 @@ __device__ void ScaleAndGatherBias(const Problem<T>& p, const Job& job, int firs
       const int step = scores.ColumnStep(i);
       const T bias = step < job.keys.length - key ? row[step * p.bias.key_stride] : T{};
       scores[i] = fmaf(scores[i], ScaleInLog2Units(p), InLog2Units(static_cast<float>(bias)));
+      if (kHidesNan && HidesKey(bias)) scores[i] = -INFINITY;
     }
   }
 }

@@ -67,6 +67,11 @@ TEST_P(Arguments, FlashAttnRefusesWhatItCannotDo) {
   ExpectRefused(op, {q, k, k, std::nullopt, Halves({5})}, {{"causal", true}},
                 "attn_mask must be absent");
   ExpectRefused(op, {q, k, k}, {{"dropout", 0.1F}}, "dropout must be 0");
+  ExpectRefused(op, {q, k, k}, {{"dropout", 2.0F}, {"is_test", true}}, "dropout must be in [0, 1]");
+  for (const DataType dtype : {DataType::INT64, DataType::FLOAT16}) {
+    ExpectRefused(op, {q, k, k, ToDevice(ctx(), RandomTensor(dtype, {2, 5}, 1))}, {},
+                  "a mask goes in attn_mask");
+  }
   ExpectRefused(op, {q, k, k}, {{"return_softmax", true}}, "return_softmax must be false");
 }
 

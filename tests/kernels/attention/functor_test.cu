@@ -94,5 +94,18 @@ TEST_F(MultiheadFunctor, RefusesBadSizesAndNullPointers) {
   EXPECT_REFUSED(call(1, 2), "no pointer may be null");
 }
 
+TEST_F(MultiheadFunctor, LeavesOutAHiddenKey) {
+  for (const float beta : {0.0F, 0.5F}) {
+    DenseTensor qkv = ToDevice(ctx(), HostTensor<float>({3, 2}, {2, 4, 1, NAN, 5, NAN}));
+    DenseTensor scores = ToDevice(ctx(), HostTensor<float>({2, 2}, {0, 0, 0, 0}));
+    const DenseTensor bias =
+        ToDevice(ctx(), HostTensor<float>({2, 2}, {0, -INFINITY, 0, -INFINITY}));
+    funcs::MultiheadGPUComputeFunctor<float>()(gpu(), 1, 2, 1, 1, scores.data<float>(),
+                                               bias.data<float>(), false, qkv.data<float>(), 1,
+                                               beta);
+    EXPECT_TRUE(RoundsFrom(ToHost(ctx(), qkv.Slice(0, 1)), {5 + 2 * beta, 5 + 4 * beta}));
+  }
+}
+
 }  // namespace
 }  // namespace phi::test

@@ -122,7 +122,7 @@ TEST_P(Padded, ReadsAPackedProductAndKeepsTheStridesOfItsOutput) {
 
 // Each resident block takes several jobs, and from 129 to 256 tokens with heads of 64 they are
 // larger.
-TEST_P(Padded, GivesEqualSequencesEqualBitsInABatchThatFillsTheCard) {
+TEST_P(Padded, GivesASequenceTheSameBitsInABatchThatFillsTheCard) {
   const int64_t times = backend() == Backend::GPU ? 162 : 2;
   for (const auto& [length, size] :
        {std::pair<int64_t, int64_t>{136, 32}, {40, 64}, {136, 64}, {256, 64}, {72, 128}}) {
@@ -136,8 +136,20 @@ TEST_P(Padded, GivesEqualSequencesEqualBitsInABatchThatFillsTheCard) {
       }
       const DenseTensor out = Attend(many).out, first = out.Slice(0, 7);
       EXPECT_TRUE(IsAttention(first, few)) << bias_rows;
+      EXPECT_TRUE(BytesOf(first) == BytesOf(Attend(few).out)) << out.dims() << bias_rows;
       EXPECT_TRUE(BytesOf(out) == BytesOf(Repeated(first, times))) << out.dims() << bias_rows;
     }
+  }
+}
+
+TEST_P(Padded, GivesASequenceTheSameBitsAloneAndInASmallBatch) {
+  const DDim dims{1, 384, backend() == Backend::GPU ? 12 : 1, 64};
+  const AttentionInputs one(dtype(), dims, dims);
+  const DenseTensor alone = Attend(one).out;
+  for (const int64_t times : {2, 8, 11}) {
+    const AttentionInputs many(Repeated(one.q, times), Repeated(one.k, times),
+                               Repeated(one.v, times));
+    EXPECT_TRUE(BytesOf(Attend(many).out) == BytesOf(Repeated(alone, times))) << times;
   }
 }
 

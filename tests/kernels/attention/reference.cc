@@ -89,7 +89,7 @@ class Reference {
 
     // A weight is off by the float32 error of its score, and by its rounding to the dtype.
     const double working = EpsilonOf(DataType::FLOAT32), rounding = EpsilonOf(in_.q.dtype()) / 2;
-    const double underflow = in_.q.dtype() == DataType::FLOAT16 ? 0x1p-25 : 0x1p-125;
+    const double underflow = in_.q.dtype() == DataType::FLOAT16 ? 0x1p-35 : 0x1p-125;
     double error = 0;
     for (int64_t j = 0; j < keys && total > 0; ++j) {
       if (scores[j] - largest > -50) error = std::max(error, working * (4 * magnitudes[j] + 32));

@@ -20,7 +20,7 @@ class RisingScores : public AttentionFixture {
     std::vector<DenseTensor> biases;
     for (const double slope : {0.07, 0.25, -0.25})
       biases.push_back(KeyBias(keys, [&](double key) { return slope * key; }));
-    for (const double jump : {7, 9, 12, 200}) {
+    for (const double jump : {2, 4, 7, 9, 12, 200}) {
       biases.push_back(KeyBias(keys, [&](double key) { return key >= 140 ? jump : 0; }));
       biases.push_back(KeyBias(keys, [&](double key) { return key == 301 ? jump : 0; }));
     }

@@ -65,7 +65,7 @@ TEST_P(Unpadded, EqualsThePaddedFormWithAKeyMask) {
     std::vector<double> expected = AsDoubles(padded_out.Slice(b, b + 1));
     const DenseTensor sequence = out.Slice(offsets[b], offsets[b + 1]);
     expected.resize(sequence.numel());
-    EXPECT_TRUE(RoundsFrom(sequence, expected, {4 * EpsilonOf(dtype())}));
+    EXPECT_TRUE(RoundsFrom(sequence, expected));
   }
 }
 
@@ -106,6 +106,18 @@ TEST_P(Unpadded, ContainsAndReportsBadOffsets) {
       EXPECT_EQ(ctx().TakeDataFaults(), kSequenceOffsetsFault);
       // A last offset below it also counts the first sequence's tokens as in none.
       EXPECT_TRUE(BytesOf(out.Slice(0, 10)) == first || (bad.back() < 0 && !of_keys));
+    }
+  }
+}
+
+TEST_P(Unpadded, GivesASequenceTheSameBitsAloneAndBesideALongerOne) {
+  for (const int64_t size : {32, 64, 128}) {
+    AttentionInputs both = Ragged(dtype(), size, {0, 300, 400}, {0, 300, 400});
+    AttentionInputs one(both.q.Slice(300, 400), both.k.Slice(300, 400), both.v.Slice(300, 400));
+    one.q_offsets = one.k_offsets = {0, 100};
+    for (const bool causal : {false, true}) {
+      one.causal = both.causal = causal;
+      EXPECT_TRUE(BytesOf(Attend(both).out.Slice(300, 400)) == BytesOf(Attend(one).out)) << size;
     }
   }
 }
