@@ -6,13 +6,14 @@
 #include "kernels/sampling/radix_select.cuh"
 #include "kernels/sampling/team_pool.cuh"
 #include "kernels/sampling/top_k_floor.cuh"
+#include "phi/core/launch.cuh"
 #include "phi/primitives/fast_math.cuh"
 
 namespace phi::sampling {
 
 template <typename T>
 class TeamLogits {
-  static constexpr int kMostBlocks = 16;
+  static constexpr int kMostBlocks = kPortableClusterBlocks;
   using Message = AlignedVector<uint64_t, 2>;
 
  public:

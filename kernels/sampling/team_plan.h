@@ -40,11 +40,10 @@ inline TeamPlan PlanTeams(const TeamProblem& problem) {
   const bool has_spare_rows = 2 * problem.rows >= 3 * problem.sm_count;
   const int warps =
       is_few ? tiles : divide_up(problem.row_vectors, 512 * (has_spare_rows ? problem.passes : 1));
-  const int max_blocks = std::min(problem.max_cluster_blocks, is_few ? 16 : 8);
   // Eight warps to a block, or four busy ones while SMs would otherwise stand idle.
   int blocks = 1;
   const auto busy_warps = [&] { return 2 * blocks * problem.rows <= problem.sm_count ? 4 : 8; };
-  while (2 * blocks <= max_blocks && blocks * busy_warps() < warps) blocks *= 2;
+  while (2 * blocks <= problem.max_cluster_blocks && blocks * busy_warps() < warps) blocks *= 2;
 
   // It takes eight warps to search a tile in one step, even if some have no span to read.
   const int search_warps = std::min(divide_up(problem.row_vectors, 32), 8);

@@ -29,7 +29,7 @@ inline void DescribeIntegerSlots(Kernel* kernel) {
 template <typename T, typename Context>
 void TopPSamplingKernel(const Context& ctx, const DenseTensor& x, const DenseTensor& ps,
                         const optional<DenseTensor>& threshold,
-                        const optional<DenseTensor>& topp_seed, int seed, int k,
+                        const optional<DenseTensor>& topp_seed, int64_t seed, int k,
                         const std::string& mode, DenseTensor* out, DenseTensor* ids,
                         DenseTensor* topk_scores, DenseTensor* topk_ids) {
   static const Op op = FindOp("top_p_sampling");

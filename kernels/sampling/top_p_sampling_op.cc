@@ -5,7 +5,7 @@
 namespace phi {
 
 void TopPSamplingInferMeta(const MetaTensor& x, const MetaTensor& ps, const MetaTensor& threshold,
-                           const MetaTensor& topp_seed, int /*seed*/, int k,
+                           const MetaTensor& topp_seed, int64_t /*seed*/, int k,
                            const std::string& mode, MetaTensor* out, MetaTensor* ids,
                            MetaTensor* topk_scores, MetaTensor* topk_ids) {
   const ArgumentChecks check("top_p_sampling");
@@ -41,7 +41,7 @@ PD_REGISTER_OP(top_p_sampling)
     .Input("ps", "Each row's p, [B] or [B, 1], in float32 or x's dtype. 0 or less is greedy.")
     .Input("threshold", "Each row's floor, shaped like ps. Tokens below it are dropped.").Optional()
     .Input("topp_seed", "Each row's seed, int64, shaped like ps. It overrides seed.").Optional()
-    .Attr("seed", -1, "-1 draws from the context's generator; any other value is a fixed seed.")
+    .Attr("seed", int64_t{-1}, "-1 draws from the context's generator; any other value is a fixed seed.")
     .Attr("k", 0, "How many of the best tokens to report, up to 1024. It does not limit sampling.")
     .Attr("mode", "truncated", "\"truncated\" counts the last token of the nucleus only up to p; "
                                "\"non-truncated\" counts all of it.")

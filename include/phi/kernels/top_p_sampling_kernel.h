@@ -9,7 +9,7 @@ namespace phi {
 
 PHI_API void TopPSamplingInferMeta(const MetaTensor& x, const MetaTensor& ps,
                                    const MetaTensor& threshold, const MetaTensor& topp_seed,
-                                   int seed, int k, const std::string& mode, MetaTensor* out,
+                                   int64_t seed, int k, const std::string& mode, MetaTensor* out,
                                    MetaTensor* ids, MetaTensor* topk_scores, MetaTensor* topk_ids);
 
 // Draws one token from the nucleus of each row of probabilities; see docs/sampling.md.
@@ -17,7 +17,7 @@ PHI_API void TopPSamplingInferMeta(const MetaTensor& x, const MetaTensor& ps,
 template <typename T, typename Context>
 PHI_API void TopPSamplingKernel(const Context& ctx, const DenseTensor& x, const DenseTensor& ps,
                                 const optional<DenseTensor>& threshold,
-                                const optional<DenseTensor>& topp_seed, int seed, int k,
+                                const optional<DenseTensor>& topp_seed, int64_t seed, int k,
                                 const std::string& mode, DenseTensor* out, DenseTensor* ids,
                                 DenseTensor* topk_scores, DenseTensor* topk_ids);
 

@@ -52,7 +52,7 @@ class Arguments : public OnEachBackend {
     } else if (route == Route::kVariadic || backend() != Backend::CPU) {
       using Function =
           void (*)(const DeviceContext&, const DenseTensor&, const DenseTensor&,
-                   const optional<DenseTensor>&, const optional<DenseTensor>&, int, int,
+                   const optional<DenseTensor>&, const optional<DenseTensor>&, int64_t, int,
                    const std::string&, DenseTensor*, DenseTensor*, DenseTensor*, DenseTensor*);
       Float32Kernel().GetVariadicKernelFn<Function>()(ctx(), c.x, c.ps, c.threshold, c.topp_seed,
                                                       kSeed, c.k, c.mode, out, ids, nullptr,
@@ -148,6 +148,19 @@ TEST(TopPShapes, TheVocabularyIsBelowTwoToThe24) {
   EXPECT_EQ(outputs[0].dtype, DataType::BFLOAT16);
   EXPECT_FALSE(outputs[2].valid());
   EXPECT_REFUSED(infer(1 << 24), "fewer than 2^24 columns", "[2, 16777216]");
+}
+
+TEST_P(Arguments, AllSixtyFourBitsOfASeedCount) {
+  const Call call = Good();
+  const auto draw = [&](const Attribute& seed) {
+    DenseTensor out, ids;
+    FindOp("top_p_sampling")(ctx(),
+                             {call.x, ToDevice(ctx(), HostTensor({40}, std::vector(40, 1.0F)))},
+                             {seed}, {&out, &ids});
+    return Download<int64_t>(ctx(), ids);
+  };
+  EXPECT_EQ(draw(7), draw(int64_t{7}));
+  EXPECT_NE(draw(7), draw((int64_t{1} << 32) + 7));
 }
 
 }  // namespace
