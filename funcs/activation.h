@@ -4,12 +4,20 @@
 #include <cstdint>
 
 #include "phi/common/numeric.h"
+#include "phi/primitives/functors.h"
 
 #ifdef __CUDACC__
 #include "phi/primitives/fast_math.cuh"
 #endif
 
 namespace phi::funcs {
+
+// GELU is 0 long before this bound. At -inf, which a 16-bit product may have been rounded to, its
+// formulas would give NaN.
+template <typename Real>
+HOSTDEVICE Real FiniteBelow(Real x) {
+  return kps::MaxFunctor<Real>()(x, -100);
+}
 
 template <typename T, typename Real = numeric::Wide<T>>
 struct Gelu {
@@ -25,10 +33,10 @@ struct Gelu {
       float exponent = 2.06959903e-5F;
       for (const float term : kTerms) exponent = fmaf(exponent, z, term);
       const float tail = kps::FastExp2(exponent);
-      return x * (x < 0 ? tail : 1 - tail);
+      return (x < 0 ? -z : x) * (x < 0 ? tail : 1 - tail);
     }
 #endif
-    return Real{0.5} * x * (1 + std::erf(x * Real{0.7071067811865476}));
+    return Real{0.5} * FiniteBelow(x) * (1 + std::erf(x * Real{0.7071067811865476}));
   }
 };
 
@@ -40,9 +48,9 @@ struct ApproximateGelu {
     const Real x = input;
     const Real exponent = x * (Real{kMinusTwoRoot} + Real{0.044715 * kMinusTwoRoot} * x * x);
 #ifdef __CUDA_ARCH__
-    if constexpr (sizeof(Real) == 4) return __fdividef(x, 1 + __expf(exponent));
+    if constexpr (sizeof(Real) == 4) return __fdividef(FiniteBelow(x), 1 + __expf(exponent));
 #endif
-    return x / (1 + std::exp(exponent));
+    return FiniteBelow(x) / (1 + std::exp(exponent));
   }
 };
 

@@ -68,6 +68,8 @@ class Call {
     DescribeOperation();
   }
 
+  bool HasKernel() { return CachedChoice().state == CUBLAS_STATUS_SUCCESS; }
+
   // False if cuBLASLt has no kernel for it.
   bool Run() {
     const cublasLtMatmulHeuristicResult_t choice = CachedChoice();
@@ -205,12 +207,12 @@ struct Finish {
   Activation activation;
 };
 
-bool RunCalls(const GPUContext& ctx, const MatrixProduct& product) {
+bool ForAllCalls(const GPUContext& ctx, const MatrixProduct& product, bool (Call::*step)()) {
   const backends::gpu::GPUDeviceGuard on_device(ctx.GetPlace().GetDeviceId());
   const backends::gpu::RelaxedCaptureGuard relaxed;  // its first calls allocate and load kernels
   for (int64_t first = 0; first < product.batch; first += kMostBatch) {
     for (int64_t first_row = 0; first_row < product.rows; first_row += kMostRows) {
-      if (!Call(ctx, product, first, first_row).Run()) return false;
+      if (!(Call(ctx, product, first, first_row).*step)()) return false;
     }
   }
   return true;
@@ -220,11 +222,11 @@ template <typename T>
 void MultiplyAs(const GPUContext& ctx, const MatrixProduct& product) {
   T* out = static_cast<T*>(product.out);
   const int64_t count = product.batch * product.rows * product.columns;
-  const auto finish = [&](float factor, const void* bias) {
+  const auto finish = [&](float factor, const void* bias, Activation activation) {
     ForRange(ctx, count)(Finish<T>{out, factor, static_cast<const T*>(bias),
-                                   kps::Divider<uint64_t>(product.columns), product.activation});
+                                   kps::Divider<uint64_t>(product.columns), activation});
   };
-  if (product.depth == 0) return finish(product.beta, product.bias);
+  if (product.depth == 0) return finish(product.beta, product.bias, product.activation);
 
   // Its only GELU is the tanh form, with a tanh that is good for 16 bits.
   MatrixProduct fused = product;
@@ -232,22 +234,28 @@ void MultiplyAs(const GPUContext& ctx, const MatrixProduct& product) {
       (product.activation == Activation::kGeluTanh && sizeof(T) > 2)) {
     fused.activation = Activation::kNone;
   }
-  // A second attempt would count the old output twice, so with a beta there is only the plain one.
-  if (product.beta == 0 && kps::IsAligned(product.bias) && RunCalls(ctx, fused)) {
-    if (product.activation == Activation::kGelu) {
-      detail::MapElements(ctx, Array<T*, 1>{{out}}, count, Gelu<T>(), detail::FlatReader<T>{out});
-    } else if (product.activation != fused.activation) {
-      finish(1, nullptr);
+  // With a beta, an attempt that failed halfway would have spoilt the old output.
+  const bool may_fuse = kps::IsAligned(product.bias) &&
+                        (product.beta == 0 || ForAllCalls(ctx, fused, &Call::HasKernel));
+  if (!may_fuse || !ForAllCalls(ctx, fused, &Call::Run)) {
+    // The bias goes in as the old output. Added afterwards, it would meet a product that has been
+    // rounded, and may have overflowed.
+    if (product.bias != nullptr) {
+      finish(product.beta, product.bias, Activation::kNone);
+      fused.beta = 1;
     }
-    return;
+    fused.bias = nullptr;
+    fused.activation = Activation::kNone;
+    PADDLE_ENFORCE(ForAllCalls(ctx, fused, &Call::Run),
+                   errors::Unimplemented("cuBLASLt has no kernel for %s [%d, %d] times [%d, %d]",
+                                         product.dtype, product.rows, product.depth, product.depth,
+                                         product.columns));
   }
-  fused.bias = nullptr;
-  fused.activation = Activation::kNone;
-  PADDLE_ENFORCE(
-      RunCalls(ctx, fused),
-      errors::Unimplemented("cuBLASLt has no kernel for %s [%d, %d] times [%d, %d]", product.dtype,
-                            product.rows, product.depth, product.depth, product.columns));
-  if (product.bias != nullptr || product.activation != Activation::kNone) finish(1, product.bias);
+  if (product.activation == Activation::kGelu) {
+    detail::MapElements(ctx, Array<T*, 1>{{out}}, count, Gelu<T>(), detail::FlatReader<T>{out});
+  } else if (product.activation != fused.activation) {
+    finish(1, nullptr, product.activation);
+  }
 }
 
 }  // namespace

@@ -32,7 +32,12 @@ template <template <typename> class ReduceOp, bool IsMean = false, typename Cont
           typename Source, typename TransformOp, typename Ty>
 void Reduce(const Context& ctx, Source x, const ReduceShape& shape, const TransformOp& transform,
             Ty* y) {
-  using Total = std::conditional_t<IsMean && std::is_integral_v<Ty>, ExactTotal, numeric::Wide<Ty>>;
+  using Wide = numeric::Wide<Ty>;
+  constexpr bool kMayOverflow = IsMean && std::is_floating_point_v<Wide> &&
+                                !std::is_same_v<ElementOf<Source>, float16> &&
+                                std::is_same_v<ReduceOp<Wide>, kps::AddFunctor<Wide>>;
+  using Total = std::conditional_t<IsMean && std::is_integral_v<Ty>, ExactTotal,
+                                   std::conditional_t<kMayOverflow, GuardedTotal<Wide>, Wide>>;
   ReduceOp<Total> reducer;
   const TransformFold<Total, ReduceOp<Total>, TransformOp> fold{reducer.initial(), reducer,
                                                                 transform};
@@ -50,7 +55,8 @@ void Reduce(const Context& ctx, Source x, const ReduceShape& shape, const Transf
 //
 // ReduceOp<Total> has a commutative and associative operator(), and an initial() that is its
 // identity. Total is float for a narrow float Ty, and otherwise Ty. With IsMean the total is
-// divided by the number of elements: exactly and toward zero, for integers.
+// divided by the number of elements: exactly and toward zero for integers, and true unless it is 0
+// for bool.
 template <typename Tx, typename Ty, template <typename> class ReduceOp, typename TransformOp,
           bool IsMean = false, typename Context>
 void ReduceKernel(const Context& ctx, const DenseTensor& x, DenseTensor* y,

@@ -48,7 +48,7 @@ void RunReduction(const GPUContext& ctx, Source x, const ReduceShape& shape, Fol
   constexpr bool kIsTuned = std::is_pointer_v<Source> && kIsTunedForReduce<T>;
   const int64_t outputs = shape.output_count();
   if (outputs == 0) return;
-  const ReducePlan plan = PlanReduction(shape, sizeof(T), kIsTuned, sizeof(Total));
+  const ReducePlan plan = PlanReduction(shape, sizeof(T), kIsTuned, kPlannedBytes<Total>);
   TotalSink<Total, Writer> sink{nullptr, outputs, write};
   if (plan.parts == 1) return LaunchReduction<kIsTuned>(ctx, x, plan, fold, sink);
 
@@ -59,8 +59,8 @@ void RunReduction(const GPUContext& ctx, Source x, const ReduceShape& shape, Fol
   const Total* parts = std::exchange(sink.parts, nullptr);
   const TransformFold<Total, decltype(fold.reducer), kps::IdentityFunctor<Total>> join{
       fold.initial, fold.reducer, {}};
-  LaunchReduction<false>(ctx, parts, PlanJoiningParts(plan.parts, outputs, sizeof(Total)), join,
-                         sink);
+  LaunchReduction<false>(ctx, parts, PlanJoiningParts(plan.parts, outputs, kPlannedBytes<Total>),
+                         join, sink);
 }
 
 }  // namespace phi::funcs::detail

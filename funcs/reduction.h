@@ -3,6 +3,7 @@
 #pragma once
 
 #include <climits>
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
@@ -70,7 +71,7 @@ template <typename Out>
 struct WriteTotal {
   template <typename Total>
   HOSTDEVICE void operator()(int64_t output, Total total) const {
-    out[output] = numeric::Convert<Out>(total);
+    out[output] = numeric::ConvertKeepingInfinity<Out>(total);
   }
 
   Out* out;
@@ -88,14 +89,45 @@ struct ExactTotal {
   __int128_t value;
 };
 
+// A mean may be in range when its sum is not. So this has the sum again, scaled down.
+template <typename Real>
+struct alignas(2 * sizeof(Real)) GuardedTotal {
+  static constexpr Real kScale = 0x1p-64;
+
+  GuardedTotal() = default;
+  HOSTDEVICE explicit GuardedTotal(Real start) : plain(start), scaled(start * kScale) {}
+  HOSTDEVICE GuardedTotal operator+(GuardedTotal other) const {
+    other.plain += plain;
+    other.scaled += scaled;
+    return other;
+  }
+
+  Real plain;
+  Real scaled;
+};
+
+// The size of total that a reduction is planned for. The guard changes no sum's order.
+template <typename Total>
+inline constexpr size_t kPlannedBytes = sizeof(Total);
+template <typename Real>
+inline constexpr size_t kPlannedBytes<GuardedTotal<Real>> = sizeof(Real);
+
 template <typename Out>
 struct WriteQuotient {
   template <typename Total>
   HOSTDEVICE void operator()(int64_t output, Total total) const {
     out[output] = numeric::Convert<Out>(total / static_cast<Total>(count));
   }
+  template <typename Real>
+  HOSTDEVICE void operator()(int64_t output, GuardedTotal<Real> total) const {
+    const bool fits = std::fabs(total.plain) < numeric::kHighest<Real>;
+    const Real quotient = (fits ? total.plain : total.scaled) / static_cast<Real>(count);
+    out[output] = numeric::Convert<Out>(fits ? quotient : quotient * (1 / total.kScale));
+  }
   HOSTDEVICE void operator()(int64_t output, ExactTotal total) const {
-    out[output] = static_cast<Out>(count == 0 ? 0 : total.value / count);
+    // Any fraction above zero is true.
+    const int64_t divisor = std::is_same_v<Out, bool> ? 1 : count;
+    out[output] = static_cast<Out>(count == 0 ? 0 : total.value / divisor);
   }
 
   Out* out;

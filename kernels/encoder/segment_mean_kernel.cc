@@ -1,5 +1,7 @@
 #include "phi/kernels/segment_mean_kernel.h"
 
+#include <cmath>
+
 #include "phi/common/numeric.h"
 #include "phi/core/kernel_registry.h"
 #include "phi/core/op_scope.h"
@@ -58,7 +60,26 @@ struct Pieces {
 
   HOSTDEVICE void WriteMean(int64_t piece, Run run, Totals totals) const {
     for (double& total : totals.val) total /= run.end > run.begin ? run.end - run.begin : 1;
+    if constexpr (!std::is_same_v<T, float16>) {
+      double all = 0;
+      for (const double total : totals.val) all += total;
+      if (PHI_UNLIKELY(!std::isfinite(all))) MendOverflows(piece, run, &totals);
+    }
     Store(kps::ConvertVector<T>(totals), out + piece * N);
+  }
+
+  // A mean may be in range when its sum is not.
+  HOSTDEVICE void MendOverflows(int64_t piece, Run run, Totals* means) const {
+    constexpr double kScale = 0x1p-64;
+    Totals scaled{};
+    PHI_NO_UNROLL
+    for (int64_t row = run.begin; row < run.end; ++row) {
+      const T* values = x + row * width + piece * N % width;
+      for (int i = 0; i < N; ++i) scaled[i] += kScale * static_cast<numeric::Wide<T>>(values[i]);
+    }
+    for (int i = 0; i < N; ++i) {
+      if (!std::isfinite((*means)[i])) (*means)[i] = scaled[i] / (run.end - run.begin) / kScale;
+    }
   }
 
   const T* x;

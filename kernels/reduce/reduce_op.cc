@@ -52,10 +52,8 @@ class Reduction {
 void InferSum(const char* op, const MetaTensor& x, const Axes& axes, bool keep_dim,
               DataType out_dtype, MetaTensor* out) {
   const Reduction sum(op, x, kDataTypes<PHI_SUM_TYPES>, axes);
-  if (out_dtype == DataType::UNDEFINED) {
-    const bool is_widened = x.dtype() == DataType::BOOL || x.dtype() == DataType::INT32;
-    out_dtype = is_widened ? DataType::INT64 : x.dtype();
-  }
+  if (out_dtype == DataType::UNDEFINED)
+    out_dtype = IsFloat(x.dtype()) ? x.dtype() : DataType::INT64;
   ArgumentChecks(op).Dtype("out_dtype", out_dtype, kDataTypes<PHI_SUM_TYPES>);
   sum.Gives(out_dtype, keep_dim, out);
 }
@@ -103,6 +101,12 @@ size_t Scratch(const KernelContext& call) {
   return std::max(direct, funcs::ReduceScratchBytes(ctx, shape, out, total_bytes, true));
 }
 
+// A mean of floats is planned like their sum, but has GuardedTotals.
+template <int kIsAll>
+size_t MeanScratch(const KernelContext& call) {
+  return Scratch<IntArray, kIsAll>(call) * (IsFloat(call.InputAt(0).dtype()) ? 2 : 1);
+}
+
 OpSchemaBuilder& WithInput(OpSchemaBuilder& op) { return op.Input("x", "Any shape."); }
 
 template <typename List>
@@ -118,9 +122,10 @@ OpSchemaBuilder& WithKeepDim(OpSchemaBuilder& op) {
 }
 
 OpSchemaBuilder& WithOutDtype(OpSchemaBuilder& op) {
-  return op.Attr("out_dtype", DataType::UNDEFINED,
-                 "Each element is converted to it first. By default int64 for bool and int32, and "
-                 "otherwise x's dtype.");
+  return op.Attr(
+      "out_dtype", DataType::UNDEFINED,
+      "Each element is converted to it first. By default int64 for bool and integers, and "
+      "otherwise x's dtype.");
 }
 
 template <typename List = IntArray>
@@ -234,10 +239,11 @@ PD_REGISTER_OP(sum_raw)
 
 PD_REGISTER_OP(mean)
     .Doc("The sum, divided by the count. Of integers it is exact, and rounds toward zero. Of "
-         "nothing it is NaN, or an error for integers.")
-    .With(phi::Plain).InferMeta<phi::MeanInferMeta>();
+         "bools it is true if any is. Of nothing it is NaN, or an error for integers.")
+    .With(phi::Plain).InferMeta<phi::MeanInferMeta>().Workspace(phi::MeanScratch<-1>);
 PD_REGISTER_OP(mean_raw)
-    .Doc("mean, with reduce_all.").With(phi::Raw).InferMeta<phi::MeanRawInferMeta>();
+    .Doc("mean, with reduce_all.")
+    .With(phi::Raw).InferMeta<phi::MeanRawInferMeta>().Workspace(phi::MeanScratch<2>);
 
 PD_REGISTER_OP(max)
     .Doc("The largest element, or NaN if there is one. Of nothing it is an error.")

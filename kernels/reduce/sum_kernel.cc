@@ -25,8 +25,7 @@ struct ConvertingSource {
 
 // The other output type that T has kernels of its own for.
 template <typename T>
-using Widened = std::conditional_t<std::is_same_v<T, bool> || std::is_same_v<T, int32_t>, int64_t,
-                                   numeric::Wide<T>>;
+using Widened = std::conditional_t<std::is_integral_v<T>, int64_t, numeric::Wide<T>>;
 
 template <typename... Types, typename Context>
 void SumConverted(const Context& ctx, const DenseTensor& x, const funcs::ReduceShape& shape,

@@ -42,7 +42,7 @@ struct FloatFormat {
   }
 
   HOSTDEVICE static Bits Encode(float value) {
-#ifdef __CUDA_ARCH__
+#ifdef PHI_SM80_CODE
     if constexpr (sizeof(Bits) == 2) {
       Bits bits;
       if constexpr (kExponentBits == 8) {

@@ -53,6 +53,16 @@ HOSTDEVICE To Convert(From value) {
   }
 }
 
+// For a result that is not rounded, such as a maximum. Convert saturates an infinity in e5m2.
+template <typename To, typename From>
+HOSTDEVICE To ConvertKeepingInfinity(From value) {
+  if constexpr (std::is_same_v<To, float8_e5m2> && std::is_floating_point_v<From>) {
+    if (value == kHighest<From>) return To::FromBits(To::Format::kInfinity);
+    if (value == kLowest<From>) return -To::FromBits(To::Format::kInfinity);
+  }
+  return Convert<To>(value);
+}
+
 template <typename Integer>
 HOSTDEVICE constexpr Integer DivUp(Integer dividend, std::common_type_t<Integer> divisor) {
   return (dividend + divisor - 1) / divisor;

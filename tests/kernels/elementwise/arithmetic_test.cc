@@ -102,7 +102,7 @@ TEST_P(Arithmetic, GeluIsRightInBothFormsAndAtTheExtremes) {
     for (const bool approximate : {false, true}) {
       for (const DenseTensor& x :
            {RandomTensor(dtype, {20000}, 1, -12, 12),
-            HostTensor(dtype, {7}, {0, 1e-6, 6e4, -6e4, -30, INFINITY, NAN})}) {
+            HostTensor(dtype, {8}, {0, 1e-6, 6e4, -6e4, -30, INFINITY, -INFINITY, NAN})}) {
         EXPECT_TRUE(IsGelu(RunOp(ctx(), "gelu", {x}, {approximate}), x, approximate));
       }
     }

@@ -51,8 +51,8 @@ testing::AssertionResult IsGelu(const DenseTensor& out, const DenseTensor& x, bo
   for (const double v : AsDoubles(x)) {
     const double sigmoid = approximate ? std::tanh(std::sqrt(2 / M_PI) * (v + 0.044715 * v * v * v))
                                        : std::erf(v / M_SQRT2);
-    expected.push_back(v / 2 * (1 + sigmoid));
-    slack.push_back(4 * WorkingEpsilonOf(x.dtype()) * std::abs(v));
+    expected.push_back(v == -INFINITY ? 0 : v / 2 * (1 + sigmoid));
+    slack.push_back(v == -INFINITY ? 0 : 4 * WorkingEpsilonOf(x.dtype()) * std::abs(v));
   }
   return RoundsFrom(out, expected, slack);
 }

@@ -84,6 +84,32 @@ TEST_P(Products, FcAddsItsBiasAndActivates) {
   }
 }
 
+TEST_P(Products, FcAddsItsBiasBeforeItRounds) {
+  const auto filled = [&](const DDim& dims, double value) {
+    return ToDevice(ctx(), HostTensor(dtype(), dims, std::vector(product(dims), value)));
+  };
+  for (const int64_t rows : {1, 40}) {
+    for (const int64_t shift : {0, 1}) {
+      const auto run = [&](double weight, const char* activation) {
+        DenseTensor out;
+        FindOp("fc")(ctx(),
+                     {filled({rows, 16}, 64), filled({16, 8}, weight),
+                      filled({9}, -9984).Slice(shift, shift + 8)},
+                     {1, activation}, {&out});
+        return ToHost(ctx(), out);
+      };
+      for (const char* activation : {"", "relu", "gelu", "gelu_tanh"}) {
+        EXPECT_TRUE(RoundsFrom(run(68, activation), std::vector<double>(rows * 8, 59648)))
+            << activation;
+        // Below float16's range.
+        EXPECT_TRUE(*activation == 0 ||
+                    RoundsFrom(run(-68, activation), std::vector<double>(rows * 8)))
+            << activation;
+      }
+    }
+  }
+}
+
 TEST_P(Products, FcFlattensItsInputAndSkipsPadding) {
   std::vector<double> padded(size_t{6} * 5, NAN);
   padded[0] = 1;

@@ -62,5 +62,15 @@ TEST_P(SegmentMean, RefusesBadArguments) {
   EXPECT_REFUSED(run(HostTensor(dtype(), make_ddim({}), {1}), Offsets({0})), "x must have an axis");
 }
 
+TEST_P(SegmentMean, IsFiniteWhereItsSumIsNot) {
+  const int most = dtype() == DataType::FLOAT16 ? 15 : dtype() == DataType::FLOAT64 ? 1023 : 127;
+  const double large = std::ldexp(1, most);
+  for (const int64_t width : {1, 8}) {
+    const DenseTensor x = HostTensor(dtype(), {500, width}, std::vector(500 * width, large));
+    EXPECT_TRUE(RoundsFrom(RunOp(ctx(), "segment_mean", {x, Offsets({0, 500})}),
+                           std::vector(width, large)));
+  }
+}
+
 }  // namespace
 }  // namespace phi::test

@@ -66,6 +66,7 @@ Expected Reduce(const std::string& op, const Values& values, DataType dtype) {
   if (op == "sum" || op == "mean") {
     long double total = 0, magnitude = 0;
     for (const double value : values) total += value, magnitude += std::abs(value);
+    if (dtype == DataType::BOOL) return {magnitude > 0 ? 1.0 : 0.0};
     const double divisor = op == "mean" ? count : 1;
     return {Wrapped(total / divisor, dtype),
             4 * static_cast<double>(magnitude) / std::max(divisor, 1.0)};

@@ -191,5 +191,39 @@ TEST(ArgMax, Int32IndicesMustHoldTheLength) {
   EXPECT_REFUSED(infer(true), "dtype must be int64 to search 4294967294 elements");
 }
 
+TEST_P(Reduce, NarrowIntegersWidenUnlessAskedNotTo) {
+  for (const DataType dtype : {DataType::UINT8, DataType::INT8, DataType::INT16}) {
+    const DenseTensor sum = Run("sum", Filled(dtype, {300}, 120), {});
+    EXPECT_EQ(sum.dtype(), DataType::INT64);
+    EXPECT_THAT(AsDoubles(sum), ElementsAre(36000));
+  }
+  EXPECT_THAT(Values("sum", Filled(DataType::UINT8, {300}, 1), {}, {DataType::UINT8}),
+              ElementsAre(44));
+}
+
+TEST_P(Reduce, MaxKeepsTheInfinitiesOfE5m2) {
+  const auto inf = std::numeric_limits<float8_e5m2>::infinity(), one = float8_e5m2(1);
+  EXPECT_THAT(
+      Values("max", HostTensor<float8_e5m2>({3, 2}, {one, inf, -inf, -inf, -inf, one}), {1}),
+      ElementsAre(INFINITY, -INFINITY, 1));
+}
+
+TEST_P(Reduce, TheMeanOfBoolsIsTrueIfAnyIs) {
+  EXPECT_THAT(Values("mean", HostTensor(DataType::BOOL, {3, 2}, {1, 0, 0, 0, 1, 1}), {1}),
+              ElementsAre(1, 0, 1));
+}
+
+TEST_P(Reduce, AMeanIsFiniteWhereItsSumIsNot) {
+  for (const auto& [dtype, value] : {std::pair{DataType::FLOAT32, 0x1p127},
+                                     {DataType::BFLOAT16, -0x1p127},
+                                     {DataType::FLOAT64, 0x1p1023}}) {
+    for (const DDim& dims : {DDim{2, 3}, DDim{64, 64}, DDim{100000, 8}}) {
+      for (const Axes& axes : {Axes{0}, Axes{1}, Axes{}})
+        EXPECT_THAT(Values("mean", Filled(dtype, dims, value), axes), Each(value)) << dims;
+    }
+  }
+  EXPECT_THAT(Values("mean", Filled(DataType::FLOAT32, {4096}, 0x1p-149), {}), Each(0x1p-149));
+}
+
 }  // namespace
 }  // namespace phi::test
