@@ -1,11 +1,11 @@
 # The package phi_kernels, importable from <build>/python.
 
-find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
 if(NOT Python_FOUND)
   if(SKBUILD)
-    message(FATAL_ERROR "The headers of Python 3.10 or later are needed; install python3-dev")
+    message(FATAL_ERROR "The headers of Python 3.11 or later are needed; install python3-dev")
   endif()
-  message(STATUS "libphi: Python 3.10 and its headers were not found, so there is no Python package")
+  message(STATUS "libphi: Python 3.11 and its headers were not found, so there is no Python package")
   return()
 endif()
 set(PHI_PYTHON ${Python_EXECUTABLE} PARENT_SCOPE)
@@ -20,7 +20,7 @@ phi_link_library(phi_kernels ${CMAKE_CURRENT_SOURCE_DIR}/c_abi.map OFF)
 add_library(phi_native MODULE native/framework.cc native/module.cc native/values.cc)
 target_include_directories(phi_native PRIVATE ${PHI_INCLUDE_DIRECTORIES})
 target_include_directories(phi_native SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
-target_compile_definitions(phi_native PRIVATE Py_LIMITED_API=0x030A0000)
+target_compile_definitions(phi_native PRIVATE Py_LIMITED_API=0x030B0000)
 set_target_properties(phi_native PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so)
 
 file(GLOB sources CONFIGURE_DEPENDS phi_kernels/*.py phi_kernels/*.pyi phi_kernels/py.typed)

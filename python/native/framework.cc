@@ -54,25 +54,38 @@ struct Exported {
 
 }  // namespace
 
-Framework::Framework(PyObject* hooks, PyObject* lead, const char* op, const char* name)
-    : hooks_(hooks), op_(op), lead_type_(Py_TYPE(lead)) {
-  static PyObject* const for_tensor = PyUnicode_InternFromString("for_tensor");
-  parts_ = Checked(PyObject_CallMethodObjArgs(hooks, for_tensor, lead, nullptr));
-  exchange_ = ReadExchangeApi(Part(kExchange));
-  if (exchange_ != nullptr) {
-    device_ = View(lead, name).dl.device;
+Framework::Framework(PyObject* hooks, PyObject* lead, PyObject* op, const char* name)
+    : hooks_(hooks), op_(op), parts_(NewReference(PartsFor(lead))), lead_type_(Py_TYPE(lead)) {
+  Begin();
+  DLTensor view{};
+  if (exchange_ != nullptr && exchange_->view(lead, &view) == 0) {
+    device_ = view.device;
   } else {
-    SetDevice(Checked(PyObject_CallMethod(hooks, "device_of", "Oss", lead, op, name)).get());
+    PyErr_Clear();
+    SetDevice(Checked(PyObject_CallMethod(hooks, "device_of", "OOs", lead, op, name)).get());
   }
   FindStream();
 }
 
-Framework::Framework(PyObject* hooks, PyObject* device_name, const char* op)
+Framework::Framework(PyObject* hooks, PyObject* device_name, PyObject* op)
     : hooks_(hooks), op_(op) {
-  const Object choice = Checked(PyObject_CallMethod(hooks, "for_device", "Os", device_name, op));
+  const Object choice = Checked(PyObject_CallMethod(hooks, "for_device", "OO", device_name, op));
   parts_ = NewReference(PyTuple_GetItem(choice.get(), 0));
+  Begin();
   SetDevice(PyTuple_GetItem(choice.get(), 1));
   FindStream();
+}
+
+// The dictionary keeps it alive.
+PyObject* Framework::PartsFor(PyObject* tensor) const {
+  static PyObject* const by_type = Checked(PyObject_GetAttrString(hooks_, "by_type")).release();
+  PyObject* known = PyDict_GetItem(by_type, reinterpret_cast<PyObject*>(Py_TYPE(tensor)));
+  return known ? known : Checked(PyObject_CallMethod(hooks_, "for_tensor", "(O)", tensor)).get();
+}
+
+void Framework::Begin() {
+  if (Part(kCheckCall) != Py_None) CallPython(Part(kCheckCall), op_);
+  exchange_ = ReadExchangeApi(Part(kExchange));
 }
 
 void Framework::SetDevice(PyObject* type_and_id) {
@@ -93,27 +106,24 @@ void Framework::FindStream() {
   }
 }
 
-// The exchange API orders nothing, so it serves only tensors of the library whose stream this is.
-bool Framework::CanExchange(PyObject* tensor) const {
-  if (exchange_ == nullptr) return false;
-  if (Py_TYPE(tensor) == lead_type_) return true;
-  const Object capsule(PyObject_GetAttrString(tensor, "__dlpack_c_exchange_api__"));
-  PyErr_Clear();
-  return capsule && ReadExchangeApi(capsule.get()) == exchange_;
-}
-
-phi_tensor Framework::View(PyObject* tensor, const char* name) {
-  if (CanExchange(tensor)) {
+phi_tensor Framework::View(PyObject* tensor, const char* name, Use use) {
+  PyObject* parts = Py_TYPE(tensor) == lead_type_ ? parts_.get() : PartsFor(tensor);
+  if (use == Use::kOutput) WillWrite(tensor, PyTuple_GetItem(parts, kNoteWrites));
+  // The exchange API orders nothing, so it serves only tensors of the library whose stream this is.
+  if (exchange_ != nullptr && PyTuple_GetItem(parts, kExchange) == Part(kExchange) &&
+      (use == Use::kOwn || CallPython(Part(kIsLazy), tensor).get() == Py_False)) {
     phi_tensor view{};
-    if (exchange_->view(tensor, &view.dl) == 0) return view;
-    PyErr_Clear();  // the way below fails too, and names the argument
+    // Only a complex tensor can be a lazy conjugate.
+    if (exchange_->view(tensor, &view.dl) == 0 && view.dl.dtype.code != kDLComplex) return view;
+    PyErr_Clear();  // if the way below fails too, it names the argument
   }
   // The capsule is left unconsumed, so that releasing it releases the tensor.
-  PyObject* capsule = capsules_
-                          .emplace_back(Checked(PyObject_CallMethod(
-                              hooks_, "capsule_of", "OKss", tensor,
-                              reinterpret_cast<unsigned long long>(stream_), op_, name)))
-                          .get();
+  PyObject* capsule =
+      capsules_
+          .emplace_back(Checked(PyObject_CallMethod(
+              hooks_, "capsule_of", "OKOsO", tensor, reinterpret_cast<unsigned long long>(stream_),
+              op_, name, use == Use::kOutput ? Py_True : Py_False)))
+          .get();
   if (PyCapsule_IsValid(capsule, kLegacyCapsule)) {
     return {static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, kLegacyCapsule))->dl_tensor,
             0};
@@ -121,9 +131,20 @@ phi_tensor Framework::View(PyObject* tensor, const char* name) {
   const auto* versioned =
       static_cast<VersionedTensor*>(PyCapsule_GetPointer(capsule, kVersionedCapsule));
   if (versioned == nullptr || versioned->major_version != kDLPackMajorVersion) {
-    Raise(PyExc_TypeError, "%s: %s did not give a capsule of DLPack 0 or 1", op_, name);
+    Raise(PyExc_TypeError, "%U: %s did not give a capsule of DLPack 0 or 1", op_, name);
   }
   return {versioned->dl_tensor, versioned->flags & PHI_TENSOR_READ_ONLY};
+}
+
+void Framework::WillWrite(PyObject* tensor, PyObject* note) {
+  if (note == Py_None) return;
+  if (written_.empty() || written_.back().note != note)
+    written_.push_back({note, Checked(PyList_New(0))});
+  CheckedNumber(PyList_Append(written_.back().tensors.get(), tensor));
+}
+
+void Framework::NoteWrites() const {
+  for (const Written& written : written_) CallPython(written.note, written.tensors.get());
 }
 
 Object Framework::Empty(const phi_shape& shape, PyObject* device) const {

@@ -20,6 +20,7 @@ struct BoundOp {
   PyObject* library;
   PyObject* devices;  // the library's, by DeviceKey
   PyObject* hooks;
+  PyObject* name;
 };
 
 long DeviceKey(DLDevice device) { return long{device.device_id} << 8 | device.device_type; }
@@ -67,6 +68,7 @@ class Call {
       status = bound_.wait(context_, call_.stream);
     PyEval_RestoreThread(thread);
     Check(status);
+    framework_.NoteWrites();
 
     if (schema_.output_count == 1) return Result(0);
     Object results = Checked(PyTuple_New(schema_.output_count));
@@ -76,6 +78,8 @@ class Call {
   }
 
  private:
+  using Use = Framework::Use;
+
   bool IsList(size_t input) const { return (schema_.inputs[input].flags & PHI_ARGUMENT_LIST) != 0; }
   size_t CountIn(size_t input) const {
     if (given_inputs_[input] == Py_None) return 0;
@@ -89,13 +93,13 @@ class Call {
   Framework ChooseFramework(PyObject* device_name) const {
     for (size_t i = 0; i < schema_.input_count; ++i) {
       if (CountIn(i) == 0 || (schema_.inputs[i].flags & PHI_ARGUMENT_MAY_BE_ON_HOST) != 0) continue;
-      return {bound_.hooks, TensorIn(i, 0), schema_.name, schema_.inputs[i].name};
+      return {bound_.hooks, TensorIn(i, 0), bound_.name, schema_.inputs[i].name};
     }
     for (size_t i = 0; device_name == Py_None && i < schema_.output_count; ++i) {
       if (given_outputs_[i] != Py_None)
-        return {bound_.hooks, given_outputs_[i], schema_.name, schema_.outputs[i].name};
+        return {bound_.hooks, given_outputs_[i], bound_.name, schema_.outputs[i].name};
     }
-    return {bound_.hooks, device_name, schema_.name};
+    return {bound_.hooks, device_name, bound_.name};
   }
 
   void Check(phi_status status) const {
@@ -118,7 +122,7 @@ class Call {
     for (size_t i = 0; i < schema_.input_count; ++i) {
       inputs_[i] = {tensors_.data() + tensors_.size(), CountIn(i)};
       for (size_t j = 0; j < inputs_[i].count; ++j) {
-        tensors_.push_back(framework_.View(TensorIn(i, j), schema_.inputs[i].name));
+        tensors_.push_back(framework_.View(TensorIn(i, j), schema_.inputs[i].name, Use::kInput));
       }
     }
     attributes_.resize(schema_.attribute_count);
@@ -134,11 +138,16 @@ class Call {
     made_.resize(shapes.size());
     outputs_.resize(shapes.size());
     for (size_t i = 0; i < shapes.size(); ++i) {
-      if (shapes[i].rank < 0) continue;
       const char* name = schema_.outputs[i].name;
+      if (shapes[i].rank < 0 && given_outputs_[i] != Py_None) {
+        Raise(PyExc_ValueError, "%s: %s was given, but this call does not produce it", schema_.name,
+              name);
+      }
+      if (shapes[i].rank < 0) continue;
       if (given_outputs_[i] == Py_None) made_[i] = framework_.Empty(shapes[i], device_.get());
-      outputs_[i] = &tensors_.emplace_back(
-          framework_.View(made_[i] ? made_[i].get() : given_outputs_[i], name));
+      outputs_[i] =
+          &tensors_.emplace_back(made_[i] ? framework_.View(made_[i].get(), name, Use::kOwn)
+                                          : framework_.View(given_outputs_[i], name, Use::kOutput));
       const DLTensor& output = outputs_[i]->dl;
       if (!HasShape(output, shapes[i])) {
         Raise(PyExc_ValueError, "%s: %s must have shape %R, but has shape %R", schema_.name, name,
@@ -157,7 +166,7 @@ class Call {
     if (call_.workspace_bytes == 0) return;
     workspace_ = framework_.Empty(
         {{kDLUInt, 8, 1}, 1, {static_cast<int64_t>(call_.workspace_bytes)}}, device_.get());
-    const DLTensor view = framework_.View(workspace_.get(), "its workspace").dl;
+    const DLTensor view = framework_.View(workspace_.get(), "its workspace", Use::kOwn).dl;
     call_.workspace = static_cast<char*>(view.data) + view.byte_offset;
   }
 

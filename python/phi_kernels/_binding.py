@@ -16,7 +16,7 @@ class _BoundOp(c.Structure):
 
     _fields_ = (
         *((name, c.c_void_p) for name in ("op", "schema", *_FUNCTIONS)),
-        *((name, c.py_object) for name in ("library", "devices", "hooks")),
+        *((name, c.py_object) for name in ("library", "devices", "hooks", "name")),
     )
 
 
@@ -59,9 +59,8 @@ def bind(library: Library, name: str) -> dict[str, Callable[..., Any]]:
     """
     op, schema = find(library, name)
     raw_schema = c.cast(library.api.phi_op_schema(op), c.c_void_p)
-    bound = _BoundOp(
-        op, raw_schema, *map(library.address_of, _FUNCTIONS), library, library.devices, _frameworks
-    )
+    functions = map(library.address_of, _FUNCTIONS)
+    bound = _BoundOp(op, raw_schema, *functions, library, library.devices, _frameworks, schema.name)
     arguments = schema.inputs + schema.attributes + schema.outputs
     passed = [str(c.addressof(bound)), "device" if schema.takes_device else "None"]
     passed += [_passed(schema, argument) for argument in arguments]

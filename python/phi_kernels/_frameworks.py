@@ -4,49 +4,19 @@ import functools
 import importlib
 import re
 import sys
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
-from . import _abi, _dtypes
+from . import _abi, _dtypes, _torch
+from ._framework import Framework, require_version
 from ._library import Device
 from ._tensor import Tensor
 
 _LEGACY_DEFAULT_STREAM = 1  # DLPack's number for it
 
 
-class Framework(NamedTuple):
-    """The native module reads these fields by position."""
-
-    empty: Callable[[tuple[int, ...], int, Device], Any]
-    # A GPU's current stream. Without it, calls use the default stream and wait for it.
-    stream: Callable[[int], int] | None = None
-    finish: Callable[[Any], Any] | None = None
-    exchange_api: object = None
-
-
-@functools.cache
-def _torch() -> Framework:
-    torch = sys.modules["torch"]
-
-    # new_empty with loose extents takes half the time of torch.empty with keywords.
-    @functools.cache
-    def maker(dtype: int, device: Device) -> Any:
-        place = f"cuda:{device.id}" if device.type == _abi.CUDA else "cpu"
-        return torch.empty(0, dtype=getattr(torch, _dtypes.NAMES[dtype]), device=place).new_empty
-
-    def empty(shape: tuple[int, ...], dtype: int, device: Device) -> object:
-        return maker(dtype, device)(*shape or [()])
-
-    return Framework(
-        empty,
-        lambda gpu: torch.cuda.current_stream(gpu).cuda_stream,
-        exchange_api=getattr(torch.Tensor, "__dlpack_c_exchange_api__", None),
-    )
-
-
 @functools.cache
 def _numpy() -> Framework:
-    numpy = importlib.import_module("numpy")
+    numpy = require_version(importlib.import_module("numpy"), 2, 1)
 
     def empty(shape: tuple[int, ...], dtype: int, device: Device) -> object:
         name = _dtypes.NAMES[dtype]
@@ -66,23 +36,43 @@ def _cupy() -> Framework:
     return Framework(empty, lambda gpu: cupy.cuda.get_current_stream(gpu).ptr)
 
 
-_KNOWN = {"torch": _torch, "numpy": _numpy, "cupy": _cupy}
-_by_type: dict[type, Framework] = {}
+def _tell_paddle(written: list[Any]) -> None:
+    for tensor in written:
+        tensor._bump_inplace_version()
 
 
-def for_tensor(tensor: Any) -> Framework:
-    framework = _by_type.get(type(tensor))
-    if framework is None:
-        framework = _by_type[type(tensor)] = _recognise(tensor)
-    return framework
+def _refuse_outputs(tensor: Any, op: str, name: str, is_output: bool) -> Any:
+    """DLPack before 1.0 has no flag for this, so the capsule would be taken as writable."""
+    if is_output:
+        raise ValueError(f"{op}: {name} is an output, but a {type(tensor).__name__} is immutable")
+    return tensor
 
 
 def _recognise(tensor: Any) -> Framework:
-    for base in type(tensor).__mro__:
-        if known := _KNOWN.get(base.__module__.partition(".")[0]):
-            return known()
+    packages = {base.__module__.partition(".")[0] for base in type(tensor).__mro__}
+    if "torch" in packages:
+        return _torch.framework_of(type(tensor))
+    if "numpy" in packages:
+        return _numpy()
+    if "cupy" in packages:
+        return _cupy()
     namespace = getattr(tensor, "__array_namespace__", lambda: None)()
-    return Framework(Tensor, finish=getattr(namespace, "from_dlpack", None))
+    return Framework(
+        Tensor,
+        finish=getattr(namespace, "from_dlpack", None),
+        note_writes=_tell_paddle if "paddle" in packages else None,
+        prepare=_refuse_outputs if packages & {"jax", "tensorflow"} else None,
+    )
+
+
+by_type: dict[type, Framework] = {}  # the native module looks here first
+
+
+def for_tensor(tensor: Any) -> Framework:
+    framework = by_type.get(type(tensor))
+    if framework is None:
+        framework = by_type[type(tensor)] = _recognise(tensor)
+    return framework
 
 
 def for_device(name: object, op: str) -> tuple[Framework, tuple[int, int]]:
@@ -91,10 +81,10 @@ def for_device(name: object, op: str) -> tuple[Framework, tuple[int, int]]:
     if match is None:
         raise ValueError(f'{op}: device must be "cpu", "cuda" or "cuda:N", but is {name!r}')
     if match[0] == "cpu":
-        return (_torch() if type(name).__module__ == "torch" else _numpy()), (_abi.CPU, 0)
+        return (_torch.framework() if type(name).__module__ == "torch" else _numpy()), (_abi.CPU, 0)
     if (torch := _torch_with_cuda()) is None:
         return Framework(Tensor), (_abi.CUDA, int(match[1] or 0))
-    return _torch(), (_abi.CUDA, int(match[1] or torch.cuda.current_device()))
+    return _torch.framework(), (_abi.CUDA, int(match[1] or torch.cuda.current_device()))
 
 
 def _torch_with_cuda() -> Any:
@@ -121,16 +111,18 @@ def device_of(tensor: Any, op: str, name: str) -> tuple[int, int]:
         kind, number = tensor.__dlpack_device__()
     except Exception as error:
         raise _unusable(tensor, op, name, error) from error
-    return int(kind), int(number)
+    return int(kind), int(number or 0)  # Paddle has None for the CPU
 
 
-def capsule_of(tensor: Any, stream: int, op: str, name: str) -> object:
+def capsule_of(tensor: Any, stream: int, op: str, name: str, is_output: bool) -> object:
+    if prepare := for_tensor(tensor).prepare:
+        tensor = prepare(tensor, op, name, is_output)
     on_gpu = device_of(tensor, op, name)[0] in (_abi.CUDA, _abi.CUDA_MANAGED)
     ready_on = (stream or _LEGACY_DEFAULT_STREAM) if on_gpu else None
     try:
         try:
             return tensor.__dlpack__(stream=ready_on, max_version=(1, 0))
-        except TypeError:  # a producer from before DLPack 1.0
+        except TypeError:  # a producer from before DLPack 1.0, such as CuPy 13
             return tensor.__dlpack__(stream=ready_on)
     except Exception as error:
         raise _unusable(tensor, op, name, error) from error

@@ -2,6 +2,7 @@ import importlib.util
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import phi_kernels
@@ -54,3 +55,16 @@ def _same_draws_in_every_run(request):
 def _no_faults_left():
     yield
     assert not phi_kernels.take_data_faults()
+
+
+@pytest.fixture
+def embedded(tmp_path):
+    """Runs embed.py, and returns the finished process and its vectors."""
+    from bert_fixtures import run_embed  # it imports this module
+
+    def embedded(*arguments, **options):
+        done = run_embed(*arguments, "--output", tmp_path / "out.npy", **options)
+        assert done.returncode == 0, done.stderr
+        return done, np.load(tmp_path / "out.npy")
+
+    return embedded

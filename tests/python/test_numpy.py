@@ -1,6 +1,7 @@
 import ast
 import inspect
 import pydoc
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -78,7 +79,8 @@ def read_only(array):
         ({"x": np.asfortranarray(X)}, ValueError, "x must be contiguous along its last axis"),
         ({"ps": PS[1:]}, ValueError, "ps must have one value per row"),
         ({"k": 1.5}, ValueError, "k: an integer is needed, but it is a real number"),
-        ({"seed": 2**31}, ValueError, "seed: 2147483648 does not fit in 32 bits"),
+        ({"k": 2**31}, ValueError, "k: 2147483648 does not fit in 32 bits"),
+        ({"topk_ids": np.zeros(200, np.int64)}, ValueError, "topk_ids .* does not produce it"),
         ({"seed": 2**64}, ValueError, "seed: .* does not fit in 64 bits"),
         ({"mode": {}}, TypeError, "mode must be a number, a string or a list"),
         ({"mode": "truncated\0"}, ValueError, "mode holds a null"),
@@ -160,3 +162,37 @@ def test_an_array_api_library_gets_its_own_arrays_back():
             return np
 
     assert type(ops.top_p_sampling(Standard(X), PS)[1]) is np.ndarray
+
+
+def test_a_device_may_have_no_number_as_paddles_cpu_has_none():
+    class Unnumbered(Unknown):
+        def __dlpack_device__(self):
+            return 1, None
+
+    assert np.array_equal(np.from_dlpack(ops.softmax(Unnumbered(X))), ops.softmax(X))
+
+
+def run_python(code):
+    return subprocess.run([sys.executable, "-B", "-c", code], capture_output=True, text=True)
+
+
+def test_forked_children_draw_their_own_numbers_unless_a_seed_was_set():
+    code = """
+import os, phi_kernels
+def draw():
+    print(phi_kernels.ops.gaussian([2]), flush=True)
+for _ in range(2):
+    draw()
+    for _ in range(2):
+        os.wait() if os.fork() else (draw(), os._exit(0))
+    phi_kernels.manual_seed(1)
+"""
+    draws = run_python(code).stdout.splitlines()
+    assert len(set(draws[:3])) == 3
+    assert draws[4] == draws[5]
+
+
+def test_an_older_numpy_is_refused():
+    code = "import numpy, phi_kernels; numpy.__version__ = '1.26.4'\n"
+    code += "phi_kernels.ops.any(numpy.zeros(1))"
+    assert "needs numpy 2.1 or later, but this is 1.26.4" in run_python(code).stderr
