@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 from encoder_process import EncoderProcess
-from model_folder import find_model, load_tokenizer
+from model_folder import ModelFolder
+from model_tokenizer import load_tokenizer
+from recipe import Recipe
 from transformers import AutoModel, AutoTokenizer
 
 SENTENCES = [
@@ -27,11 +29,12 @@ MOST_FLOAT32_ERROR = 1e-3
 LEAST_FLOAT16_COSINE = 0.9995
 
 
-def expected_states(folder: Path) -> tuple[list[list[int]], list[Any]]:
+def expected_states(source: ModelFolder, folder: Path) -> tuple[list[list[int]], list[Any]]:
     model = AutoModel.from_pretrained(folder, dtype=torch.float32).eval()
     most_tokens = model.config.max_position_embeddings
+    tokenizer = load_tokenizer(Recipe(source, most_tokens=most_tokens), most_tokens)
+    ours = [encoding.ids for encoding in tokenizer.encode_batch(TEXTS)]
     ids = AutoTokenizer.from_pretrained(folder)(TEXTS, truncation=True, max_length=most_tokens)
-    ours = [encoding.ids for encoding in load_tokenizer(folder, most_tokens).encode_batch(TEXTS)]
     if ours != ids["input_ids"]:
         raise SystemExit("The tokens differ from those of Transformers")
     with torch.no_grad():
@@ -44,8 +47,10 @@ def main() -> None:
     parser.add_argument("model", help="a folder or a Hugging Face name")
     parser.add_argument("device", choices=["cpu", "gpu"])
     options = parser.parse_args()
-    folder = find_model(options.model)
-    ids, expected = expected_states(folder)
+    source = ModelFolder(options.model)
+    source.require("config.json")
+    folder = source.require("model.safetensors").parent
+    ids, expected = expected_states(source, folder)
     means = np.array([states.mean(0, np.float64) for states in expected])
 
     is_accurate = True
@@ -54,7 +59,7 @@ def main() -> None:
         ("float32", "--padded"),
         ("float16",),
         ("float16", "--padded"),
-        ("float16", "--erf"),
+        ("float16", "--tanh"),
         ("bfloat16",),
     ]:
         flags = ["--hidden", "--device", options.device, "--dtype", dtype, *form]

@@ -1,7 +1,6 @@
 """Turns texts into vectors with a BERT model on libphi, and prints how alike they are."""
 
 import argparse
-import codecs
 import io
 import re
 import sys
@@ -10,8 +9,10 @@ from pathlib import Path
 
 import numpy as np
 from encoder_process import EncoderProcess
-from model_folder import find_model, load_tokenizer
+from model_folder import ModelFolder
+from model_tokenizer import load_tokenizer
 from numpy.typing import NDArray
+from recipe import read_recipe
 from tqdm import tqdm
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -23,7 +24,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="embed", description=__doc__)
     add = parser.add_argument
     add("texts", nargs="*", metavar="TEXT")
-    add("--file", type=Path, help="a file with one text a line; they follow any others")
+    add("--file", type=Path, help="a UTF-8 file with one text a line; they follow any others")
     add("--model", default=DEFAULT_MODEL, help="a folder or a Hugging Face name (%(default)s)")
     add("--output", type=Path, help="saves the vectors as .npy: float32, a row for each text")
     add("--device", choices=["cpu", "gpu"], help="the default is a GPU, if there is one")
@@ -32,7 +33,9 @@ def parse_options() -> argparse.Namespace:
         choices=["float32", "float16", "bfloat16"],
         help="of the arithmetic; the default is float16 on a GPU, and float32 on the CPU",
     )
-    add("--erf", action="store_true", help="keeps the erf form of GELU in 16 bits, which is slower")
+    gelu = parser.add_mutually_exclusive_group().add_argument
+    gelu("--erf", action="store_true", help="uses the erf form of GELU, whatever the model has")
+    gelu("--tanh", action="store_true", help="uses the tanh form, which is faster in 16 bits")
     add("--padded", action="store_true", help="pads each batch to its longest text")
     add("--program", default="bert", help="the built encoder (%(default)s)")
     options = parser.parse_intermixed_args()
@@ -43,16 +46,10 @@ def parse_options() -> argparse.Namespace:
 
 def read_lines(file: Path) -> list[str]:
     """A blank line is a text too, so that rows match lines."""
-    data = file.read_bytes()
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+        lines = file.read_text("utf-8-sig").split("\n")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"{file}: line {line} is not UTF-8; save the file as UTF-8") from error
-    if "\0" in text:
-        raise ValueError(f"{file}: it holds NUL characters; save it as plain text in UTF-8")
-    lines = re.split("\r\n|\r|\n", text)
+        raise ValueError(f"{file}: it is not UTF-8; save it as UTF-8. {error}") from error
     return lines if lines[-1] else lines[:-1]
 
 
@@ -63,6 +60,8 @@ def gather_texts(options: argparse.Namespace) -> list[str]:
     texts: list[str] = options.texts + (read_lines(options.file) if options.file else [])
     if not texts:
         raise ValueError(f"{options.file}: it is empty")
+    if any("\0" in text for text in texts):
+        raise ValueError(f"{options.file}: it holds NUL characters; save it as plain text in UTF-8")
     return texts
 
 
@@ -88,17 +87,24 @@ def batches(texts: list[list[int]]) -> Iterator[list[list[int]]]:
 
 def embed(texts: list[str], options: argparse.Namespace) -> tuple[NDArray[np.float32], str]:
     """The vectors, and a line about how they were made."""
-    folder = find_model(options.model)
-    flags = [f"--{name}" for name in ("erf", "padded") if getattr(options, name)]
+    recipe = read_recipe(ModelFolder(options.model))
+    flags = [f"--{name}" for name in ("erf", "tanh", "padded") if getattr(options, name)]
+    flags += [word for pooling in recipe.poolings for word in ("--pooling", pooling)]
     for name in ("device", "dtype"):
         flags += [f"--{name}", getattr(options, name)] if getattr(options, name) else []
 
-    with EncoderProcess(options.program, folder, flags) as encoder:
+    # All that can be refused is, before the weights are fetched.
+    folder = recipe.encoder.require("config.json").parent
+    with EncoderProcess(options.program, folder, ["--check", *flags]) as checked:
+        tokenizer = load_tokenizer(recipe, checked.about["most_tokens"])
+    encodings = tokenizer.encode_batch([recipe.prompt + text for text in texts])
+    weights = recipe.encoder.require("model.safetensors")
+
+    with EncoderProcess(options.program, weights.parent, flags) as encoder:
         about = encoder.about
-        encodings = load_tokenizer(folder, about["most_tokens"]).encode_batch(texts)
         for number, encoding in enumerate(encodings, 1):
             if encoding.overflowing:
-                notice = f"text {number} was cut to the model's {about['most_tokens']} tokens"
+                notice = f"text {number} was cut to the model's {len(encoding)} tokens"
                 print(f"embed: {notice}", file=sys.stderr)
         parts, microseconds = [], 0.0
         with tqdm(total=len(texts), unit="text", delay=2, leave=False, disable=None) as progress:
@@ -109,7 +115,7 @@ def embed(texts: list[str], options: argparse.Namespace) -> tuple[NDArray[np.flo
                 progress.update(len(batch))
 
     gelu = ", tanh form of GELU" if about["activation"] == "gelu_tanh" else ""
-    return np.concatenate(parts), (
+    return recipe.finish(np.concatenate(parts)), (
         f"Device: {about['device']} ({about['dtype']}{gelu})\n"
         f"Time: {microseconds / 1000:.2f} ms to encode {sum(map(len, encodings))} tokens"
     )

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <chrono>
-#include <cmath>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "encoder.h"
 #include "files.h"
+#include "pooling.h"
 
 namespace bert {
 namespace {
@@ -16,11 +16,14 @@ constexpr const char* kUsage = R"(usage: bert FOLDER [OPTION...]
 
 Loads a Hugging Face BERT, and prints a line of JSON that describes it. Each line of input is then a
 batch of texts as token ids, such as [[101, 7592, 102], [101, 102]]. It is answered by a line with
-the texts' mean-pooled "vectors", and the "microseconds" that the pass took. For plain text, use
+the texts' pooled "vectors", and the "microseconds" that the pass took. For plain text, use
 embed.py.
   --device cpu|gpu  the default is a GPU, if there is one
   --dtype NAME      float32, float16 or bfloat16; the default is float16 on a GPU, else float32
-  --erf             keep the erf form of GELU in 16 bits, where the faster tanh form is the default
+  --erf, --tanh     use that form of GELU in place of the model's own; tanh is faster in 16 bits
+  --pooling NAME    mean (the default), mean_sqrt_len_tokens, cls, lasttoken or max; given again,
+                    the vectors are joined
+  --check           only check config.json, and describe the model without its weights
   --padded          pad the texts to the longest, with a key mask
   --hidden          also answer with each token's last "hidden" state
   --benchmark       time 7 runs of 32 passes after a warm-up, and answer with the median
@@ -28,22 +31,32 @@ embed.py.
 
 struct Options {
   std::string folder, device, dtype;
-  bool erf = false, padded = false, hidden = false, benchmark = false, help = false;
+  std::vector<Pooling> poolings;
+  bool erf = false, tanh = false, padded = false, hidden = false, benchmark = false;
+  bool check = false, help = false;
 };
 
 Options ParseOptions(const std::vector<std::string>& words) {
   Options options;
-  const std::map<std::string, bool*> switches = {
-      {"--erf", &options.erf},       {"--padded", &options.padded},
-      {"--hidden", &options.hidden}, {"--benchmark", &options.benchmark},
-      {"--help", &options.help},     {"-h", &options.help}};
+  const std::map<std::string, bool*> switches = {{"--erf", &options.erf},
+                                                 {"--tanh", &options.tanh},
+                                                 {"--padded", &options.padded},
+                                                 {"--hidden", &options.hidden},
+                                                 {"--benchmark", &options.benchmark},
+                                                 {"--check", &options.check},
+                                                 {"--help", &options.help},
+                                                 {"-h", &options.help}};
   for (auto word = words.begin(); word != words.end(); ++word) {
     if (switches.count(*word) > 0) {
       *switches.at(*word) = true;
-    } else if (*word == "--device" || *word == "--dtype") {
-      PADDLE_ENFORCE(word + 1 != words.end(), "%s needs a value", *word);
-      std::string& value = *word == "--device" ? options.device : options.dtype;
-      value = *++word;
+    } else if (*word == "--device" || *word == "--dtype" || *word == "--pooling") {
+      const std::string& name = *word;
+      PADDLE_ENFORCE(++word != words.end(), "%s needs a value", name);
+      if (name == "--pooling") {
+        options.poolings.push_back(PoolingNamed(*word));
+      } else {
+        (name == "--device" ? options.device : options.dtype) = *word;
+      }
     } else {
       PADDLE_ENFORCE(options.folder.empty() && word->rfind('-', 0) != 0,
                      "%s was not expected; see --help", *word);
@@ -51,6 +64,8 @@ Options ParseOptions(const std::vector<std::string>& words) {
     }
   }
   PADDLE_ENFORCE(options.help || !options.folder.empty(), "a folder is needed; see --help");
+  PADDLE_ENFORCE(!options.erf || !options.tanh, "--erf and --tanh exclude each other");
+  if (options.poolings.empty()) options.poolings = {Pooling::kMean};
   return options;
 }
 
@@ -106,33 +121,27 @@ double MicrosecondsPerPass(const phi::DeviceContext& ctx, Encoder& encoder, bool
   return times[times.size() / 2];
 }
 
-json::array_t RowsOf(const phi::DeviceContext& ctx, const phi::DenseTensor& matrix) {
-  phi::DenseTensor floats;
-  phi::FindOp("cast")(ctx, {matrix}, {phi::DataType::FLOAT32}, {&floats});
-  phi::Copy(ctx, floats, phi::CPUPlace(), /*blocking=*/true, &floats);
-  const float *begin = floats.data<float>(), *end = begin + floats.numel();
-  PADDLE_ENFORCE(std::all_of(begin, end, [](float value) { return std::isfinite(value); }),
-                 "a result is not finite: model.safetensors holds NaN, or the model overflows %s",
-                 matrix.dtype());
-  json::array_t rows;
-  for (const float* row = begin; row != end; row += matrix.dims()[1])
-    rows.emplace_back(std::vector<float>(row, row + matrix.dims()[1]));
-  return rows;
-}
-
 json Answer(const phi::DeviceContext& ctx, Encoder& encoder, const Batch& batch,
             const Options& options) {
   encoder.Load(batch);
   json answer = {{"microseconds", MicrosecondsPerPass(ctx, encoder, options.benchmark)}};
-  const json::array_t means = RowsOf(ctx, encoder.means());
-  for (int64_t text = 0; text < batch.count; ++text) {
-    const int64_t segment = batch.SegmentOf(text);
-    answer["vectors"].push_back(means[segment]);
-    if (!options.hidden) continue;
-    answer["hidden"].push_back(
-        RowsOf(ctx, encoder.hidden().Slice(batch.offsets[segment], batch.offsets[segment + 1])));
-  }
+  answer["vectors"] = Pool(ctx, encoder, batch, options.poolings);
+  for (int64_t text = 0; options.hidden && text < batch.count; ++text)
+    answer["hidden"].push_back(RowsOf(ctx, StatesOf(encoder, batch, text)));
   return answer;
+}
+
+void ChooseGelu(const Options& options, Config* config) {
+  if (!options.erf && !options.tanh) return;
+  PADDLE_ENFORCE(config->activation != "relu",
+                 "--erf and --tanh are forms of GELU, but this model uses ReLU");
+  config->activation = options.erf ? "gelu" : "gelu_tanh";
+}
+
+void Check(const Options& options) {
+  Config config = LoadConfig(options.folder);
+  ChooseGelu(options, &config);
+  std::cout << json{{"most_tokens", config.positions}} << '\n';
 }
 
 void Serve(const Options& options) {
@@ -141,9 +150,7 @@ void Serve(const Options& options) {
   const std::string usual_dtype = gpu != nullptr ? "float16" : "float32";
   const phi::DataType dtype = DtypeNamed(options.dtype.empty() ? usual_dtype : options.dtype);
   Model model = LoadModel(*ctx, options.folder, dtype);
-  // cuBLASLt fuses only this form into its product. It is within 5e-4 of the other.
-  if (model.config.activation == "gelu" && phi::SizeOf(dtype) == 2 && !options.erf)
-    model.config.activation = "gelu_tanh";
+  ChooseGelu(options, &model.config);
 
   const Config config = model.config;
   Encoder encoder(*ctx, std::move(model));
@@ -166,6 +173,8 @@ int main(int argc, char** argv) try {
   const bert::Options options = bert::ParseOptions({argv + 1, argv + argc});
   if (options.help) {
     std::cout << bert::kUsage;
+  } else if (options.check) {
+    bert::Check(options);
   } else {
     bert::Serve(options);
   }

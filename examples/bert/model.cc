@@ -78,9 +78,13 @@ Layer LoadLayer(const Loader& load, const Config& config, const std::string& lay
 
 }  // namespace
 
+Config LoadConfig(const std::filesystem::path& folder) {
+  return ReadFile(folder / "config.json", ReadConfig);
+}
+
 Model LoadModel(const phi::DeviceContext& ctx, const std::filesystem::path& folder,
                 phi::DataType dtype) {
-  const Config config = ReadFile(folder / "config.json", ReadConfig);
+  const Config config = LoadConfig(folder);
   return ReadFile(folder / "model.safetensors", [&](std::istream& file) {
     const Loader load(ctx, file, dtype);
     const auto table = [&](const std::string& kind, int64_t rows) {

@@ -31,7 +31,9 @@ struct Model {
   std::vector<Layer> layers;
 };
 
-// Loads a Hugging Face folder onto the context's device, in `dtype`. Errors name the file.
+// These read a Hugging Face folder. Errors name the file.
+Config LoadConfig(const std::filesystem::path& folder);
+// Onto the context's device, in `dtype`.
 Model LoadModel(const phi::DeviceContext& ctx, const std::filesystem::path& folder,
                 phi::DataType dtype);
 

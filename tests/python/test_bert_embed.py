@@ -4,17 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from bert_fixtures import TEXTS, TINY, VECTORS, assert_refused, run_embed
-
-
-@pytest.fixture
-def embedded(tmp_path):
-    def embedded(*arguments, **options):
-        done = run_embed(*arguments, "--output", tmp_path / "out.npy", **options)
-        assert done.returncode == 0, done.stderr
-        return done, np.load(tmp_path / "out.npy")
-
-    return embedded
+from bert_fixtures import TEXTS, TINY, VECTORS, assert_refused, edit_json, run_embed
 
 
 def test_it_prints_similarities_saves_vectors_and_says_what_it_cut(embedded):
@@ -32,7 +22,6 @@ def test_it_prints_similarities_saves_vectors_and_says_what_it_cut(embedded):
     [
         ("utf-8", "\n", ""),
         ("utf-8-sig", "\r\n", "\r\n"),
-        ("utf-16", "\r\n", ""),
         ("utf-8", "\r", "\r"),
     ],
 )
@@ -60,6 +49,28 @@ def test_an_older_folder_has_only_a_list_of_words(embedded, tmp_path):
     assert_refused(run_embed("a", model=folder), "neither tokenizer.json nor vocab.txt")
     (folder / "vocab.txt").write_text("\n".join(words) + "\n", "utf-8-sig", newline="\r\n")
     np.testing.assert_allclose(embedded(*TEXTS, model=folder)[1], VECTORS, atol=2e-5)
+    (folder / "vocab.txt").write_text("\n".join(words).replace("[UNK]", "?"), "utf-8")
+    assert_refused(run_embed("a", model=folder), "vocab.txt", "has no [UNK]")
+
+
+def test_a_described_vocabulary_needs_its_unknown_token_too(tmp_path):
+    file = shutil.copytree(TINY, tmp_path / "model") / "tokenizer.json"
+    description = json.loads(file.read_bytes())
+    del description["model"]["vocab"]["[UNK]"]
+    file.write_text(json.dumps(description))
+    assert_refused(run_embed("a", model=file.parent), "tokenizer.json", "has no [UNK]")
+
+
+def test_the_models_own_gelu_is_the_default_and_can_be_overridden(embedded, tmp_path):
+    folder = shutil.copytree(TINY, tmp_path / "model")
+    edit_json(folder / "config.json", hidden_act="gelu_new")
+
+    def vectors(*options, model):
+        return embedded(*TEXTS, "--dtype", "float16", *options, model=model)[1].tolist()
+
+    erf, tanh = vectors(model=TINY), vectors(model=folder)
+    assert erf != tanh
+    assert (vectors("--erf", model=folder), vectors("--tanh", model=TINY)) == (erf, tanh)
 
 
 def test_a_named_model_comes_from_the_cache_without_a_network(embedded, tmp_path):
@@ -68,6 +79,11 @@ def test_a_named_model_comes_from_the_cache_without_a_network(embedded, tmp_path
     shutil.copytree(TINY, tmp_path / "models--some--bert/snapshots/1")
     (tmp_path / "models--some--bert/refs").mkdir()
     (tmp_path / "models--some--bert/refs/main").write_text("1")
+    # Until the cache knows that the model has no such files, they might change its vectors.
+    assert_refused(run_embed("a", model="some/bert", env=offline), "modules.json", "not be fetched")
+    (absent := tmp_path / "models--some--bert/.no_exist/1").mkdir(parents=True)
+    for name in ("modules.json", "tokenizer_config.json"):
+        (absent / name).touch()
     vectors = embedded(*TEXTS, model="some/bert", env=offline)[1]
     np.testing.assert_allclose(vectors, VECTORS, atol=2e-5)
 
@@ -76,7 +92,12 @@ def test_bad_input_is_named_and_nothing_is_overwritten(tmp_path):
     texts, out = tmp_path / "texts", tmp_path / "out.npy"
     out.write_text("kept")
     assert_refused(run_embed("--file", texts), texts, "No such file")
-    for data, cause in [(b"", "empty"), (b"a\ncaf\xe9\n", "line 2 is not UTF-8"), (b"a\0", "NUL")]:
+    for data, cause in [
+        (b"", "empty"),
+        (b"a\ncaf\xe9\n", "not UTF-8"),
+        ("a\nb".encode("utf-16"), "not UTF-8"),
+        ("a\nb".encode("utf-16-le"), "NUL"),
+    ]:
         texts.write_bytes(data)
         assert_refused(run_embed("--file", texts, "--output", out), texts, cause)
     assert_refused(run_embed(b"caf\xe9"), "text 1 is not valid")

@@ -41,7 +41,7 @@ def test_float32_states_are_those_of_transformers(on_device, form):
     np.testing.assert_allclose(answer["vectors"], VECTORS, atol=2e-5, rtol=0)
 
 
-@pytest.mark.parametrize("form", [[], ["--padded"], ["--erf"]])
+@pytest.mark.parametrize("form", [[], ["--padded"], ["--tanh"]])
 @pytest.mark.parametrize(("dtype", "least"), [("float16", 0.99999), ("bfloat16", 0.9995)])
 def test_16_bit_vectors_point_the_same_way(on_device, form, dtype, least):
     (answer,) = answers(TINY, [IDS], "--dtype", dtype, *on_device, *form)
