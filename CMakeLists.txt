@@ -22,6 +22,7 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 include(cmake/cuda.cmake)
 include(cmake/compile_options.cmake)
 include(cmake/library.cmake)
+include(cmake/paddle_compat.cmake)
 
 add_subdirectory(tools/info)
 if(PHI_WITH_PYTHON)

@@ -2,6 +2,9 @@
 
 set(PHI_MIN_CUDA 12.8) # for --compress-mode
 set(PHI_HAS_CUDA OFF)
+# Machine code for Ampere, Ada and Hopper, and PTX for every later card.
+set(PHI_FALLBACK_ARCHITECTURES "80-real;90a-real;90-virtual"
+    CACHE STRING "The architectures to build where no card is found and none is named")
 
 if(PHI_WITH_CUDA STREQUAL "AUTO")
   find_package(CUDAToolkit QUIET)
@@ -20,7 +23,8 @@ else()
   message(STATUS "libphi: CUDA is turned off, so this build has the CPU backend alone")
 endif()
 
-# The architectures of the cards in this machine, or Hopper's if it has none that libphi supports.
+# The architectures of the cards in this machine, or PHI_FALLBACK_ARCHITECTURES if it has none that
+# libphi supports.
 function(phi_detect_architectures result)
   execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
                   OUTPUT_VARIABLE output RESULT_VARIABLE failed ERROR_QUIET)
@@ -37,16 +41,21 @@ function(phi_detect_architectures result)
     endforeach()
   endif()
   if(NOT architectures)
-    set(architectures 90a-real)
+    set(architectures ${PHI_FALLBACK_ARCHITECTURES})
   endif()
   list(REMOVE_DUPLICATES architectures)
   set(${result} ${architectures} PARENT_SCOPE)
 endfunction()
 
 if(PHI_HAS_CUDA)
-  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    phi_detect_architectures(detected)
-    set(CMAKE_CUDA_ARCHITECTURES ${detected})
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES $ENV{CUDAARCHS})
+  endif()
+  # A parent project that enables CUDA has nvcc's default, which is older than libphi supports. The
+  # change holds in this folder alone.
+  list(FILTER CMAKE_CUDA_ARCHITECTURES EXCLUDE REGEX "^[0-7][0-9](-|$)")
+  if(NOT CMAKE_CUDA_ARCHITECTURES)
+    phi_detect_architectures(CMAKE_CUDA_ARCHITECTURES)
   endif()
   if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
     set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})

@@ -10,6 +10,9 @@ install(TARGETS phi_info)
 install(DIRECTORY include/phi/ primitives funcs DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/phi
         FILES_MATCHING PATTERN *.h PATTERN *.cuh)
 install(FILES ${PHI_DLPACK_INCLUDE_DIR}/dlpack/dlpack.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/phi/dlpack)
+# Apart from the rest, or they would hide the headers of a Paddle that the engine also uses.
+install(DIRECTORY ${PHI_PADDLE_HEADERS} TYPE INCLUDE)
+target_include_directories(paddle_compat INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/phi-paddle>)
 install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 

@@ -42,6 +42,7 @@ endfunction()
 function(phi_add_objects name)
   add_library(${name} OBJECT ${ARGN})
   target_include_directories(${name} PRIVATE ${PHI_INCLUDE_DIRECTORIES} ${PROJECT_BINARY_DIR}/generated)
+  target_compile_definitions(${name} PRIVATE PHI_IS_BEING_BUILT)
   set(PHI_OBJECTS ${PHI_OBJECTS} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
 endfunction()
 
@@ -95,10 +96,3 @@ target_compile_features(phi PUBLIC cxx_std_17)
 # The primitives that take a std::tuple call its constexpr functions on the device.
 target_compile_options(phi INTERFACE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--expt-relaxed-constexpr>)
 set_target_properties(phi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-
-# For files ported from Paddle, which may test these macros before their first include.
-add_library(paddle_compat INTERFACE)
-add_library(phi::paddle_compat ALIAS paddle_compat)
-target_link_libraries(paddle_compat INTERFACE phi)
-target_compile_definitions(paddle_compat INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:PADDLE_WITH_CUDA>)
-target_compile_options(paddle_compat INTERFACE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda>)

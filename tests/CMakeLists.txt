@@ -57,7 +57,7 @@ endforeach()
 
 # One process for each backend: every start registers all the thousands of cases, which takes
 # longer than running most of them.
-set(on_gpu "*_GPU_*:FirstCall.*:Replays.*:HugeBatch.*")
+set(on_gpu "*_GPU_*:FirstCall.*:Replays.*:HugeBatch.*:SharedGpu.*")
 add_test(NAME Conformance.CPU COMMAND conformance_test --gtest_brief=1 --gtest_filter=-${on_gpu})
 if(PHI_HAS_CUDA)
   add_test(NAME Conformance.GPU COMMAND conformance_test --gtest_brief=1 --gtest_filter=${on_gpu})
@@ -103,6 +103,11 @@ add_test(NAME Library.LayersIncludeOnlyEarlierOnes
 add_test(NAME Library.EachHeaderCompilesAlone
          COMMAND ${CMAKE_COMMAND} -DCXX=${CMAKE_CXX_COMPILER} -DNVCC=${CMAKE_CUDA_COMPILER}
                  "-DINCLUDES=${PHI_INCLUDE_DIRECTORIES}" -P ${checks}/check_headers.cmake)
+if(PHI_HAS_CUDA)
+  add_test(NAME Library.PrimitivesCompileOnlyWhatTheyCanDo
+           COMMAND ${CMAKE_COMMAND} -DNVCC=${CMAKE_CUDA_COMPILER} "-DINCLUDES=${PHI_INCLUDE_DIRECTORIES}"
+                   -P ${checks}/check_primitives_compile.cmake)
+endif()
 
 if("reduce" IN_LIST PHI_FAMILIES)
   add_test(NAME Library.OnlyMeanHoldsDividingReductions

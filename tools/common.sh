@@ -5,7 +5,8 @@ set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
-configure_options=()
+# Without a card, one architecture is enough, and builds in a third of the time.
+configure_options=(-DPHI_FALLBACK_ARCHITECTURES=90a-real)
 
 fail() {
   echo "$(basename "$0"): $*" >&2

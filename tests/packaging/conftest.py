@@ -76,3 +76,9 @@ def git_url(run, tmp_path_factory):
     run(*git, f"--work-tree={SOURCE}", "add", "--all", "--", SOURCE, f":!{SOURCE}/.*")
     run(*git, "commit", "--no-gpg-sign", "--message=snapshot")
     return folder.as_uri()
+
+
+@pytest.fixture(scope="session")
+def with_cuda(build):
+    if not (build / "lib/libported_kernels.so").exists():
+        pytest.skip("this build has no CUDA")

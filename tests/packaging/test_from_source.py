@@ -1,7 +1,10 @@
-"""Each of these builds the library again, so they take one family, no CUDA and no optimisation."""
+"""These build the library again, so they take one family, no CUDA and no optimisation."""
 
+import os
 import sys
 import zipfile
+
+import pytest
 
 SMALL = ["-DPHI_KERNELS=sampling", "-DPHI_WITH_CUDA=OFF"]
 FOR_PIP = {"CMAKE_ARGS": " ".join(SMALL), "SKBUILD_CMAKE_BUILD_TYPE": "None"}
@@ -18,6 +21,25 @@ def test_add_subdirectory(run, build_project, source):
     engine = build_project(source / "tests/packaging/engine", *options, target="engine")
     assert "token 2" in run(engine / "engine")
     assert not (engine / "phi/tests").exists()
+
+
+@pytest.mark.usefixtures("with_cuda")
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ([], "80-real, 90a-real, 90-virtual"),
+        (["-DENGINE_HAS_CUDA=ON"], "80-real, 90a-real, 90-virtual"),
+        (["-DENGINE_HAS_CUDA=ON", "-DCMAKE_CUDA_ARCHITECTURES=75;86"], "86"),
+    ],
+)
+def test_without_a_card_it_builds_for_all_that_it_supports(
+    run, source, tmp_path, options, expected
+):
+    (tmp_path / "nvidia-smi").symlink_to("/bin/false")
+    options = [*options, "-DPHI_FROM=subdirectory", f"-DPHI_SOURCE={source}"]
+    project = ["-S", source / "tests/packaging/engine", "-B", tmp_path]
+    output = run("cmake", *project, *options, PATH=f"{tmp_path}:{os.environ['PATH']}", CUDAARCHS="")
+    assert f", for {expected}\n" in output
 
 
 def test_fetch_content_without_glog_suits_a_host_with_static_glog(
@@ -44,12 +66,12 @@ def new_python(run, folder):
 def test_a_wheel_installs_samples_and_loads_a_plugin(run, source, plugin, tmp_path):
     python = new_python(run, tmp_path / "venv")
     run(python, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, source, **FOR_PIP)
-    (wheel,) = tmp_path.glob("phi_kernels-*-cp310-abi3-*.whl")
+    (wheel,) = tmp_path.glob("phi_kernels-*-cp311-abi3-*.whl")
     files = zipfile.ZipFile(wheel).namelist()
     assert {"phi_kernels/ops.pyi", "phi_kernels/py.typed"} <= set(files)
     assert not any("libphi.so" in name for name in files)
 
-    run(python, "-m", "pip", "install", wheel)
+    run(python, "-m", "pip", "install", wheel, "numpy==2.1.*")  # the oldest that it takes
     clip = f"phi_kernels.load_plugin({str(plugin)!r}); print(ops.example_clip(np.float32([7])))"
     output = run(python, "-c", SAMPLE + clip)
     assert output.startswith(str(tmp_path / "venv"))

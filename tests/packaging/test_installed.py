@@ -1,3 +1,4 @@
+import re
 import shlex
 import sys
 import tarfile
@@ -25,14 +26,38 @@ def test_the_bert_example_needs_only_the_installed_tree(run, build_project, sour
     assert " 1  1.000  1.000  'the cat'" in output
 
 
-def test_kernels_in_paddles_manner_need_only_the_installed_tree(
-    run, build_project, source, build, prefix
-):
-    if not (build / "lib/libported_kernels.so").exists():
-        pytest.skip("this build has no CUDA")
-    ported = build_project(source / "tests/compat/ported", f"-DCMAKE_PREFIX_PATH={prefix}")
-    output = run(prefix / "bin/phi_info", "--plugin", ported / "libported_kernels.so")
+def recipe(source, language):
+    return re.search(f"```{language}\n(.*?) *```", (source / "docs/porting.md").read_text(), re.S)[
+        1
+    ]
+
+
+@pytest.fixture
+def my_kernels(source, tmp_path):
+    """A folder whose my_kernel.cu holds the kernels that are written in Paddle's manner."""
+    folder = tmp_path / "my_kernels"
+    folder.mkdir()
+    files = sorted((source / "tests/compat/ported").glob("*.cu"))
+    (folder / "my_kernel.cu").write_text("".join(file.read_text() for file in files))
+    return folder
+
+
+def assert_has_the_ported_kernels(run, prefix, plugin):
+    output = run(prefix / "bin/phi_info", "--plugin", plugin)
     assert all(name in output for name in ("bag_sum", "duplicate", "join_rows", "scale_where"))
+
+
+@pytest.mark.usefixtures("with_cuda")
+def test_the_porting_guides_cmake_recipe(run, build_project, source, prefix, my_kernels):
+    (my_kernels / "CMakeLists.txt").write_text(recipe(source, "cmake"))
+    built = build_project(my_kernels, f"-DCMAKE_PREFIX_PATH={prefix}")
+    assert_has_the_ported_kernels(run, prefix, built / "libmy_kernels.so")
+
+
+@pytest.mark.usefixtures("with_cuda")
+def test_the_porting_guides_nvcc_recipe(run, source, prefix, my_kernels):
+    run("bash", "-ec", f"cd {my_kernels}\n{recipe(source, 'sh')}", PREFIX=prefix)
+    assert_has_the_ported_kernels(run, prefix, my_kernels / "libmy_kernels.so")
 
 
 def test_a_c99_program_builds_with_pkg_config(run, source, prefix, plugin, tmp_path):

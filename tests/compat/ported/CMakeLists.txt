@@ -4,7 +4,6 @@ project(ported_kernels LANGUAGES CXX)
 
 if(NOT TARGET phi::phi)
   find_package(phi REQUIRED)
-  set(CMAKE_CUDA_ARCHITECTURES 80 CACHE STRING "")
   enable_language(CUDA)
 endif()
 

@@ -1,5 +1,11 @@
 // out[bags[i]] += weights[i] * x[i], in the manner of an older Paddle file.
-#include "phi/compat/paddle.h"
+#include "glog/logging.h"
+#include "paddle/common/flags.h"
+#include "paddle/phi/backends/gpu/gpu_context.h"
+#include "paddle/phi/backends/gpu/gpu_primitives.h"
+#include "paddle/phi/core/kernel_registry.h"
+#include "paddle/phi/kernels/full_kernel.h"
+#include "paddle/phi/kernels/index_add_kernel.h"
 
 COMMON_DECLARE_int64(embedding_deterministic);
 

@@ -1,6 +1,9 @@
 // out = condition ? factor * x : x, and its magnitude, in the manner of a newer Paddle file.
 #ifdef PADDLE_WITH_CUDA
-#include "phi/compat/paddle.h"
+#include "paddle/phi/core/kernel_registry.h"
+#include "paddle/phi/kernels/funcs/broadcast_function.h"
+#include "paddle/phi/kernels/funcs/complex_functors.h"
+#include "paddle/phi/kernels/where_kernel.h"
 
 namespace phi {
 

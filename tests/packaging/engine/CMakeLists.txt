@@ -1,6 +1,9 @@
-# An engine outside the checkout, with no CUDA language. PHI_FROM says how it gets the library.
+# An engine outside the checkout. PHI_FROM says how it gets the library.
 cmake_minimum_required(VERSION 3.22)
 project(engine LANGUAGES CXX)
+if(ENGINE_HAS_CUDA)
+  enable_language(CUDA)
+endif()
 
 if(PHI_FROM STREQUAL "subdirectory")
   add_subdirectory(${PHI_SOURCE} phi)
