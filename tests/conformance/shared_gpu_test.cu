@@ -73,7 +73,7 @@ class SharedGpu : public OnGpu {
 };
 
 TEST_F(SharedGpu, OpsRunInAGreenContext) {
-  for (const unsigned sms : {8, 16, 64}) {
+  for (const int sms : {8, 16, 64}) {
     if (sms > gpu().GetSMCount()) break;
     CUdevResource whole{}, part{};
     unsigned parts = 1;
