@@ -76,10 +76,16 @@ class Call {
     if (choice.state != CUBLAS_STATUS_SUCCESS) return false;
     Allocator::AllocationPtr scratch;
     char* workspace = nullptr;
-    if (choice.workspaceSize > 0) {
-      scratch = ctx_.AllocScratch(choice.workspaceSize + kWorkspaceAlignment);
+    if (const size_t bytes = BiasCopyBytes() + choice.workspaceSize; bytes > 0) {
+      scratch = ctx_.AllocScratch(bytes + kWorkspaceAlignment);
       workspace = static_cast<char*>(scratch->ptr());
       workspace += -reinterpret_cast<uintptr_t>(workspace) % kWorkspaceAlignment;
+    }
+    if (BiasCopyBytes() > 0) {
+      PADDLE_ENFORCE_GPU_SUCCESS(cudaMemcpyAsync(workspace, whole_.bias, BiasBytes(),
+                                                 cudaMemcpyDeviceToDevice, ctx_.stream()));
+      Set(lt_.MatmulDescSetAttribute, &operation_, CUBLASLT_MATMUL_DESC_BIAS_POINTER, workspace);
+      workspace += BiasCopyBytes();
     }
     const double wide[] = {whole_.alpha, whole_.beta};
     void* out = const_cast<void*>(matrices_[2].data);
@@ -93,6 +99,14 @@ class Call {
 
  private:
   bool is_wide() const { return whole_.dtype == DataType::FLOAT64; }
+
+  size_t BiasBytes() const { return whole_.columns * SizeOf(whole_.dtype); }
+
+  // An unaligned bias is copied to the scratch, since only a fused one is added before rounding.
+  size_t BiasCopyBytes() const {
+    if (kps::IsAligned(whole_.bias)) return 0;
+    return numeric::DivUp(BiasBytes(), kWorkspaceAlignment) * kWorkspaceAlignment;
+  }
 
   template <typename Setter, typename Description, typename Name, typename Value>
   void Set(Setter set, Description* description, Name name, const Value& value) const {
@@ -127,7 +141,8 @@ class Call {
     set(CUBLASLT_MATMUL_DESC_TRANSA, whole_.y.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(CUBLASLT_MATMUL_DESC_TRANSB, whole_.x.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(CUBLASLT_MATMUL_DESC_EPILOGUE, Epilogue());
-    if (whole_.bias != nullptr) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, whole_.bias);
+    if (whole_.bias != nullptr && BiasCopyBytes() == 0)
+      set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, whole_.bias);
   }
 
   // Its heuristic's first, so the choice depends on the arguments and never on a timing.
@@ -138,7 +153,8 @@ class Call {
       Set(lt_.MatmulPreferenceSetAttribute, &preference, name, value);
     };
     const size_t element = SizeOf(whole_.dtype);
-    set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, MultiplyScratchBytes(ctx_) - kWorkspaceAlignment);
+    const size_t room = MultiplyScratchBytes(ctx_) - kWorkspaceAlignment;
+    set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, room - std::min(room, BiasCopyBytes()));
     // The other schemes round partial sums to the output's type.
     set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
         uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
@@ -160,10 +176,11 @@ class Call {
   }
 
   cublasLtMatmulHeuristicResult_t CachedChoice() {
-    using Key = std::array<int64_t, 21>;
-    Key key = {ctx_.GetPlace().GetDeviceId(), static_cast<int>(whole_.dtype), Epilogue(), batch_,
-               whole_.x.is_transposed,        whole_.y.is_transposed};
-    auto* next = key.begin() + 6;
+    using Key = std::array<int64_t, 22>;
+    Key key = {
+        ctx_.GetPlace().GetDeviceId(), static_cast<int>(whole_.dtype), Epilogue(),         batch_,
+        whole_.x.is_transposed,        whole_.y.is_transposed,         BiasCopyBytes() > 0};
+    auto* next = key.begin() + 7;
     for (const Stored& matrix : matrices_) {
       for (const int64_t part :
            {matrix.rows, matrix.columns, matrix.row_stride, matrix.batch_stride,
@@ -190,20 +207,43 @@ class Call {
   cublasLtMatmulDescOpaque_t operation_;
 };
 
-// What is left to do where cuBLASLt could not do it all.
+// A thread for each result. It is slow, and only for what cuBLASLt has no kernel for.
 template <typename T>
-struct Finish {
+struct DirectProduct {
+  using Real = numeric::Wide<T>;
+
+  __device__ void operator()(size_t index) const {
+    const auto i = static_cast<int64_t>(index);
+    const int64_t column = i % p.columns, row = i / p.columns % p.rows;
+    const int64_t matrix = i / p.columns / p.rows;
+    Real sum = 0;
+    for (int64_t k = 0; k < p.depth; ++k)
+      sum +=
+          At(p.x, matrix, row, k, p.rows, p.depth) * At(p.y, matrix, k, column, p.depth, p.columns);
+    T& out = static_cast<T*>(p.out)[i];
+    sum *= p.alpha;
+    if (p.beta != 0) sum += p.beta * static_cast<Real>(out);
+    if (p.bias != nullptr) sum += static_cast<Real>(static_cast<const T*>(p.bias)[column]);
+    out = static_cast<T>(Activate(p.activation, sum));
+  }
+
+  __device__ static Real At(const MatrixOperand& operand, int64_t matrix, int64_t row,
+                            int64_t column, int64_t height, int64_t width) {
+    const int64_t offset = operand.is_transposed ? column * (height + operand.row_padding) + row
+                                                 : row * (width + operand.row_padding) + column;
+    return static_cast<const T*>(operand.data)[matrix * operand.batch_stride + offset];
+  }
+
+  MatrixProduct p;
+};
+
+template <typename T>
+struct ActivateInPlace {
   __device__ void operator()(size_t i) const {
-    using Real = numeric::Wide<T>;
-    Real value = factor == 0 ? 0 : factor * static_cast<Real>(out[i]);
-    if (bias != nullptr) value += static_cast<Real>(bias[columns.Divmod(i)[1]]);
-    out[i] = static_cast<T>(Activate(activation, value));
+    out[i] = static_cast<T>(Activate(activation, static_cast<numeric::Wide<T>>(out[i])));
   }
 
   T* out;
-  float factor;
-  const T* bias;
-  kps::Divider<uint64_t> columns;
   Activation activation;
 };
 
@@ -218,43 +258,31 @@ bool ForAllCalls(const GPUContext& ctx, const MatrixProduct& product, bool (Call
   return true;
 }
 
+// False if it has no kernel. With a beta, an attempt that failed halfway would spoil the old
+// output.
+bool TryCublasLt(const GPUContext& ctx, const MatrixProduct& product) {
+  return product.depth > 0 && (product.beta == 0 || ForAllCalls(ctx, product, &Call::HasKernel)) &&
+         ForAllCalls(ctx, product, &Call::Run);
+}
+
 template <typename T>
 void MultiplyAs(const GPUContext& ctx, const MatrixProduct& product) {
+  // Its only GELU is the tanh form, with a tanh that is good for 16 bits.
+  const Activation activation = product.activation;
+  const bool is_fusable =
+      activation == Activation::kRelu || (activation == Activation::kGeluTanh && sizeof(T) == 2);
+  if (is_fusable && TryCublasLt(ctx, product)) return;
+
   T* out = static_cast<T*>(product.out);
   const int64_t count = product.batch * product.rows * product.columns;
-  const auto finish = [&](float factor, const void* bias, Activation activation) {
-    ForRange(ctx, count)(Finish<T>{out, factor, static_cast<const T*>(bias),
-                                   kps::Divider<uint64_t>(product.columns), activation});
-  };
-  if (product.depth == 0) return finish(product.beta, product.bias, product.activation);
-
-  // Its only GELU is the tanh form, with a tanh that is good for 16 bits.
-  MatrixProduct fused = product;
-  if (product.activation == Activation::kGelu ||
-      (product.activation == Activation::kGeluTanh && sizeof(T) > 2)) {
-    fused.activation = Activation::kNone;
-  }
-  // With a beta, an attempt that failed halfway would have spoilt the old output.
-  const bool may_fuse = kps::IsAligned(product.bias) &&
-                        (product.beta == 0 || ForAllCalls(ctx, fused, &Call::HasKernel));
-  if (!may_fuse || !ForAllCalls(ctx, fused, &Call::Run)) {
-    // The bias goes in as the old output. Added afterwards, it would meet a product that has been
-    // rounded, and may have overflowed.
-    if (product.bias != nullptr) {
-      finish(product.beta, product.bias, Activation::kNone);
-      fused.beta = 1;
-    }
-    fused.bias = nullptr;
-    fused.activation = Activation::kNone;
-    PADDLE_ENFORCE(ForAllCalls(ctx, fused, &Call::Run),
-                   errors::Unimplemented("cuBLASLt has no kernel for %s [%d, %d] times [%d, %d]",
-                                         product.dtype, product.rows, product.depth, product.depth,
-                                         product.columns));
-  }
-  if (product.activation == Activation::kGelu) {
+  MatrixProduct linear = product;
+  linear.activation = Activation::kNone;
+  if (!TryCublasLt(ctx, linear)) {
+    ForRange(ctx, count)(DirectProduct<T>{product});
+  } else if (activation == Activation::kGelu) {
     detail::MapElements(ctx, Array<T*, 1>{{out}}, count, Gelu<T>(), detail::FlatReader<T>{out});
-  } else if (product.activation != fused.activation) {
-    finish(1, nullptr, product.activation);
+  } else if (activation != Activation::kNone) {
+    ForRange(ctx, count)(ActivateInPlace<T>{out, activation});
   }
 }
 
