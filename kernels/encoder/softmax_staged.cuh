@@ -18,10 +18,8 @@
 
 namespace phi::encoder {
 
-// A block takes this much, so that an SM has room for four. Only the longest rows need twice that,
-// and their blocks have twice the threads.
 inline constexpr int kStagedThreads = 256;
-inline constexpr int kStagedBytes = 51 << 10;
+inline constexpr int kStagedBytes = 51 << 10;  // an SM has room for four blocks
 
 // Combines a value from each warp of the team. It is good for one exchange.
 struct TeamInbox {
@@ -35,11 +33,11 @@ struct TeamInbox {
     return kps::WarpReduce(total, reducer);
   }
 
-  AlignedVector<uint64_t, 2> messages[kPortableClusterBlocks * 2 * kStagedThreads / kps::kWarpSize];
+  AlignedVector<uint64_t, 2> messages[kMostClusterBlocks * kStagedThreads / kps::kWarpSize];
 };
 
-template <typename T, int kThreads>
-__global__ __launch_bounds__(kThreads) void SoftmaxStaged(const SoftmaxRows<T> rows) {
+template <typename T>
+__global__ __launch_bounds__(kStagedThreads) void SoftmaxStaged(const SoftmaxRows<T> rows) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   using Rows = SoftmaxRows<T>;
   constexpr int kWidth = kps::kVectorWidth<T>;
@@ -75,7 +73,7 @@ __global__ __launch_bounds__(kThreads) void SoftmaxStaged(const SoftmaxRows<T> r
 
   float largest = loose_value;
 #pragma unroll 2
-  for (int i = threadIdx.x; i < count; i += kThreads) {
+  for (int i = threadIdx.x; i < count; i += kStagedThreads) {
     for (const float value : load(i).val) largest = kps::MaxFunctor<float>()(largest, value);
   }
   // Here a NaN has to win.
@@ -87,7 +85,7 @@ __global__ __launch_bounds__(kThreads) void SoftmaxStaged(const SoftmaxRows<T> r
   kps::WarpFixedPointSum sum;
   sum.Add(loose_power);
 #pragma unroll 2
-  for (int i = threadIdx.x; i < count; i += kThreads) {
+  for (int i = threadIdx.x; i < count; i += kStagedThreads) {
     auto values = load(i);
     for (float& value : values.val) sum.Add(value = Rows::Exp(value - largest));
     if constexpr (sizeof(T) == 4) staged[i] = phi::detail::BitCast<uint4>(values);
@@ -105,9 +103,10 @@ __global__ __launch_bounds__(kThreads) void SoftmaxStaged(const SoftmaxRows<T> r
   };
   if (kps::IsAligned(out + first)) {
 #pragma unroll 2
-    for (int i = threadIdx.x; i < count; i += kThreads) Store(result(i), out + first + i * kWidth);
+    for (int i = threadIdx.x; i < count; i += kStagedThreads)
+      Store(result(i), out + first + i * kWidth);
   } else {
-    for (int i = threadIdx.x; i - kps::LaneId() < count; i += kThreads)
+    for (int i = threadIdx.x; i - kps::LaneId() < count; i += kStagedThreads)
       kps::WarpStoreUnaligned(out + first + i * kWidth,
                               i < count ? result(i) : decltype(result(0)){}, count - i);
   }
@@ -117,30 +116,17 @@ __global__ __launch_bounds__(kThreads) void SoftmaxStaged(const SoftmaxRows<T> r
 // False for rows that are short enough for one block's registers, or too long for a cluster.
 template <typename T>
 bool LaunchStaged(const GPUContext& ctx, int64_t row_count, const SoftmaxRows<T>& rows) {
-  constexpr auto kUsual = SoftmaxStaged<T, kStagedThreads>;
-  constexpr auto kLarge = SoftmaxStaged<T, 2 * kStagedThreads>;
   const int64_t bytes = rows.width * sizeof(T);
   if (bytes <= 16 << 10) return false;
-  const int most_blocks = MaxClusterBlocks<kUsual>(ctx);
-  if (most_blocks == 1) return false;
+  const int most_blocks = MaxClusterBlocks<SoftmaxStaged<T>, kStagedThreads, kStagedBytes>(ctx);
   int blocks = 1;
-  while (2 * blocks <= most_blocks && blocks * kStagedBytes < bytes) blocks *= 2;
+  while (blocks <= most_blocks && blocks * kStagedBytes < bytes) blocks *= 2;
+  if (most_blocks == 1 || blocks > most_blocks) return false;
   while (2 * blocks <= std::min<int64_t>(most_blocks, ctx.GetSMCount() / row_count) &&
          bytes / blocks > kStagedThreads * 2 * kps::kVectorBytes) {
     blocks *= 2;
   }
-  const int64_t share = numeric::DivUp(bytes, blocks * kps::kVectorBytes) * kps::kVectorBytes;
-  if (share > std::min(2 * kStagedBytes, MaxSharedBytes<kLarge>(ctx))) return false;
-  const int shared_bytes = std::max(static_cast<int>(share), kStagedBytes);
-  // With SMs to spare, more threads shorten a long share too.
-  static const int tune = getenv("SM_TUNE") ? atoi(getenv("SM_TUNE")) : 0;
-  const bool has_spare_sms = row_count * blocks <= ctx.GetSMCount();
-  if (tune == 1 ? share > 63 << 10
-                : share > kStagedBytes || (tune == 0 && has_spare_sms && share > 16 << 10)) {
-    Launch<kLarge>(ctx, {row_count * blocks, 2 * kStagedThreads, blocks, shared_bytes}, rows);
-  } else {
-    Launch<kUsual>(ctx, {row_count * blocks, kStagedThreads, blocks, shared_bytes}, rows);
-  }
+  Launch<SoftmaxStaged<T>>(ctx, {row_count * blocks, kStagedThreads, blocks, kStagedBytes}, rows);
   return true;
 }
 

@@ -12,9 +12,10 @@ namespace phi::sampling {
 template <auto kKernel, template <typename> class Call, typename T>
 void LaunchTeams(const GPUContext& ctx, const char* op, const Call<T>& call, int passes) {
   const Rows<T>& x = call.x;
-  const TeamPlan plan = PlanTeams(
-      {x.count, kps::VectorRow<T>::MostVectors(x.data, x.stride, x.vocabulary),
-       kTileDepth<T> * kps::kWarpSize, passes, ctx.GetSMCount(), MaxClusterBlocks<kKernel>(ctx)});
+  const TeamPlan plan =
+      PlanTeams({x.count, kps::VectorRow<T>::MostVectors(x.data, x.stride, x.vocabulary),
+                 kTileDepth<T> * kps::kWarpSize, passes, ctx.GetSMCount(),
+                 MaxClusterBlocks<kKernel, 32 * kPairedBlockWarps>(ctx)});
   VLOG(3) << op << " variant: " << (plan.blocks > 1 ? "cluster" : "single block") << ", "
           << plan.blocks << " x " << plan.threads << " threads per row, " << plan.spans.count
           << " spans";

@@ -13,7 +13,7 @@ namespace phi::sampling {
 
 template <typename T>
 class TeamLogits {
-  static constexpr int kMostBlocks = kPortableClusterBlocks;
+  static constexpr int kMostBlocks = kMostClusterBlocks;
   using Message = AlignedVector<uint64_t, 2>;
 
  public:

@@ -7,6 +7,8 @@
 namespace phi::sampling {
 
 inline constexpr int kMaxTeamBlockThreads = 512;
+// An SM holds two blocks of twelve warps, but only one of sixteen.
+inline constexpr int kPairedBlockWarps = 12;
 
 struct Spans {
   int vectors;       // in each; a whole number of tiles
@@ -40,16 +42,18 @@ inline TeamPlan PlanTeams(const TeamProblem& problem) {
   const bool has_spare_rows = 2 * problem.rows >= 3 * problem.sm_count;
   const int warps =
       is_few ? tiles : divide_up(problem.row_vectors, 512 * (has_spare_rows ? problem.passes : 1));
+  const int max_blocks = std::min(problem.max_cluster_blocks, is_few ? 16 : 8);
   // Eight warps to a block, or four busy ones while SMs would otherwise stand idle.
   int blocks = 1;
   const auto busy_warps = [&] { return 2 * blocks * problem.rows <= problem.sm_count ? 4 : 8; };
-  while (2 * blocks <= problem.max_cluster_blocks && blocks * busy_warps() < warps) blocks *= 2;
+  while (2 * blocks <= max_blocks && blocks * busy_warps() < warps) blocks *= 2;
 
   // It takes eight warps to search a tile in one step, even if some have no span to read.
   const int search_warps = std::min(divide_up(problem.row_vectors, 32), 8);
-  // An SM holds two blocks of twelve warps, but only one of sixteen.
-  const bool shares_sms = blocks > 1 && blocks * problem.rows > problem.sm_count / 2;
-  const int most_warps = shares_sms ? 12 : kMaxTeamBlockThreads / 32;
+  // A cluster of more than 8 blocks must be able to run on 8 SMs.
+  const bool shares_sms =
+      blocks > 8 || (blocks > 1 && blocks * problem.rows > problem.sm_count / 2);
+  const int most_warps = shares_sms ? kPairedBlockWarps : kMaxTeamBlockThreads / 32;
   const int threads = 32 * std::clamp(divide_up(warps, blocks), search_warps, most_warps);
 
   const int span_tiles = divide_up(tiles, threads);

@@ -13,9 +13,11 @@
 
 namespace phi {
 
-// The largest cluster that CUDA promises on every card. Hopper can run 16 blocks, but not in a
-// green context, and only on a GPC that is wholly idle, which another stream's kernel can prevent.
+// The largest cluster that CUDA promises on every card, and the most SMs that one of ours needs.
+// More may be missing in a green context, or held for long by another stream's kernel.
 inline constexpr int kPortableClusterBlocks = 8;
+// Hopper's largest, whose blocks must be small enough for an SM to hold two.
+inline constexpr int kMostClusterBlocks = 2 * kPortableClusterBlocks;
 
 struct LaunchShape {
   int64_t blocks;
@@ -76,6 +78,29 @@ inline int LargestCluster(const void* kernel, const cudaFuncAttributes& attribut
   return std::clamp(blocks, 1, kPortableClusterBlocks);
 }
 
+// The blocks of a cluster spread over idle SMs, but share those that there are. By default, it
+// would wait until each could have its own.
+inline cudaLaunchAttribute SharesSms() {
+  cudaLaunchAttribute policy{};
+  policy.id = cudaLaunchAttributeClusterSchedulingPolicyPreference;
+  policy.val.clusterSchedulingPolicyPreference = cudaClusterSchedulingPolicyLoadBalancing;
+  return policy;
+}
+
+template <int kThreads, int kSharedBytes>
+int LargestClusterOf(const void* kernel, const cudaFuncAttributes& attributes, int device) {
+  AllowAllSharedBytes(kernel, attributes, device);
+  PADDLE_ENFORCE_GPU_SUCCESS(
+      cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
+  cudaLaunchAttribute policy = SharesSms();
+  const cudaLaunchConfig_t config{kMostClusterBlocks, kThreads, kSharedBytes, nullptr, &policy, 1};
+  int blocks = 1, per_sm = 1;
+  PADDLE_ENFORCE_GPU_SUCCESS(cudaOccupancyMaxPotentialClusterSize(&blocks, kernel, &config));
+  PADDLE_ENFORCE_GPU_SUCCESS(
+      cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_sm, kernel, kThreads, kSharedBytes));
+  return std::clamp(blocks, 1, per_sm >= 2 ? kMostClusterBlocks : kPortableClusterBlocks);
+}
+
 // sm_80 code also runs on Hopper, but it would neither wait for the prior kernel nor see its
 // cluster. So what counts is the code that was loaded, not the device.
 template <auto kKernel>
@@ -97,11 +122,18 @@ int MaxSharedBytes(const LaunchTarget& target) {
   return detail::AskOnce<kKernel, detail::AllowAllSharedBytes>(target.device);
 }
 
-// 1 where the kernel has no clusters.
+// For blocks of any size. 1 where the kernel has no clusters.
 template <auto kKernel>
 int MaxClusterBlocks(const LaunchTarget& target) {
   if (!detail::IsHopperCode<kKernel>(target.device)) return 1;
   return detail::AskOnce<kKernel, detail::LargestCluster>(target.device);
+}
+
+// The same for blocks of up to this size, of which a cluster may have more.
+template <auto kKernel, int kThreads, int kSharedBytes = 0>
+int MaxClusterBlocks(const LaunchTarget& target) {
+  if (!detail::IsHopperCode<kKernel>(target.device)) return 1;
+  return detail::AskOnce<kKernel, detail::LargestClusterOf<kThreads, kSharedBytes>>(target.device);
 }
 
 // Shared bytes to ask for and not use, so that an SM runs only so many blocks at once. Memory is
@@ -120,7 +152,7 @@ void Launch(const LaunchTarget& target, const LaunchShape& shape, Arguments&&...
   PADDLE_ENFORCE_LE(shape.blocks, INT32_MAX, errors::OutOfRange("a launch has too many blocks"));
   const backends::gpu::GPUDeviceGuard on_device(target.device);
 
-  std::array<cudaLaunchAttribute, 2> attributes{};
+  std::array<cudaLaunchAttribute, 3> attributes{};
   cudaLaunchConfig_t config{};
   config.gridDim = dim3(static_cast<unsigned>(shape.blocks));
   config.blockDim = shape.threads;
@@ -132,6 +164,7 @@ void Launch(const LaunchTarget& target, const LaunchShape& shape, Arguments&&...
     cudaLaunchAttribute& cluster = attributes[config.numAttrs++];
     cluster.id = cudaLaunchAttributeClusterDimension;
     cluster.val.clusterDim = {static_cast<unsigned>(shape.cluster_blocks), 1, 1};
+    attributes[config.numAttrs++] = detail::SharesSms();
   }
   if (detail::IsHopperCode<kKernel>(target.device) && target.dependent_launch) {
     cudaLaunchAttribute& overlap = attributes[config.numAttrs++];
