@@ -44,6 +44,11 @@ class Segment {
 
   __device__ ElementSpot<Index> loose() const { return loose_; }
 
+  __device__ void EmptyIf(bool holds) {
+    left_ = holds ? 0 : left_;
+    loose_.is_in_row &= !holds;
+  }
+
   template <typename Function>
   __device__ __forceinline__ void ForEachVector(Function function) const {
 #pragma unroll
@@ -125,8 +130,6 @@ class Held {
     if constexpr (!Tile::kIsAligned) loose_ = function(segment.loose());
   }
 
-  __device__ auto& operator()(const Spot& spot) { return vectors_[spot.slot]; }
-  __device__ auto& operator()(const ElementSpot<int>& /*spot*/) { return loose_; }
   __device__ const auto& operator()(const Spot& spot) const { return vectors_[spot.slot]; }
   __device__ const auto& operator()(const ElementSpot<int>& /*spot*/) const { return loose_; }
 
@@ -135,6 +138,56 @@ class Held {
   std::invoke_result_t<Function, ElementSpot<int>> loose_{};
 };
 
+// A warp or a single thread goes through it by elements. It needs no barrier and few registers.
+class WarpRow : public Recomputes {
+ public:
+  __device__ WarpRow(int64_t index, int width, int lanes)
+      : index_(index), width_(width), lanes_(lanes) {}
+
+  __device__ int64_t index() const { return index_; }
+  __device__ static bool is_leader() { return threadIdx.x == 0; }
+
+  template <typename Function>
+  __device__ __forceinline__ void ForEach(Function function) const {
+#pragma unroll 1
+    for (int column = static_cast<int>(threadIdx.x); column < width_; column += lanes_)
+      function(ElementSpot<int>{column});
+  }
+
+  template <typename Reducer, typename Term>
+  __device__ __forceinline__ auto Reduce(Reducer reducer, const Term& term) const {
+    using Value = decltype(reducer.initial());
+    Value total = reducer.initial();
+    if constexpr (kIsMax<Reducer>) {
+      ForEach([&](auto spot) { total = reducer(total, term(spot)); });
+    } else {
+      static_assert(std::is_same_v<Reducer, kps::AddFunctor<Value>>);
+      double sum = 0;  // so that float32's rounding errors do not grow with a lane's share
+      ForEach([&](auto spot) { sum += term(spot); });
+      total = static_cast<Value>(sum);
+    }
+#pragma unroll 1
+    for (int distance = 1; distance < lanes_; distance *= 2)
+      total = reducer(total, backends::gpu::CudaShuffleXorSync(kps::kAllLanes, total, distance));
+    return total;
+  }
+
+ private:
+  int64_t index_;
+  int width_;
+  int lanes_;
+};
+
+// Not inlined, or values that it shares with its caller would stay in the caller's registers.
+template <typename Op, typename Argument>
+__device__ __noinline__ void RunWarpRow(const Op& op, int64_t index, int width, int lanes,
+                                        Argument argument) {
+  // It sees the row's earlier stores: those of other warps came before a reduction's barrier.
+  __threadfence_block();
+  WarpRow row(index, width, lanes);
+  op(row, argument);
+}
+
 template <typename Tile>
 class HeldRow {
  public:
@@ -142,7 +195,11 @@ class HeldRow {
 
   __device__ HeldRow(int64_t index, int segment, int width, bool is_leader,
                      kps::BlockCollectives::Storage& storage)
-      : segment_(segment, width), block_(storage), index_(index), is_leader_(is_leader) {}
+      : segment_(segment, width),
+        block_(storage),
+        index_(index),
+        is_leader_(is_leader),
+        has_elements_(width > 0) {}
 
   __device__ int64_t index() const { return index_; }
   __device__ bool is_leader() const { return is_leader_; }
@@ -153,10 +210,19 @@ class HeldRow {
     if (Tile::kIsEager && blockDim.x >= kMostRowThreads / 2) __syncthreads();
   }
 
-  // Rows of several warps share their block's barriers, and shorter ones their warp's shuffles.
-  __device__ static bool AnyInGroup(bool holds) {
-    if (blockDim.y == 1) return holds;
-    return blockDim.x > kps::kWarpSize ? __syncthreads_or(holds) != 0 : kps::WarpBallot(holds) != 0;
+  // It still takes part in reductions, whose barriers it shares with other rows.
+  __device__ bool AbandonIf(bool holds) {
+    holds &= has_elements_;
+    segment_.EmptyIf(holds);
+    is_leader_ &= !holds;
+    return holds;
+  }
+
+  template <typename Op, typename Argument>
+  __device__ __forceinline__ void Revisit(int64_t width, const Op& op, Argument argument) const {
+    // The count of lanes bears on the bits, so it follows the width alone.
+    const int lanes = width / Tile::kWidth > kps::kWarpSize / 2 * kMostDepth ? kps::kWarpSize : 1;
+    if (threadIdx.x < lanes) RunWarpRow(op, index_, static_cast<int>(width), lanes, argument);
   }
 
   template <typename Function>
@@ -199,6 +265,7 @@ class HeldRow {
   kps::BlockCollectives block_;
   int64_t index_;
   bool is_leader_;
+  bool has_elements_;
 };
 
 // Each block of the cluster holds a segment for each threadIdx.y.
@@ -211,7 +278,7 @@ class ClusterRow : public HeldRow<Tile> {
   struct Storage {
     kps::BlockCollectives::Storage block;
     kps::Team::Storage team;
-    AlignedVector<uint32_t, 4> inboxes[2][kMostClusterBlocks * kMostSegments];
+    AlignedVector<uint32_t, 4> inboxes[2][kMostRowBlocks * kMostSegments];
   };
 
   __device__ static int segment() {
@@ -224,7 +291,11 @@ class ClusterRow : public HeldRow<Tile> {
         team_(storage.team),
         storage_(storage) {}
 
-  __device__ static bool AnyInGroup(bool holds) { return holds; }
+  template <typename Op, typename Argument>
+  __device__ __forceinline__ void Revisit(int64_t width, const Op& op, Argument argument) const {
+    kps::Team::Sync();
+    if (segment() == 0) HeldRow<Tile>::Revisit(width, op, argument);
+  }
 
   template <typename Reducer, typename Term>
   __device__ __forceinline__ auto Reduce(Reducer reducer, const Term& term) {

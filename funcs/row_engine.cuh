@@ -45,7 +45,8 @@ __device__ __forceinline__ void FetchAhead(const RowLaunch& launch, const Op& op
 }
 
 template <typename Tile, typename Op>
-__global__ __maxnreg__(Tile::kRegisters) void RunRows(const RowLaunch launch, const Op op) {
+__global__ __maxnreg__(Tile::kRegisters) void RunRows(const RowLaunch launch,
+                                                      const __grid_constant__ Op op) {
   const RowShape& shape = launch.shape;
   if constexpr (Tile::kHolder == Holder::kCluster) {
     __shared__ typename ClusterRow<Tile>::Storage storage;
@@ -89,7 +90,7 @@ void LaunchTile(const LaunchTarget& target, const RowShape& shape, const Segment
   const int lookahead = LookaheadFor(shape.rows, row_bytes, fits_at_once);
   LaunchShape grid{shape.rows, threads};
   if (Tile::kHolder == Holder::kCluster) {
-    const int blocks = std::min(static_cast<int>(segments.count), kMostClusterBlocks);
+    const int blocks = std::min(static_cast<int>(segments.count), kMostRowBlocks);
     grid = {shape.rows * blocks, dim3(threads, segments.count / blocks), blocks};
   } else if (Tile::kHolder == Holder::kBlock) {
     const int rows_per_block = numeric::DivUp(kFewestBlockThreads, threads);
@@ -137,8 +138,7 @@ void LaunchRows(const LaunchTarget& target, const RowShape& shape, const Op& op)
   const Segments segments = SegmentsOf(vectors, most_blocks > 1);
   const auto launch_cluster = [&](auto tile, const auto& some_op) {
     const int most = ClusterRow<decltype(tile)>::kMostSegments;
-    const bool fits =
-        segments.count <= most_blocks * (most_blocks == kMostClusterBlocks ? most : 1);
+    const bool fits = segments.count <= most_blocks * (most_blocks == kMostRowBlocks ? most : 1);
     return segments.count > 1 && fits && launch(tile, segments, some_op);
   };
   if (launch_cluster(Clustered(), op)) return;

@@ -8,13 +8,14 @@
 //   row.ForEach(f)              Calls f(spot).
 //   row.Reduce(reducer, f)      Reduces f(spot), in an order that depends on the width alone.
 //   row.Keep(f)                 Returns a function that gives f(spot). A row that kHolds its values
-//                               calls f once, now, and gives references. Any other calls it again
-//                               in each pass, so f captures by value.
+//                               calls f once, now. Any other calls it again in each pass, so f
+//                               captures by value.
 //   row.Prefetch(f)             The same for what all rows share, which is held only where there
 //                               are registers for it beside the row's own loads.
 //   row.KeepIfRoom(f)           The same, held only if all of f's loads can be in flight at once.
 //   row.LetLoadsLead()          Puts the loads begun so far ahead of any that a Prefetch begins.
-//   row.AnyInGroup(holds)       Whether it holds for any row that must make the same passes.
+//   row.AbandonIf(holds)        If the row kHolds: makes it store no more, and says if it did so.
+//   row.Revisit(width, op, a)   Calls op(row, a) for an abandoned row, slowly, holding nothing.
 //   row.index()                 Which row it is.
 //   row.is_leader()             Whether this caller is the one to write the row's statistics.
 //
@@ -87,7 +88,6 @@ struct Recomputes {
   static constexpr bool kHolds = false;
 
   HOSTDEVICE static void LetLoadsLead() {}
-  HOSTDEVICE static bool AnyInGroup(bool holds) { return holds; }
 
   template <typename Function>
   HOSTDEVICE static Function Keep(Function function) {

@@ -5,6 +5,8 @@
 //   source.Read(row, has)               Starts its loads, and returns a SourceRow.
 //   sink.Prefetch(row, has)             Returns a function from a spot to its weights, or the like.
 //   sink.WriteInputs(row, has, values)  May save the values as they are, and says whether to go on.
+//   sink.ReadInputs(row, has, values)   The values again, since WriteInputs may have overwritten
+//                                       what the source reads.
 //   sink.Write(row, has, prefetched, values, moments)
 //
 // `has` is the call's Features. Both also have the op's IsAlignedTo and AnticipateShared. The
@@ -37,8 +39,12 @@ struct RowMoments {
   static constexpr Real kGrow = sizeof(Real) == 4 ? 0x1p96 : 0x1p768;
   static constexpr Real kShrink = 1 / kGrow;
 
+  HOSTDEVICE static Real Distance(Real value, Real scale, Real center) {
+    return std::fma(value, scale, -center);
+  }
+
   HOSTDEVICE Real Normalize(Real value) const {
-    const Real distance = std::fma(value, pending_scale, -center);
+    const Real distance = Distance(value, scale, center);
 #ifdef __CUDA_ARCH__
     // nvcc might fuse a plain product with a later sum in one variant of a kernel and not another.
     if constexpr (std::is_same_v<Real, float>) return __fmul_rn(distance, factor);
@@ -61,12 +67,13 @@ struct RowMoments {
   Real factor;  // 1 / sqrt(variance + epsilon), or 0 for a row of no elements
   bool is_void;
   Real scale = 1;
-  Real pending_scale = 1;  // the same, unless the values that the sink gets have been scaled
 };
 
 // With kKnown, which must equal the call's features, the branches on them are compiled away.
 template <typename Real, typename Source, typename Sink, Features kKnown = kUnknownFeatures>
 struct RowNorm {
+  using Moments = RowMoments<Real>;
+
   static constexpr int kBusyDepth = Source::BusyDepth(kKnown);
   static constexpr bool kSharesLittle = kKnown != kUnknownFeatures && Sink::SharesLittle(kKnown);
 
@@ -104,58 +111,71 @@ struct RowNorm {
     const auto input = source.Read(row, has);
     if constexpr (!kSharesLittle) row.LetLoadsLead();
     const auto prefetched = sink.Prefetch(row, has);
-    auto inputs = row.Keep(input.values);
+    const auto inputs = row.Keep(input.values);
     if (!sink.WriteInputs(row, has, inputs)) return;
 
     const Real mean = has & kSubtractsMean ? MeanOf(row, inputs) : 0;
-    const Real squares = SquaresAround(mean, row, inputs);
+    const Real squares = SquaresAround(mean, 1, row, inputs);
     const Real padded = std::fma(squares, inverse_count, epsilon);
-    RowMoments<Real> moments{mean, squares * inverse_count, InverseRoot(padded), input.is_void};
-    // The squares of float16 values always fit.
-    if constexpr (!std::is_same_v<typename Source::Element, float16>) {
-      const bool fits = padded >= kLeastVariance && padded < numeric::kHighest<Real>;
-      if (PHI_UNLIKELY(row.AnyInGroup(!fits))) MeasureScaled(row, inputs, padded, &moments);
+    Moments moments{mean, squares * inverse_count, width == 0 ? 0 : InverseRoot(padded),
+                    input.is_void};
+    if constexpr (Row::kHolds) {
+      // The rare row starts again from memory, which costs the others no registers or barriers.
+      const bool is_abandoned = row.AbandonIf(NeedsScale(padded));
+      sink.Write(row, has, prefetched, inputs, moments);
+      if (PHI_UNLIKELY(is_abandoned)) row.Revisit(width, *this, ScaleFor(padded, mean));
+    } else {
+      if (width > 0 && NeedsScale(padded))
+        moments = MeasureScaled(row, inputs, ScaleFor(padded, mean), input.is_void);
+      sink.Write(row, has, prefetched, inputs, moments);
     }
-    if (width == 0) moments.factor = 0;
-    sink.Write(row, has, prefetched, inputs, moments);
+  }
+
+  // The second visit to a row that was abandoned.
+  template <typename Row>
+  HOSTDEVICE PHI_ALWAYS_INLINE void operator()(Row& row, Real scale) const {
+    const Features has = Has();
+    const auto input = source.Read(row, has);
+    const auto inputs = sink.ReadInputs(row, has, input.values);
+    sink.Write(row, has, sink.Prefetch(row, has), inputs,
+               MeasureScaled(row, inputs, scale, input.is_void));
   }
 
   // Below the first, squares may have underflowed, but only around a mean below the second.
   static constexpr Real kLeastVariance = sizeof(Real) == 4 ? 0x1p-100 : 0x1p-800;
   static constexpr Real kSmallMean = sizeof(Real) == 4 ? 0x1p-20 : 0x1p-160;
 
-  // A row that fits goes through the passes only for its group's sake, and keeps its moments.
+  HOSTDEVICE bool NeedsScale(Real padded_variance) const {
+    // The squares of float16 values always fit.
+    if (std::is_same_v<typename Source::Element, float16>) return false;
+    // Only a mean that overflows can make NaN out of a finite row.
+    return padded_variance < kLeastVariance || padded_variance == numeric::kHighest<Real> ||
+           ((Has() & kSubtractsMean) && std::isnan(padded_variance));
+  }
+
+  HOSTDEVICE static Real ScaleFor(Real padded_variance, Real mean) {
+    if (!(padded_variance < kLeastVariance)) return Moments::kShrink;
+    return std::fabs(mean) < kSmallMean ? Moments::kGrow : 1;
+  }
+
   template <typename Row, typename Inputs>
-  HOSTDEVICE PHI_ALWAYS_INLINE void MeasureScaled(Row& row, Inputs& inputs, Real padded,
-                                                  RowMoments<Real>* moments) const {
-    Real scale = 1;
-    if (!(padded < numeric::kHighest<Real>)) scale = moments->kShrink;
-    if (padded < kLeastVariance && std::fabs(moments->center) < kSmallMean) scale = moments->kGrow;
-    const Real pending = Row::kHolds ? 1 : scale;
-    if constexpr (Row::kHolds) {
-      row.ForEach([&](auto spot) {
-        for (Real& value : inputs(spot).val) value *= scale;
-      });
-    }
-    const auto scaled_less = [&](Real center) {
-      return [&, center](auto spot) {
-        auto values = inputs(spot);
-        for (Real& value : values.val)
-          value = spot.exists() ? std::fma(value, pending, -center) : 0;
-        return values;
-      };
-    };
+  HOSTDEVICE PHI_ALWAYS_INLINE Moments MeasureScaled(Row& row, const Inputs& inputs, Real scale,
+                                                     bool is_void) const {
     // The second round takes out the first's rounding error, beside which epsilon is now nothing.
     Real mean = 0;
     PHI_NO_UNROLL
-    for (int round = 0; round < 2 && (Has() & kSubtractsMean); ++round)
-      mean += MeanOf(row, scaled_less(mean));
-    const Real spread = SquaresAround(0, row, scaled_less(mean)) * inverse_count;
-    if (scale == 1) return;
+    for (int round = 0; round < 2 && (Has() & kSubtractsMean); ++round) {
+      mean += MeanOf(row, [&](auto spot) {
+        auto values = inputs(spot);
+        for (Real& value : values.val)
+          value = spot.exists() ? Moments::Distance(value, scale, mean) : 0;
+        return values;
+      });
+    }
+    const Real spread = SquaresAround(mean, scale, row, inputs) * inverse_count;
     // Shrinking may take epsilon to 0, and a row of equal values must still give zeros.
-    const Real least = scale < 1 ? kLeastVariance : 0;
-    const Real factor = InverseRoot(spread + (spread == 0 ? least : 0) + epsilon * scale * scale);
-    *moments = {mean, spread, factor, moments->is_void, scale, pending};
+    const Real least = scale < 1 && spread == 0 ? kLeastVariance : 0;
+    return {mean, spread, InverseRoot(spread + least + epsilon * scale * scale), is_void, scale};
   }
 
   // A true division, so that the mean of equal values is that value.
@@ -165,12 +185,14 @@ struct RowNorm {
   }
 
   template <typename Row, typename Values>
-  HOSTDEVICE PHI_ALWAYS_INLINE static Real SquaresAround(Real mean, Row& row, const Values& of) {
+  HOSTDEVICE PHI_ALWAYS_INLINE static Real SquaresAround(Real mean, Real scale, Row& row,
+                                                         const Values& of) {
     return row.Reduce(kps::AddFunctor<Real>(), [&](auto spot) {
-      const auto values = of(spot);
       Real total = 0;
-      for (int i = 0; i < spot.kWidth; ++i)
-        total = std::fma(values[i] - mean, values[i] - mean, total);
+      for (const Real value : of(spot).val) {
+        const Real distance = Moments::Distance(value, scale, mean);
+        total = std::fma(distance, distance, total);
+      }
       return spot.exists() ? total : 0;
     });
   }

@@ -15,7 +15,7 @@ namespace phi::funcs::detail {
 inline constexpr int kMostRowThreads = 512;
 inline constexpr int kFewestBlockThreads = 128;  // short rows share a block
 inline constexpr int kMostDepth = 4;             // vectors per thread
-inline constexpr int kMostClusterBlocks = 8;
+inline constexpr int kMostRowBlocks = 8;
 inline constexpr int kMostBlockSegments = 2;  // side by side along y, in a cluster
 
 struct Segments {
@@ -27,7 +27,7 @@ inline Segments SegmentsOf(int64_t vectors, bool has_clusters) {
   constexpr int64_t kLongest = kMostRowThreads * kMostDepth;
   // A cluster's blocks are kept to half that, so that an SM has room for two.
   int64_t count = 1;
-  while (has_clusters && count < kMostClusterBlocks && count * kLongest / 2 < vectors) count *= 2;
+  while (has_clusters && count < kMostRowBlocks && count * kLongest / 2 < vectors) count *= 2;
   if (has_clusters && count * kLongest < vectors) count *= kMostBlockSegments;
   count = std::max(count, numeric::DivUp(vectors, kLongest));
   if (count == 1) return {1, static_cast<int>(vectors)};

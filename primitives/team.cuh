@@ -51,6 +51,15 @@ class Team {
 #endif
   }
 
+  // A barrier for the whole team, after which each thread sees the others' earlier stores.
+  __device__ static void Sync() {
+#ifdef PHI_KPS_CLUSTERS
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+#else
+    __syncthreads();
+#endif
+  }
+
 #ifdef PHI_KPS_CLUSTERS
   __device__ static int size() { return static_cast<int>(__clusterSizeInBlocks()); }
   __device__ static int rank() { return static_cast<int>(__clusterRelativeBlockRank()); }

@@ -20,6 +20,11 @@ struct PlainSink : Affine<T> {
     return true;
   }
 
+  template <typename Row, typename Values>
+  HOSTDEVICE static Values ReadInputs(Row& /*row*/, Features /*has*/, const Values& values) {
+    return values;
+  }
+
   template <typename Row, typename Terms, typename Values, typename Moments>
   HOSTDEVICE PHI_ALWAYS_INLINE void Write(Row& row, Features has, const Terms& terms,
                                           const Values& values, const Moments& moments) const {
@@ -96,6 +101,14 @@ struct FullSink : Affine<T> {
       row.ForEach([&](auto spot) { spot.Store(data, kps::ConvertVector<T>(values(spot))); });
     }
     return !(has & kStopsAtSum);
+  }
+
+  // A sum that is written has been rounded to T, so nothing is lost.
+  template <typename Row, typename Values>
+  HOSTDEVICE PHI_ALWAYS_INLINE auto ReadInputs(Row& row, Features has, const Values& values) const {
+    return [has, values, data = RowOf(sums, row.index(), has)](auto spot) {
+      return has & kWritesSum ? funcs::Widen(spot.Load(data)) : values(spot);
+    };
   }
 
   template <typename Row, typename Terms, typename Values>
