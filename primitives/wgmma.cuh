@@ -57,13 +57,14 @@ __device__ void Wgmma(Accumulator<kColumns>& sums, uint64_t a, uint64_t transpos
   PHI_WGMMA(128, "%64, %65, %66, 1, 1, 0, 0", "l"(a), "l"(transposed_b), "n"(kAdds))
 }
 
-template <typename T, int kColumns>
+template <typename T, int kAdds, bool kIsTransposed, int kColumns>
 __device__ void Wgmma(Accumulator<kColumns>& sums, const Fragment& a, uint64_t b) {
   static_assert(kColumns == 32 || kColumns == 64 || kColumns == 128);
-#define PHI_OPERANDS "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b)
-  PHI_WGMMA(32, "{%16, %17, %18, %19}, %20, 1, 1, 1, 1", PHI_OPERANDS)
-  PHI_WGMMA(64, "{%32, %33, %34, %35}, %36, 1, 1, 1, 1", PHI_OPERANDS)
-  PHI_WGMMA(128, "{%64, %65, %66, %67}, %68, 1, 1, 1, 1", PHI_OPERANDS)
+#define PHI_OPERANDS \
+  "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(kAdds), "n"(kIsTransposed ? 0 : 1)
+  PHI_WGMMA(32, "{%16, %17, %18, %19}, %20, %21, 1, 1, %22", PHI_OPERANDS)
+  PHI_WGMMA(64, "{%32, %33, %34, %35}, %36, %37, 1, 1, %38", PHI_OPERANDS)
+  PHI_WGMMA(128, "{%64, %65, %66, %67}, %68, %69, 1, 1, %70", PHI_OPERANDS)
 }
 // NOLINTEND(bugprone-branch-clone)
 
@@ -110,6 +111,21 @@ __device__ void BeginMultiplyTransposed(Accumulator<kColumns>& product, const A&
   details::CloseProduct();
 }
 
+// The same, with `a` in registers, which spares shared memory. Until it is finished, `a` must stay
+// as it is.
+template <int kColumns, typename B>
+__device__ void BeginMultiplyTransposed(Accumulator<kColumns>& product,
+                                        const Fragment (&a)[B::kColumns / 16], const B& b) {
+  static_assert(B::kRows == kColumns);
+  using T = typename B::Element;
+  details::OpenProduct();
+  details::Wgmma<T, 0, true>(product, a[0], details::Describe(b, 0, 0));
+#pragma unroll
+  for (int part = 1; part < B::kColumns / 16; ++part)
+    details::Wgmma<T, 1, true>(product, a[part], details::Describe(b, 0, 16 * part));
+  details::CloseProduct();
+}
+
 // Begins sums += a . b. Until it is finished, `a` must stay as it is.
 template <int kColumns, typename B>
 __device__ void BeginMultiplyAdd(Accumulator<kColumns>& sums, const Fragment (&a)[B::kRows / 16],
@@ -119,7 +135,8 @@ __device__ void BeginMultiplyAdd(Accumulator<kColumns>& sums, const Fragment (&a
   details::OpenProduct();
 #pragma unroll
   for (int part = 0; part < B::kRows / 16; ++part) {
-    details::Wgmma<typename B::Element>(sums, a[part], details::Describe(b, 16 * part, 0));
+    details::Wgmma<typename B::Element, 1, false>(sums, a[part],
+                                                  details::Describe(b, 16 * part, 0));
   }
   details::CloseProduct();
 }

@@ -19,20 +19,12 @@ template <typename T, int kHead, BiasKind kBias>
 bool RunWithBias(const GPUContext& ctx, const Problem<T>& p) {
   using Usual = Plan<T, kHead, kBias>;
   if constexpr (kHead == 64 && kBias != BiasKind::kFull) {
-    using Short = Plan<T, kHead, kBias, Jobs::kShort>;
     using Three = Plan<T, kHead, kBias, Jobs::kThreeGroups>;
     using Four = Plan<T, kHead, kBias, Jobs::kFourGroups>;
-    if (const char* tune = getenv("AT_TUNE")) {
-      if (*tune == 'u') return Run<Usual>(ctx, p);
-      if (*tune == 's') return Run<Short>(ctx, p);
-      if (*tune == '3') return Run<Three>(ctx, p);
-      if (*tune == '4') return Run<Four>(ctx, p);
-    }
-    if (p.keys.longest <= 2 * Short::kKeys) return Run<Short>(ctx, p);
-    if (p.queries.offsets == nullptr && !p.is_causal) {
+    if (p.keys.longest > 2 * Usual::kKeys && p.queries.offsets == nullptr && !p.is_causal) {
       // Larger jobs take less time for each score, but may pad more and share out less evenly.
       const double usual = ScoresOfAnSm<Usual>(ctx, p);
-      const double three = 0.92 * ScoresOfAnSm<Three>(ctx, p);
+      const double three = 0.87 * ScoresOfAnSm<Three>(ctx, p);
       const double four = 0.87 * ScoresOfAnSm<Four>(ctx, p);
       if (four < std::min(usual, three)) return Run<Four>(ctx, p);
       if (three < usual) return Run<Three>(ctx, p);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cfloat>
+#include <climits>
 #include <limits>
 
 #include "kernels/attention/warp_walk.cuh"
@@ -41,17 +42,16 @@ __device__ bool CleanValues(Tile& tile, float scale) {
   return AnyWalker(had_any);
 }
 
-// Gives each query the infs and NaNs of those among `count` keys that it sees.
+// Gives each query the infs and NaNs of those among the keys in [first_key, end_key) that it sees.
 template <typename T, int kHead>
-__device__ void AddNonFiniteValues(const Problem<T>& p, const Job& job, int first_key, int count,
+__device__ void AddNonFiniteValues(const Problem<T>& p, const Job& job, int first_key, int end_key,
                                    kps::Accumulator<kHead>& sums) {
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
     const int query = job.first_query + kps::WarpId() * kWarpQueries + sums.Row(half);
     if (query >= job.queries.length) continue;
     const T* biases = p.bias.Row(job.sequence, job.head, query);
-    const int end =
-        min(first_key + count, p.KeysSeenBy(query, job.queries.length, job.keys.length));
+    const int end = min(end_key, p.KeysSeenBy(query, job.queries.length, job.keys.length));
 #pragma unroll 1
     for (int key = first_key; key < end; ++key) {
       if (p.bias.data != nullptr && HidesKey(biases[key * p.bias.key_stride])) continue;
@@ -78,9 +78,14 @@ __device__ void AttendCarefully(const Problem<T>& p, const Job& job,
 #pragma unroll 1
   for (float scale = 1;; scale = kShrink) {
     OnlineSoftmax<T, kHead> softmax;
+    int first_dirty = INT_MAX, end_dirty = 0;
     WalkKeys</*kHidesNan=*/true>(p, job, tiles, softmax, [&](auto& values, int first_key) {
-      if (CleanValues(values, scale)) AddNonFiniteValues(p, job, first_key, kKeys, softmax.sums);
+      if (!CleanValues(values, scale)) return;
+      first_dirty = min(first_dirty, first_key);
+      end_dirty = first_key + kKeys;
     });
+    // Afterwards, since rescaling an inf by 0 would give NaN.
+    AddNonFiniteValues(p, job, first_dirty, end_dirty, softmax.sums);
     const float unscale = scale == 1 ? 1 : 1 / kShrink;
     // Rounding can take a mean of the largest values just past them.
     rows =

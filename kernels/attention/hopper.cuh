@@ -66,11 +66,11 @@ class Worker {
       return;
     }
     asm volatile("bar.sync 2, %0;" ::"n"(kWorkerThreads) : "memory");
-    using Tiles = WalkTiles<T, P::kHead, P::kKeys>;
-    static_assert(sizeof(Tiles) <= offsetof(Stages<P>, q_ring));
     uint32_t any = 0;
     for (const uint32_t turns : stages_.spoilt_turns) any |= turns;
     if (!PHI_UNLIKELY(any != 0)) return;
+    using Tiles = WalkTiles<T, P::kHead, P::kKeys>;
+    static_assert(sizeof(Tiles) <= offsetof(Stages<P>, q_ring));
 #pragma unroll 1
     for (uint32_t number = blockIdx.x; number < arguments_.schedule.count(); number += gridDim.x) {
 #pragma unroll 1
@@ -90,11 +90,18 @@ class Worker {
       weights[part] = detail::BitCast<kps::Fragment>(kps::ConvertVector<T>(values));
     };
     const auto adjust = [&](int tile) {
-      if (tile == steps - 1) stages_.q_ring.WarpRelease(job_step_);
+      if (!P::kHoldsQueries && tile == steps - 1) stages_.q_ring.WarpRelease(job_step_);
       ScaleAndAddBias(job, tile * P::kKeys, scores);
       stages_.k_ring.WarpRelease(step_);
       Mask(p_, job, job.first_query + warp_row(), tile * P::kKeys, scores);
     };
+    if constexpr (P::kHoldsQueries) {
+#pragma unroll
+      for (int part = 0; part < P::kHead / 16; ++part)
+        queries_[part] =
+            kps::LoadFragment(stages_.q[stages_.q_ring.StageOf(job_step_)], warp_row(), 16 * part);
+      stages_.q_ring.WarpRelease(job_step_);
+    }
     if constexpr (P::kOverlaps) {
       BeginScores(scores);
       kps::FinishProduct(scores);
@@ -135,8 +142,13 @@ class Worker {
 
   __device__ void BeginScores(Scores& scores) const {
     stages_.k_ring.WaitUntilFull(step_);
-    kps::BeginMultiplyTransposed(scores, stages_.q[stages_.q_ring.StageOf(job_step_)], group_row(),
-                                 stages_.k[StageOf(step_)]);
+    const auto& keys = stages_.k[StageOf(step_)];
+    if constexpr (P::kHoldsQueries) {
+      kps::BeginMultiplyTransposed(scores, queries_, keys);
+    } else {
+      kps::BeginMultiplyTransposed(scores, stages_.q[stages_.q_ring.StageOf(job_step_)],
+                                   group_row(), keys);
+    }
   }
 
   __device__ void ScaleAndAddBias(const Job& job, int first_key, Scores& scores) const {
@@ -146,7 +158,7 @@ class Worker {
     } else if constexpr (P::kBias == BiasKind::kPerKey) {
 #pragma unroll
       for (int part = 0; part < P::kKeys / 16; ++part) {
-        const AlignedVector<float, 4> biases = stage.fours[part][kps::LaneId() % 4];
+        const AlignedVector<float, 4> biases = stage.fours[part][lane_in_quad_];
 #pragma unroll
         for (int i = 0; i < 8; ++i) AddBias(scores[8 * part + i], biases[i / 4 * 2 + i % 2]);
       }
@@ -158,7 +170,6 @@ class Worker {
 #pragma unroll
         for (int i = 0; i < 8; ++i) AddBias(scores[8 * part + i], InLog2Units(biases[i]));
       }
-      kps::FenceForAsyncReaders();  // the copy engine refills the stage once it is released
     } else {
       ScaleAndGatherBias(p_, job, job.first_query + warp_row(), first_key, scores);
     }
@@ -182,6 +193,10 @@ class Worker {
   const Problem<T>& p_;
   Stages<P>& stages_;
   int warp_;
+  // Through a shuffle, or ptxas would work it out again for each tile, to spare the redo a
+  // register.
+  int lane_in_quad_ = kps::WarpBroadcast(kps::LaneId() % 4, kps::LaneId());
+  kps::Fragment queries_[P::kHead / 16];
   uint32_t job_step_ = 0;  // in the ring of queries
   uint32_t step_ = 0;      // in the rings of keys and values
 };
@@ -213,15 +228,16 @@ __global__ __launch_bounds__(kHasWgmma ? P::kThreads : 1, P::kBlocksPerSm) void 
     __syncthreads();
     kps::WaitForPriorKernel();
 
-    if (warp >= kWorkers) {
-      kps::ShrinkRegistersTo<P::kLoaderRegisters>();
-      Loader<P>(arguments, stages).Run(warp - kWorkers);
-    } else {
+    // In this order the redo comes last in the code, and not between the two roles' loops.
+    if (warp < kWorkers) {
       kps::GrowRegistersTo<P::kRegisters>();
       constexpr int kThreads = kWorkers * kps::kWarpSize;
       TidyAroundSequences(arguments.problem, static_cast<int>(blockIdx.x * kThreads + threadIdx.x),
                           static_cast<int>(gridDim.x * kThreads));
       Worker<P>(arguments, stages, warp).Run();
+    } else {
+      kps::ShrinkRegistersTo<P::kLoaderRegisters>();
+      Loader<P>(arguments, stages).Run(warp - kWorkers);
     }
   }
 }

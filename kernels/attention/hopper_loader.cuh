@@ -74,6 +74,7 @@ class Loader {
     if (operand == kQ) {
       ForEachJob([&](const Job& job, int /*steps*/, uint32_t& step) {
         const kps::Mbarrier filled = stages_.q_ring.WaitUntilEmpty(step);
+        FenceBeforeRefill(P::kHoldsQueries && step >= P::kQueryStages);
         Fill(stages_.q[stages_.q_ring.StageOf(step++)], filled, kQ, p_.q, p_.queries, job.sequence,
              job.head, job.queries, job.first_query);
       });
@@ -92,6 +93,12 @@ class Loader {
 
  private:
   using T = typename P::T;
+
+  // The copy engine may overwrite what the workers read with loads of their own only after a proxy
+  // fence. It is slow, so it stands on this side of the barrier.
+  __device__ static void FenceBeforeRefill(bool was_loaded_from) {
+    if (was_loaded_from) kps::FenceForAsyncReaders();
+  }
 
   // Those of this block's jobs that have keys to see.
   template <typename Function>
@@ -139,6 +146,7 @@ class Loader {
         PrefetchBias(job, first_key);
         filled.Arrive();
       } else if (kps::LaneId() == 0) {
+        FenceBeforeRefill(step >= P::kKeyStages);
         kps::BulkCopyTile(stage, arguments_.maps[kFullBias],
                           {first_key, job.first_query, {job.head, job.sequence, 0}}, filled);
       }

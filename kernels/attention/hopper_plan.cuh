@@ -10,7 +10,7 @@ namespace phi::attention::hopper {
 enum class BiasKind : uint8_t { kNone, kPerKey, kFull };
 
 // The usual jobs suit any problem. The others are faster where attention_gpu.cuh picks them.
-enum class Jobs : uint8_t { kUsual, kShort, kThreeGroups, kFourGroups, kCausal };
+enum class Jobs : uint8_t { kUsual, kThreeGroups, kFourGroups, kCausal };
 
 struct Sizes {
   int groups;  // of 64 queries, which share the keys
@@ -20,14 +20,16 @@ struct Sizes {
   // A group has the registers for a tile's scores and weights at once. It then scores one tile
   // while it sums the last, and weighs optimistically.
   bool overlaps;
+  // In registers. With a narrow tile of keys, reading them again for each is half of the load on
+  // shared memory.
+  bool holds_queries = false;
 };
 
 // Chosen from timings on an H100. Four groups on an SM hide each other's waits best, but
 // have few registers. The tile of keys is the only size that bears on a result's bits, so it is the
 // same in all the jobs that a sequence could get in one batch or another.
 constexpr Sizes SizesFor(int head, BiasKind bias, Jobs jobs) {
-  if (jobs == Jobs::kShort) return {2, 1, 64, 8, true};
-  if (jobs == Jobs::kThreeGroups) return {3, 1, 64, 6, true};
+  if (jobs == Jobs::kThreeGroups) return {3, 1, 64, 6, true, true};
   if (jobs == Jobs::kFourGroups) return {4, 1, 64, 4, true};
   if (jobs == Jobs::kCausal) return {2, 1, 128, 2, true};
   if (head == 128) return {bias == BiasKind::kFull ? 2 : 3, 1, 64, 3, true};
@@ -44,6 +46,7 @@ struct Plan {
   static constexpr int kKeys = SizesFor(kHead, kBias, kJobs).keys;
   static constexpr int kKeyStages = SizesFor(kHead, kBias, kJobs).key_stages;
   static constexpr bool kOverlaps = SizesFor(kHead, kBias, kJobs).overlaps;
+  static constexpr bool kHoldsQueries = SizesFor(kHead, kBias, kJobs).holds_queries;
   static constexpr int kQueryStages = 2;
 
   static constexpr int kQueries = kGroups * kps::kWarpgroupRows;
