@@ -89,7 +89,7 @@ class BareCall : public testing::Test {
 TEST_F(BareCall, RunsWithoutASchema) {
   Run(&x, {&x, &x}, int64_t{10}, {&a, &b});
   EXPECT_THAT(AsDoubles(b), ElementsAre(112));
-  Run(&x, {nullptr}, int64_t{10}, {&a});
+  Run(&x, {nullptr}, 10, {&a});  // An int widens.
   EXPECT_THAT(AsDoubles(a), ElementsAre(110));
   EXPECT_NO_THROW(Run(&x, {}, int64_t{10}, {nullptr, nullptr}));
   EXPECT_REFUSED(FindOp("test_bare"), "no schema");
@@ -98,7 +98,8 @@ TEST_F(BareCall, RunsWithoutASchema) {
 TEST_F(BareCall, SaysWhichSlotIsWrong) {
   EXPECT_REFUSED(Run(nullptr, {}, int64_t{1}, {&a}), "test_bare: input 0 is required");
   EXPECT_REFUSED(Run(&x, {&x, nullptr}, int64_t{1}, {&a}), "input 1");
-  EXPECT_REFUSED(Run(&x, {}, 1, {&a}), "attribute 0 must be of type int64_t, but is of type int");
+  EXPECT_REFUSED(Run(&x, {}, true, {&a}),
+                 "attribute 0 must be of type int64_t, but is of type bool");
   KernelContext call(&ctx);
   EXPECT_REFUSED(kernel(&call), "takes 2 inputs, 1 attributes and 1 outputs", "0, 0 and 0");
   call.SetDeviceContext(nullptr);

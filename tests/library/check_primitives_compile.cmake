@@ -6,8 +6,11 @@ list(TRANSFORM INCLUDES PREPEND -I OUTPUT_VARIABLE include_options)
 # Sets `failed` and `output` for the PTX of one case of primitives_probe.cu.
 macro(probe case architecture)
   execute_process(COMMAND ${NVCC} -std=c++17 ${include_options} -D${case} -arch=${architecture} --ptx
-                          -o /dev/stdout ${CMAKE_CURRENT_LIST_DIR}/primitives_probe.cu
+                          -o primitives_probe.ptx ${CMAKE_CURRENT_LIST_DIR}/primitives_probe.cu
                   RESULT_VARIABLE failed OUTPUT_VARIABLE output ERROR_VARIABLE output)
+  if(NOT failed)
+    file(READ primitives_probe.ptx output)
+  endif()
 endmacro()
 
 foreach(case WARP_FP8 WARPGROUP_FP8)
