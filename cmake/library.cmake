@@ -21,7 +21,7 @@ file(CREATE_LINK ${PHI_DLPACK_INCLUDE_DIR}/dlpack/dlpack.h ${linked_headers}/dlp
 set(PHI_INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
 configure_file(cmake/build_config.h.in generated/build_config.h)
 
-# The .cc files in the given folders, and their .cu files if there is a GPU backend. A
+# The .cc files under the given folders, and their .cu files if there is a GPU backend. A
 # *_kernel.cc is one source for both backends, so it is then compiled as CUDA.
 function(phi_glob_sources result)
   set(patterns "")
@@ -31,7 +31,7 @@ function(phi_glob_sources result)
       list(APPEND patterns ${folder}/*.cu)
     endif()
   endforeach()
-  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   set(${result} ${sources} PARENT_SCOPE)
   if(PHI_HAS_CUDA)
     list(FILTER sources INCLUDE REGEX "_kernel\\.cc$")
@@ -47,7 +47,8 @@ function(phi_add_objects name)
 endfunction()
 
 set(PHI_OBJECTS "")
-phi_glob_sources(runtime_sources common core core/c_api compat)
+phi_glob_sources(runtime_sources common core compat)
+list(FILTER runtime_sources EXCLUDE REGEX "/(standalone|with_glog)\\.cc$") # linked in below
 if(PHI_HAS_CUDA)
   list(FILTER runtime_sources EXCLUDE REGEX "/no_gpu\\.cc$")
 endif()
@@ -55,8 +56,10 @@ phi_add_objects(phi_runtime ${runtime_sources})
 # Its loops run over a handful of axes or arguments, so vectorising them only lengthens a call.
 target_compile_options(phi_runtime PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-tree-vectorize -fno-peel-loops>)
 phi_glob_sources(funcs_sources funcs)
+# The norms take a third of the library's build time, so they are built only with their family.
+list(FILTER funcs_sources EXCLUDE REGEX "/funcs/norm/[^/]*$")
 phi_add_objects(phi_funcs ${funcs_sources})
-set_source_files_properties(funcs/matrix_product_cpu.cc PROPERTIES
+set_source_files_properties(funcs/gemm/eigen.cc PROPERTIES
                             COMPILE_OPTIONS -isystem${PHI_EIGEN_INCLUDE_DIR} COMPILE_DEFINITIONS EIGEN_MPL2_ONLY)
 
 file(GLOB all_families CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/kernels kernels/*)
@@ -68,7 +71,11 @@ foreach(family IN LISTS PHI_FAMILIES)
   if(NOT family IN_LIST all_families)
     message(FATAL_ERROR "PHI_KERNELS names \"${family}\", but the families are: ${all_families}")
   endif()
-  phi_glob_sources(family_sources kernels/${family})
+  set(folders kernels/${family})
+  if(family STREQUAL "norm")
+    list(APPEND folders funcs/norm)
+  endif()
+  phi_glob_sources(family_sources ${folders})
   phi_add_objects(phi_${family} ${family_sources})
 endforeach()
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "core/gpu_device.h"
+#include "core/context/gpu_device.h"
 #include "phi/common/bit_cast.h"
 
 namespace phi::memory_utils {

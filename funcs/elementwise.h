@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "phi/common/small_containers.h"
-#include "phi/funcs/element_map.h"
+#include "phi/funcs/map/map.h"
 
 #ifdef __CUDACC__
-#include "phi/funcs/element_map.cuh"
+#include "phi/funcs/map/map.cuh"
 #endif
 
 namespace phi::funcs {

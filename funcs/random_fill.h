@@ -10,7 +10,7 @@
 #include "phi/primitives/random_source.h"
 
 #ifdef __CUDACC__
-#include "phi/funcs/random_fill.cuh"
+#include "phi/funcs/map/random_fill.cuh"
 #endif
 
 namespace phi::funcs {

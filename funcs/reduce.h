@@ -6,11 +6,11 @@
 #include <type_traits>
 #include <vector>
 
-#include "phi/funcs/reduce_host.h"
-#include "phi/funcs/reduction.h"
+#include "phi/funcs/reduce/fold.h"
+#include "phi/funcs/reduce/host.h"
 
 #ifdef __CUDACC__
-#include "phi/funcs/reduce_device.cuh"
+#include "phi/funcs/reduce/launch.cuh"
 #endif
 
 namespace phi::funcs {

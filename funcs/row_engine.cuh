@@ -4,7 +4,7 @@
 #pragma once
 
 #include "phi/core/launch.cuh"
-#include "phi/funcs/device_rows.cuh"
+#include "phi/funcs/rows/device_rows.cuh"
 #include "phi/primitives/dependent_launch.cuh"
 #include "phi/primitives/prefetch.cuh"
 

@@ -2,7 +2,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "core/host_runtime.h"
+#include "core/host/host_runtime.h"
 
 namespace phi::detail {
 

@@ -5,7 +5,7 @@
 #include <forward_list>
 #include <type_traits>
 
-#include "core/host_runtime.h"
+#include "core/host/host_runtime.h"
 
 namespace phi::detail {
 

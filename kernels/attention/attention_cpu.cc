@@ -2,7 +2,7 @@
 #include <cmath>
 #include <vector>
 
-#include "kernels/attention/ragged.h"
+#include "kernels/attention/common/ragged.h"
 #include "phi/common/numeric.h"
 
 namespace phi::attention {

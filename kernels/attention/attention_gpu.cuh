@@ -1,8 +1,8 @@
 // Chooses a kernel. Each dtype has a file that instantiates this, so that they build side by side.
 #pragma once
 
-#include "kernels/attention/hopper.cuh"
-#include "kernels/attention/portable.cuh"
+#include "kernels/attention/hopper/kernel.cuh"
+#include "kernels/attention/portable/kernel.cuh"
 
 namespace phi::attention {
 namespace hopper {

@@ -4,7 +4,7 @@
 #include "phi/core/argument_checks.h"
 #include "phi/core/op_registry.h"
 #include "phi/funcs/matrix_product.h"
-#include "phi/funcs/row_layout.h"
+#include "phi/funcs/rows/layout.h"
 #include "phi/kernels/attention_kernel.h"
 
 namespace phi {

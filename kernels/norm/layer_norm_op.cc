@@ -1,6 +1,6 @@
-#include "kernels/norm/embedded_rows.h"
 #include "kernels/norm/norm_checks.h"
 #include "phi/core/op_registry.h"
+#include "phi/funcs/norm/embedding_loader.h"
 #include "phi/kernels/layer_norm_kernel.h"
 
 namespace phi {

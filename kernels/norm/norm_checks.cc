@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "phi/funcs/row_layout.h"
+#include "phi/funcs/rows/layout.h"
 
 namespace phi::norm {
 

@@ -1,8 +1,8 @@
 // From checked tensors to the pointers of a NormCall. An absent tensor gives null.
 #pragma once
 
-#include "kernels/norm/normalize.h"
 #include "phi/common/optional.h"
+#include "phi/funcs/norm/normalize.h"
 
 namespace phi::norm {
 

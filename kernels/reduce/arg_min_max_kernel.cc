@@ -42,7 +42,7 @@ __device__ uint32_t BetterOfPairs(uint32_t a, uint32_t b) {
 }
 #endif
 
-// A fold, as in funcs/reduction.h. Finding the best value, and then its place, takes fewer
+// A fold, as in funcs/reduce/fold.h. Finding the best value, and then its place, takes fewer
 // instructions than carrying both along.
 template <typename Value, bool kIsMax>
 struct SearchFold {

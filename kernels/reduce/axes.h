@@ -5,7 +5,7 @@
 
 #include "phi/core/int_array.h"
 #include "phi/core/scalar.h"
-#include "phi/funcs/reduce_shape.h"
+#include "phi/funcs/reduce/shape.h"
 
 namespace phi::reduce {
 

@@ -54,7 +54,7 @@ def test_fetch_content_without_glog_suits_a_host_with_static_glog(
     engine = build_project(source / "tests/packaging/engine", *options, *SMALL, target="engine")
     output = run(engine / "engine", "--greeting=hello", GLOG_v=3)
     assert "the engine says hello" in output
-    assert "I libphi core/op_scope.cc" in output
+    assert "I libphi core/registry/op_scope.cc" in output
     assert "token 2" in output
 
 

@@ -48,7 +48,7 @@ struct OpCase {
 void AddCase(const OpCase& added);
 
 // Some hundreds of places in [0, count), which take in both ends.
-std::vector<int64_t> SpotsIn(int64_t count);
+std::vector<int64_t> SampleIndices(int64_t count);
 // Throws unless `actual` is within a few roundings to `dtype` of `expected`, or of `scale` if
 // larger.
 void CheckClose(double actual, double expected, DataType dtype, double scale = 0);

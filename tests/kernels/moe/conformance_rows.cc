@@ -81,20 +81,12 @@ void ExpectDrop(const Example& example, const Outputs& outputs) {
   EXPECT_EQ(AsIntegers(outputs[0]), ids);
 }
 
-Example Cumsum(DataType dtype, Size size) { return {{Ids(dtype, size)}, {}}; }
-void ExpectCumsum(const Example& example, const Outputs& outputs) {
-  const DenseTensor& x = example.inputs[0];
-  EXPECT_EQ(AsIntegers(outputs[0]),
-            RunningSums(Input(example), x.dtype(), x.dims(), 1, false, false));
-}
-
 PHI_CONFORMANCE_ROW(number_count, Count, ExpectCount);
 PHI_CONFORMANCE_ROW(assign_pos, Assign, ExpectAssign);
 PHI_CONFORMANCE_ROW(prune_gate_by_capacity, Prune, ExpectPrune);
 PHI_CONFORMANCE_ROW(moe_sort, Sort, ExpectSort);
 PHI_CONFORMANCE_ROW(limit_by_capacity, Limit, ExpectLimit);
 PHI_CONFORMANCE_ROW(random_routing, Drop, ExpectDrop);
-PHI_CONFORMANCE_ROW(cumsum, Cumsum, ExpectCumsum);
 
 }  // namespace
 }  // namespace phi::test

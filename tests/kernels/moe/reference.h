@@ -1,20 +1,9 @@
 // Routing by a stable sort.
 #pragma once
 
-#include <vector>
-
-#include "phi/phi.h"
+#include "tests/support/integers.h"
 
 namespace phi::test {
-
-using Integers = std::vector<int64_t>;
-
-// Of a host tensor, and back, with every bit of an int64.
-Integers AsIntegers(const DenseTensor& tensor);
-DenseTensor IntegerTensor(DataType dtype, const DDim& dims, const Integers& values);
-inline DenseTensor IntegerTensor(DataType dtype, const Integers& values) {
-  return IntegerTensor(dtype, {static_cast<int64_t>(values.size())}, values);
-}
 
 // Seeded ids, of which a few are out of range, and a share `skew` name the last expert.
 Integers RandomIds(int64_t count, int experts, double skew = 0);
@@ -30,9 +19,5 @@ struct Sorted {
 
   Integers counts, offsets, positions, ranks, survivors;
 };
-
-// Along `axis` of a tensor of this shape, wrapping around in `dtype`.
-Integers RunningSums(const Integers& x, DataType dtype, const DDim& dims, int axis, bool exclusive,
-                     bool reverse);
 
 }  // namespace phi::test

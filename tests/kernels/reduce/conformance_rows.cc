@@ -1,8 +1,12 @@
 #include "tests/conformance/row.h"
 #include "tests/kernels/reduce/reference.h"
+#include "tests/support/integers.h"
+#include "tests/support/tensors.h"
 
 namespace phi::test {
 namespace {
+
+using Outputs = std::vector<DenseTensor>;
 
 // The large rows are long enough to be made in parts, and so to need scratch.
 template <const char* kOp>
@@ -11,7 +15,7 @@ ConformanceRow RowFor() {
             const DDim dims = size == Size::kLarge ? DDim{2, 70001} : MatrixOf(size);
             return {{InputFor(kOp, dtype, dims, dims[1], 1)}, {AxesAttribute(kOp, {-1})}};
           },
-          [](const Example& example, const std::vector<DenseTensor>& outputs) {
+          [](const Example& example, const Outputs& outputs) {
             EXPECT_TRUE(IsReduction(kOp, example.inputs[0], {1}, outputs[0]));
           }};
 }
@@ -35,6 +39,33 @@ PHI_REDUCE_ROW(all);
 PHI_REDUCE_ROW(all_raw);
 PHI_REDUCE_ROW(argmax);
 PHI_REDUCE_ROW(argmin);
+
+Example SegmentMean(DataType dtype, Size size) {
+  const DDim dims = size == Size::kLarge ? DDim{600, 200} : MatrixOf(size);
+  std::vector<int> offsets = {0};
+  while (offsets.back() < dims[0]) {
+    const int length = size == Size::kLarge ? 150 : 1;
+    offsets.push_back(offsets.back() + length);
+  }
+  return {
+      {RandomTensor(dtype, dims, 1), HostTensor({static_cast<int64_t>(offsets.size())}, offsets)},
+      {}};
+}
+void ExpectSegmentMean(const Example& example, const Outputs& outputs) {
+  EXPECT_TRUE(IsSegmentMean(outputs[0], example.inputs[0], example.inputs[1]));
+}
+
+Example Cumsum(DataType dtype, Size size) {
+  return {{RandomTensor(dtype, MatrixOf(size), 1, -1, 40)}, {}};
+}
+void ExpectCumsum(const Example& example, const Outputs& outputs) {
+  const DenseTensor& x = example.inputs[0];
+  EXPECT_EQ(AsIntegers(outputs[0]),
+            RunningSums(AsIntegers(x), x.dtype(), x.dims(), 1, false, false));
+}
+
+PHI_CONFORMANCE_ROW(segment_mean, SegmentMean, ExpectSegmentMean);
+PHI_CONFORMANCE_ROW(cumsum, Cumsum, ExpectCumsum);
 
 }  // namespace
 }  // namespace phi::test

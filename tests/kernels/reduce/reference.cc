@@ -122,4 +122,25 @@ testing::AssertionResult IsReduction(const std::string& op, const DenseTensor& x
          << "; " << op << Sprintf(" of %s %s over [%s]", x.dtype(), x.dims(), JoinWithCommas(axes));
 }
 
+testing::AssertionResult IsSegmentMean(const DenseTensor& out, const DenseTensor& x,
+                                       const DenseTensor& offsets) {
+  const std::vector<double> values = AsDoubles(x);
+  const int32_t* starts = offsets.data<int32_t>();
+  const int64_t width = product(slice_ddim(x.dims(), 1, x.dims().size()));
+  std::vector<double> expected, slack;
+  for (int64_t segment = 0; segment + 1 < offsets.numel(); ++segment) {
+    const int count = std::max(starts[segment + 1] - starts[segment], 1);
+    for (int64_t column = 0; column < width; ++column) {
+      long double total = 0, size = 0;
+      for (int64_t row = starts[segment]; row < starts[segment + 1]; ++row) {
+        total += values[row * width + column];
+        size += std::abs(values[row * width + column]);
+      }
+      expected.push_back(static_cast<double>(total / count));
+      slack.push_back(static_cast<double>(2 * WorkingEpsilonOf(x.dtype()) * size / count));
+    }
+  }
+  return RoundsFrom(out, expected, slack);
+}
+
 }  // namespace phi::test

@@ -24,4 +24,7 @@ DenseTensor InputFor(const std::string& op, DataType dtype, const DDim& dims, in
 testing::AssertionResult IsReduction(const std::string& op, const DenseTensor& x, const Axes& axes,
                                      const DenseTensor& out);
 
+testing::AssertionResult IsSegmentMean(const DenseTensor& out, const DenseTensor& x,
+                                       const DenseTensor& offsets);
+
 }  // namespace phi::test

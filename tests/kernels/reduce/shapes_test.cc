@@ -3,7 +3,7 @@
 #include <random>
 #include <set>
 
-#include "phi/funcs/reduce_plan.h"
+#include "phi/funcs/reduce/plan.h"
 #include "tests/kernels/reduce/reference.h"
 #include "tests/support/backends.h"
 #include "tests/support/tensors.h"

@@ -1,0 +1,83 @@
+#include "phi/funcs/reduce/plan.h"
+
+#include <algorithm>
+
+#include "phi/common/numeric.h"
+
+namespace phi::funcs::detail {
+namespace {
+
+using numeric::DivUp;
+
+constexpr int64_t kBlockBatchBytes = int64_t{kReduceThreads} * kVectorsPerBatch * kps::kVectorBytes;
+
+ReducePlan PlanLongRows(const ReduceShape& shape, int element_bytes, bool is_light) {
+  constexpr int64_t kEnoughBlocks = 4096;
+  const int64_t batches = DivUp(shape.length() * element_bytes, kBlockBatchBytes);
+  const int64_t wanted = std::clamp<int64_t>(batches * shape.output_count() / kEnoughBlocks, 1, 16);
+  // A second launch costs as much as a few batches.
+  const int64_t per_piece = batches <= std::max<int64_t>(4, 2 * wanted) ? batches : wanted;
+  const int64_t pieces = DivUp(batches, per_piece);
+  const int64_t blocks = pieces * shape.output_count();
+  const int64_t row_bytes = shape.length() * element_bytes;
+  const auto batch_bytes = static_cast<int>(std::min(row_bytes, kBlockBatchBytes));
+  // This much in flight on each SM keeps memory at its fastest, unless the arithmetic needs hiding.
+  constexpr int kSmBytes = 64 << 10;
+  const bool is_bound_by_memory =
+      blocks >= kEnoughBlocks / 2 &&
+      (element_bytes >= 4 || (is_light && row_bytes % kps::kVectorBytes == 0));
+  const LongRowsPlan plan{shape.length(),
+                          static_cast<int>(per_piece * kBlockBatchBytes / element_bytes),
+                          kps::Divider<uint32_t>(pieces),
+                          batch_bytes,
+                          kHeadStartBytes / batch_bytes,
+                          is_bound_by_memory ? DivUp(kSmBytes, batch_bytes) : 0};
+  return {plan, blocks, kReduceThreads, pieces};
+}
+
+ReducePlan PlanFewElements(const ReduceShape& shape, int element_bytes) {
+  constexpr int kBlockOutputs = kReduceThreads * FewElementsPlan::kOutputsPerThread;
+  FewElementsPlan plan{ReduceShape::WalkOver(shape.kept()),
+                       shape.output_count(),
+                       static_cast<int>(shape.length()),
+                       {},
+                       Sweep::Of(shape, element_bytes, kBlockOutputs)};
+  const AxisWalk reduced = ReduceShape::WalkOver(shape.reduced());
+  for (int i = 0; i < plan.length; ++i) plan.offsets[i] = reduced(i).offset;
+  return {plan, DivUp(plan.output_count, kBlockOutputs), kReduceThreads, 1};
+}
+
+}  // namespace
+
+Sweep Sweep::Of(const ReduceShape& shape, int element_bytes, int64_t block_outputs) {
+  // Larger blocks keep enough loads in flight by themselves, and lose by it.
+  constexpr int64_t kMostBlockBytes = 8192;
+  const ReduceShape::Axis& outermost = shape.reduced()[shape.reduced().size() - 1];
+  const bool is_in_order = outermost.extent * outermost.stride * element_bytes <= kLeadBytes / 2;
+  const int64_t output_bytes = shape.length() * element_bytes;
+  if (!is_in_order || block_outputs * output_bytes > kMostBlockBytes) return {};
+  return {static_cast<int>(block_outputs * output_bytes), shape.output_count() * output_bytes};
+}
+
+ReducePlan PlanReduction(const ReduceShape& shape, int element_bytes, bool is_tuned,
+                         size_t total_bytes) {
+  if (!is_tuned) return PlanTiles(shape, element_bytes, 1);
+
+  const int width = kps::kVectorBytes / element_bytes;
+  const int64_t innermost = (shape.reduces_innermost() ? shape.reduced() : shape.kept())[0].extent;
+  const bool has_whole_vectors = innermost % width == 0;
+  const bool is_rows = shape.reduces_innermost() && shape.reduced().size() == 1;
+  const bool is_light = total_bytes <= sizeof(float);  // a sum, say, and not a search
+  const int64_t shortest_bytes = kBlockBatchBytes / (has_whole_vectors && !is_light ? 1 : 2);
+  if (is_rows && innermost * element_bytes >= shortest_bytes) {
+    return PlanLongRows(shape, element_bytes, is_light);
+  }
+  // A tile of vectors does better, unless it has mostly outputs to write.
+  const int few = !has_whole_vectors          ? FewElementsPlan::kMostElements
+                  : shape.reduces_innermost() ? 0
+                                              : kVectorsPerBatch;
+  if (shape.length() <= few) return PlanFewElements(shape, element_bytes);
+  return PlanTiles(shape, element_bytes, has_whole_vectors ? width : 1);
+}
+
+}  // namespace phi::funcs::detail

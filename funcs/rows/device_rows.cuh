@@ -1,0 +1,361 @@
+// The GPU's kinds of row; row_engine.h has their interface.
+#pragma once
+
+#include "phi/funcs/rows/plan.h"
+#include "phi/funcs/rows/vector_cursor.cuh"
+#include "phi/primitives/block.cuh"
+#include "phi/primitives/team.cuh"
+
+namespace phi::funcs::detail {
+
+enum class Holder : uint8_t { kBlock, kCluster, kNobody };
+
+// A thread has kDepth vectors of a row. An eager one holds what all rows share, too.
+template <typename T, int kItsDepth, bool kItIsAligned, Holder kItsHolder, bool kItIsEager = false>
+struct RowTile {
+  static constexpr int kWidth = kps::kVectorWidth<T>;
+  static constexpr int kDepth = kItsDepth;
+  static constexpr bool kIsAligned = kItIsAligned;
+  static constexpr Holder kHolder = kItsHolder;
+  static constexpr bool kIsEager = kItIsEager;
+  // 64 leave an SM room for two of the largest blocks. The other tiles would spill too many.
+  static constexpr int kRegisters =
+      kDepth < kMostDepth || (kIsAligned && kHolder != Holder::kBlock) ? 64 : 128;
+};
+
+template <typename Reducer>
+inline constexpr bool kIsMax = false;
+template <typename T>
+inline constexpr bool kIsMax<kps::MaxFunctor<T>> = true;
+
+// The threads of one block that share a segment of a row. Thread t has vectors t, t + threads, ...
+// The first segment also has the elements after the row's last whole vector, one to a thread, which
+// spares every vector a check of each element.
+template <typename Tile, typename Index>
+class Segment {
+ public:
+  using Spot = VectorSpot<Tile::kWidth, Tile::kIsAligned, Index>;
+
+  __device__ Segment(Index number, Index width)
+      : first_(number * Tile::kDepth * blockDim.x + threadIdx.x),
+        left_(min((width >> kWidthBits) - first_, Index{1 << 30})),
+        loose_{(width & -Tile::kWidth) + static_cast<int>(threadIdx.x),
+               number == 0 && threadIdx.x < (width & (Tile::kWidth - 1))} {}
+
+  __device__ ElementSpot<Index> loose() const { return loose_; }
+
+  __device__ void EmptyIf(bool holds) {
+    left_ = holds ? 0 : left_;
+    loose_.is_in_row &= !holds;
+  }
+
+  template <typename Function>
+  __device__ __forceinline__ void ForEachVector(Function function) const {
+#pragma unroll
+    for (int slot = 0; slot < Tile::kDepth; ++slot) {
+      const int ahead = slot * blockDim.x;
+      function(Spot{(first_ + ahead) * Tile::kWidth, left_ - ahead, slot});
+    }
+  }
+
+  template <typename Function>
+  __device__ __forceinline__ void ForEach(Function function) const {
+    ForEachVector(function);
+    if constexpr (!Tile::kIsAligned) {
+      if (loose_.exists()) function(loose_);
+    }
+  }
+
+  template <typename Reducer, typename Term>
+  __device__ __forceinline__ auto Reduce(kps::BlockCollectives& block, Reducer reducer,
+                                         const Term& term) const {
+    decltype(reducer.initial()) leaves[Tile::kDepth];
+    ForEachVector([&](Spot spot) { leaves[spot.slot] = term(spot); });
+    if constexpr (!Tile::kIsAligned) {
+      if (loose_.exists()) leaves[0] = reducer(leaves[0], term(loose_));
+    }
+    if constexpr (kIsMax<Reducer> && Tile::kDepth > 1) {
+      // A maximum is the same in any order, so a thread can send one leaf up the tree.
+      std::decay_t<decltype(leaves[0])> largest[] = {leaves[0]};
+#pragma unroll
+      for (int i = 1; i < Tile::kDepth; ++i) largest[0] = reducer(largest[0], leaves[i]);
+      return ReduceLeaves(block, reducer, largest);
+    } else {
+      return ReduceLeaves(block, reducer, leaves);
+    }
+  }
+
+ private:
+  template <typename Reducer, typename Value, int kLeaves>
+  __device__ __forceinline__ static Value ReduceLeaves(kps::BlockCollectives& block,
+                                                       Reducer reducer, Value (&leaves)[kLeaves]) {
+    // Trees differ in their padding, which could change the sign of a zero, so each ends with some.
+    const auto padded = [&](auto total) { return reducer(total, reducer.initial()); };
+    if (blockDim.x > kps::kWarpSize) {
+      return padded(block.ReduceAll<kMostRowThreads / kps::kWarpSize>(leaves, reducer));
+    }
+    if (blockDim.x == kps::kWarpSize) {
+      for (auto& leaf : leaves) leaf = kps::WarpReduce(leaf, reducer);
+    } else {
+      for (int distance = 1; distance < blockDim.x; distance *= 2) {
+        for (auto& leaf : leaves) {
+          leaf = reducer(leaf, backends::gpu::CudaShuffleXorSync(kps::kAllLanes, leaf, distance));
+        }
+      }
+    }
+#pragma unroll
+    for (int step = 1; step < kLeaves; step *= 2) {
+#pragma unroll
+      for (int i = 0; i + step < kLeaves; i += 2 * step)
+        leaves[i] = reducer(leaves[i], leaves[i + step]);
+    }
+    return padded(leaves[0]);
+  }
+
+  static constexpr int kWidthBits = Tile::kWidth == 8 ? 3 : Tile::kWidth / 2;
+  static_assert(1 << kWidthBits == Tile::kWidth, "The row engine takes types of 2 to 16 bytes");
+
+  Index first_;
+  int left_;
+  ElementSpot<Index> loose_;
+};
+
+template <typename Tile, typename Function>
+class Held {
+ public:
+  using Spot = typename Segment<Tile, int>::Spot;
+
+  __device__ __forceinline__ Held(const Segment<Tile, int>& segment, const Function& function) {
+    segment.ForEachVector([&](Spot spot) { vectors_[spot.slot] = function(spot); });
+    if constexpr (!Tile::kIsAligned) loose_ = function(segment.loose());
+  }
+
+  __device__ const auto& operator()(const Spot& spot) const { return vectors_[spot.slot]; }
+  __device__ const auto& operator()(const ElementSpot<int>& /*spot*/) const { return loose_; }
+
+ private:
+  std::invoke_result_t<Function, Spot> vectors_[Tile::kDepth];
+  std::invoke_result_t<Function, ElementSpot<int>> loose_{};
+};
+
+// A warp or a single thread goes through it by elements. It needs no barrier and few registers.
+class WarpRow : public Recomputes {
+ public:
+  __device__ WarpRow(int64_t index, int width, int lanes)
+      : index_(index), width_(width), lanes_(lanes) {}
+
+  __device__ int64_t index() const { return index_; }
+  __device__ static bool is_leader() { return threadIdx.x == 0; }
+
+  template <typename Function>
+  __device__ __forceinline__ void ForEach(Function function) const {
+#pragma unroll 1
+    for (int column = static_cast<int>(threadIdx.x); column < width_; column += lanes_)
+      function(ElementSpot<int>{column});
+  }
+
+  template <typename Reducer, typename Term>
+  __device__ __forceinline__ auto Reduce(Reducer reducer, const Term& term) const {
+    using Value = decltype(reducer.initial());
+    Value total = reducer.initial();
+    if constexpr (kIsMax<Reducer>) {
+      ForEach([&](auto spot) { total = reducer(total, term(spot)); });
+    } else {
+      static_assert(std::is_same_v<Reducer, kps::AddFunctor<Value>>);
+      double sum = 0;  // so that float32's rounding errors do not grow with a lane's share
+      ForEach([&](auto spot) { sum += term(spot); });
+      total = static_cast<Value>(sum);
+    }
+#pragma unroll 1
+    for (int distance = 1; distance < lanes_; distance *= 2)
+      total = reducer(total, backends::gpu::CudaShuffleXorSync(kps::kAllLanes, total, distance));
+    return total;
+  }
+
+ private:
+  int64_t index_;
+  int width_;
+  int lanes_;
+};
+
+// Not inlined, or values that it shares with its caller would stay in the caller's registers.
+template <typename Op, typename Argument>
+__device__ __noinline__ void RunWarpRow(const Op& op, int64_t index, int width, int lanes,
+                                        Argument argument) {
+  // It sees the row's earlier stores: those of other warps came before a reduction's barrier.
+  __threadfence_block();
+  WarpRow row(index, width, lanes);
+  op(row, argument);
+}
+
+template <typename Tile>
+class HeldRow {
+ public:
+  static constexpr bool kHolds = true;
+
+  __device__ HeldRow(int64_t index, int segment, int width, bool is_leader,
+                     kps::BlockCollectives::Storage& storage)
+      : segment_(segment, width),
+        block_(storage),
+        index_(index),
+        is_leader_(is_leader),
+        has_elements_(width > 0) {}
+
+  __device__ int64_t index() const { return index_; }
+  __device__ bool is_leader() const { return is_leader_; }
+
+  // An SM's loads arrive in order, so in a long row the first warps' weights would delay the last
+  // warps' values, and with them the reduction.
+  __device__ static void LetLoadsLead() {
+    if (Tile::kIsEager && blockDim.x >= kMostRowThreads / 2) __syncthreads();
+  }
+
+  // It still takes part in reductions, whose barriers it shares with other rows.
+  __device__ bool AbandonIf(bool holds) {
+    holds &= has_elements_;
+    segment_.EmptyIf(holds);
+    is_leader_ &= !holds;
+    return holds;
+  }
+
+  template <typename Op, typename Argument>
+  __device__ __forceinline__ void Revisit(int64_t width, const Op& op, Argument argument) const {
+    // The count of lanes bears on the bits, so it follows the width alone.
+    const int lanes = width / Tile::kWidth > kps::kWarpSize / 2 * kMostDepth ? kps::kWarpSize : 1;
+    if (threadIdx.x < lanes) RunWarpRow(op, index_, static_cast<int>(width), lanes, argument);
+  }
+
+  template <typename Function>
+  __device__ __forceinline__ auto Keep(Function function) const {
+    return Held<Tile, Function>(segment_, function);
+  }
+
+  template <typename Function>
+  __device__ __forceinline__ auto KeepIfRoom(Function function) const {
+    // A cluster gains more from the registers, as room for a third block on an SM.
+    if constexpr (Tile::kDepth == 2 && Tile::kIsAligned && !Tile::kIsEager &&
+                  Tile::kHolder == Holder::kBlock) {
+      return Keep(function);
+    } else {
+      return function;
+    }
+  }
+
+  template <typename Function>
+  __device__ __forceinline__ auto Prefetch(Function function) const {
+    if constexpr (Tile::kIsEager) {
+      return Keep(function);
+    } else {
+      return function;
+    }
+  }
+
+  template <typename Function>
+  __device__ __forceinline__ void ForEach(Function function) const {
+    segment_.ForEach(function);
+  }
+
+  template <typename Reducer, typename Term>
+  __device__ __forceinline__ auto Reduce(Reducer reducer, const Term& term) {
+    return segment_.Reduce(block_, reducer, term);
+  }
+
+ private:
+  Segment<Tile, int> segment_;
+  kps::BlockCollectives block_;
+  int64_t index_;
+  bool is_leader_;
+  bool has_elements_;
+};
+
+// Each block of the cluster holds a segment for each threadIdx.y.
+template <typename Tile>
+class ClusterRow : public HeldRow<Tile> {
+ public:
+  static constexpr int kMostSegments =
+      Tile::kDepth == kMostDepth && Tile::kRegisters == 64 ? kMostBlockSegments : 1;
+
+  struct Storage {
+    kps::BlockCollectives::Storage block;
+    kps::Team::Storage team;
+    AlignedVector<uint32_t, 4> inboxes[2][kMostRowBlocks * kMostSegments];
+  };
+
+  __device__ static int segment() {
+    return kMostSegments == 1 ? kps::Team::rank() : kps::Team::rank() * blockDim.y + threadIdx.y;
+  }
+
+  __device__ ClusterRow(int width, Storage& storage)
+      : HeldRow<Tile>(kps::Team::id(), segment(), width, segment() == 0 && threadIdx.x == 0,
+                      storage.block),
+        team_(storage.team),
+        storage_(storage) {}
+
+  template <typename Op, typename Argument>
+  __device__ __forceinline__ void Revisit(int64_t width, const Op& op, Argument argument) const {
+    kps::Team::Sync();
+    if (segment() == 0) HeldRow<Tile>::Revisit(width, op, argument);
+  }
+
+  template <typename Reducer, typename Term>
+  __device__ __forceinline__ auto Reduce(Reducer reducer, const Term& term) {
+    auto total = reducer.initial();
+    const auto* inbox = Exchange(HeldRow<Tile>::Reduce(reducer, term));
+#pragma unroll 2
+    for (int i = 0; i < segment_count(); ++i) total = reducer(total, inbox[i].value);
+    return total;
+  }
+
+ private:
+  template <typename Value>
+  struct alignas(16) Message {
+    Value value;
+  };
+
+  __device__ static int segment_count() {
+    return kps::Team::size() * (kMostSegments == 1 ? 1 : blockDim.y);
+  }
+
+  template <typename Value>
+  __device__ __forceinline__ const Message<Value>* Exchange(const Value& mine) {
+    auto* inbox = reinterpret_cast<Message<Value>*>(storage_.inboxes[team_.parity()]);
+    if (kps::WarpId() == 0) team_.WarpSendToAll(inbox + segment(), Message<Value>{mine});
+    team_.Receive(segment_count());
+    return inbox;
+  }
+
+  kps::Team team_;
+  Storage& storage_;
+};
+
+// One block takes the segments in turn, which gives the bits that a cluster's Reduce would.
+template <typename Tile>
+class StreamedRow : public Recomputes {
+ public:
+  __device__ StreamedRow(int64_t width, int64_t segments, kps::BlockCollectives::Storage& storage)
+      : block_(storage), width_(width), segments_(segments) {}
+
+  __device__ static int64_t index() { return blockIdx.x; }
+  __device__ static bool is_leader() { return threadIdx.x == 0; }
+
+  template <typename Function>
+  __device__ __forceinline__ void ForEach(Function function) const {
+    for (int64_t i = 0; i < segments_; ++i) Segment<Tile, int64_t>(i, width_).ForEach(function);
+  }
+
+  template <typename Reducer, typename Term>
+  __device__ __forceinline__ auto Reduce(Reducer reducer, const Term& term) {
+    auto total = reducer.initial();
+    for (int64_t i = 0; i < segments_; ++i) {
+      total = reducer(total, Segment<Tile, int64_t>(i, width_).Reduce(block_, reducer, term));
+    }
+    return total;
+  }
+
+ private:
+  kps::BlockCollectives block_;
+  int64_t width_;
+  int64_t segments_;
+};
+
+}  // namespace phi::funcs::detail

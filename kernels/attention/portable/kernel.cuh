@@ -1,0 +1,61 @@
+// Attention for sm_80 and later, and for float32 everywhere. A block takes one job.
+#pragma once
+
+#include "kernels/attention/common/ragged.h"
+#include "kernels/attention/portable/slow_path.cuh"
+#include "phi/core/launch.cuh"
+#include "phi/primitives/dependent_launch.cuh"
+
+namespace phi::attention::portable {
+
+inline constexpr int kQueries = kWalkQueries;
+inline constexpr int kThreads = kWalkThreads;
+inline constexpr unsigned kTidyingBlocks = 1024;
+
+// At most 96 KB, which every supported card can give a block.
+template <typename T, int kHead>
+using Tiles = WalkTiles<T, kHead, 128 / sizeof(T)>;
+
+template <typename T, int kHead>
+__device__ void AttendToJob(const Problem<T>& p, const Job& job, bool has_output_vectors) {
+  extern __shared__ __align__(1024) unsigned char shared_bytes[];
+  auto& tiles = *reinterpret_cast<Tiles<T, kHead>*>(shared_bytes);
+  OnlineSoftmax<T, kHead> softmax;
+  WalkKeys</*kHidesNan=*/false>(p, job, tiles, softmax, [](auto& /*values*/, int /*first_key*/) {});
+  const RowSet spoilt =
+      softmax.Store(p, job, job.first_query + kps::WarpId() * kWarpQueries, has_output_vectors);
+  if (PHI_UNLIKELY(AnyWalker(spoilt != 0))) AttendCarefully(p, job, tiles, has_output_vectors);
+}
+
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+template <typename T>
+inline constexpr bool kIsNeeded = sizeof(T) == 4;  // hopper.cuh has the others
+#else
+template <typename T>
+inline constexpr bool kIsNeeded = true;
+#endif
+
+template <typename T, int kHead>
+__global__ __launch_bounds__(kThreads) void Attention(const Problem<T> p,
+                                                      const Schedule<kQueries> schedule,
+                                                      bool has_output_vectors) {
+  kps::WaitForPriorKernel();
+  if constexpr (kIsNeeded<T>) {
+    if (blockIdx.x < schedule.count())
+      AttendToJob<T, kHead>(p, schedule.JobOf(p, blockIdx.x), has_output_vectors);
+    if (blockIdx.x < kTidyingBlocks) {
+      TidyAroundSequences(p, static_cast<int>(blockIdx.x * kThreads + threadIdx.x),
+                          static_cast<int>(min(gridDim.x, kTidyingBlocks) * kThreads));
+    }
+  }
+}
+
+template <int kHead, typename T>
+void Run(const GPUContext& ctx, const Problem<T>& p) {
+  const Schedule<kQueries> schedule(p);
+  Launch<Attention<T, kHead>>(
+      ctx, {std::max(schedule.count(), 1U), kThreads, 1, sizeof(Tiles<T, kHead>)}, p, schedule,
+      HasOutputVectors(p));
+}
+
+}  // namespace phi::attention::portable

@@ -1,0 +1,140 @@
+// Four warps take 64 queries through their keys, without Hopper's instructions. They copy the next
+// keys and values while they work on the present ones.
+#pragma once
+
+#include "kernels/attention/common/online_softmax.cuh"
+
+namespace phi::attention {
+
+inline constexpr int kWalkQueries = 64;
+inline constexpr int kWalkThreads = kWalkQueries / kWarpQueries * kps::kWarpSize;
+
+template <typename T, int kHead, int kItsKeys>
+struct WalkTiles {
+  static constexpr int kKeys = kItsKeys;
+
+  kps::SharedTile<T, kWalkQueries, kHead> q;
+  kps::SharedTile<T, kKeys, kHead> k[2];
+  kps::SharedTile<T, kKeys, kHead> v[2];
+};
+
+// The walkers are their block's first threads, and any others may be elsewhere.
+__device__ inline void SyncWalkers() {
+  asm volatile("bar.sync 1, %0;" ::"n"(kWalkThreads) : "memory");
+}
+
+// The same, and says whether it holds for any of them.
+__device__ inline bool AnyWalker(bool holds) {
+  int any = 0;
+  asm volatile(
+      "{ .reg .pred p; setp.ne.s32 p, %1, 0; bar.red.or.pred p, 1, %2, p; selp.s32 %0, 1, 0, p; }"
+      : "=r"(any)
+      : "r"(static_cast<int>(holds)), "n"(kWalkThreads)
+      : "memory");
+  return any != 0;
+}
+
+// scores = q[first_row : first_row + 16, :] . transpose(k)
+template <int kColumns, typename Q, typename K>
+__device__ void Score(kps::Accumulator<kColumns>& scores, const Q& q, int first_row, const K& k) {
+  scores = {};
+  if constexpr (sizeof(typename Q::Element) == 2) {
+#pragma unroll
+    for (int part = 0; part < Q::kColumns / 16; ++part)
+      kps::WarpMultiplyTransposedAdd(scores, kps::LoadFragment(q, first_row, 16 * part), k, part);
+  } else {
+    using Four = AlignedVector<float, 4>;
+#pragma unroll 4
+    for (int column = 0; column < Q::kColumns; column += 4) {
+      const auto four = [&](const auto& tile, int row) {
+        return *reinterpret_cast<const Four*>(tile.At(row, column));
+      };
+      const Four queries[] = {four(q, first_row + scores.Row(0)),
+                              four(q, first_row + scores.Row(1))};
+#pragma unroll
+      for (int i = 0; i < scores.kCount; ++i) {
+        const Four key = four(k, scores.FirstColumn() + scores.ColumnStep(i));
+#pragma unroll
+        for (int j = 0; j < 4; ++j)
+          scores[i] = fmaf(queries[scores.HalfOf(i)][j], key[j], scores[i]);
+      }
+    }
+  }
+}
+
+// sums += weights . v
+template <int kHead, int kColumns, typename V>
+__device__ void AddValues(kps::Accumulator<kHead>& sums, const kps::Accumulator<kColumns>& weights,
+                          const V& v) {
+  using T = typename V::Element;
+  if constexpr (sizeof(T) == 2) {
+#pragma unroll
+    for (int part = 0; part < kColumns / 16; ++part)
+      kps::WarpMultiplyAdd(sums, kps::ToFragment<T>(weights, part), v, part);
+  } else {
+#pragma unroll 1
+    for (int owner = 0; owner < 4; ++owner) {  // the lane of the quad that has these keys' weights
+#pragma unroll
+      for (int w = 0; w < weights.kCount; ++w) {
+        if (weights.HalfOf(w) != 0) continue;
+        const int lane = kps::LaneId() / 4 * 4 + owner;
+        const float pair[] = {kps::WarpBroadcast(weights[w], lane),
+                              kps::WarpBroadcast(weights[w + 2], lane)};
+#pragma unroll
+        for (int i = 0; i < sums.kCount; i += 2) {
+          const auto values = *reinterpret_cast<const AlignedVector<float, 2>*>(
+              v.At(2 * owner + weights.ColumnStep(w), sums.FirstColumn() + sums.ColumnStep(i)));
+          sums[i] = fmaf(pair[sums.HalfOf(i)], values[0], sums[i]);
+          sums[i + 1] = fmaf(pair[sums.HalfOf(i)], values[1], sums[i + 1]);
+        }
+      }
+    }
+  }
+}
+
+// For the queries from job.first_query on. Once a tile of V is in, and before it is used, every
+// walker calls inspect(tile, first key).
+template <bool kHidesNan, typename T, int kHead, int kKeys, typename Inspect>
+__device__ void WalkKeys(const Problem<T>& p, const Job& job, WalkTiles<T, kHead, kKeys>& tiles,
+                         OnlineSoftmax<T, kHead>& softmax, Inspect inspect) {
+  const int thread = static_cast<int>(threadIdx.x);
+  const int first_row = kps::WarpId() * kWarpQueries, first_query = job.first_query + first_row;
+  const int steps = KeyTilesFor<kKeys>(p, job, job.first_query, kWalkQueries);
+  const int own_steps = KeyTilesFor<kKeys>(p, job, first_query, kWarpQueries);
+  if (steps == 0) return;
+  kps::BeginTileCopy(tiles.q, RowsOf(p, p.q, job.sequence, job.head, job.queries, job.first_query),
+                     thread, kWalkThreads);
+  const auto begin_copies = [&](int step) {
+    const auto rows = [&](const Heads<const T>& heads) {
+      return RowsOf(p, heads, job.sequence, job.key_head, job.keys, step * kKeys);
+    };
+    kps::BeginTileCopy(tiles.k[step % 2], rows(p.k), thread, kWalkThreads);
+    kps::BeginTileCopy(tiles.v[step % 2], rows(p.v), thread, kWalkThreads);
+  };
+
+#pragma unroll 1
+  for (int step = -1; step < steps; ++step) {
+    if (step >= 0) {
+      kps::FinishTileCopies();
+      SyncWalkers();
+    }
+    if (step + 1 < steps) begin_copies(step + 1);
+    if (step < 0) continue;
+    inspect(tiles.v[step % 2], step * kKeys);
+    if (step >= own_steps) continue;
+    kps::Accumulator<kKeys> scores;
+    Score(scores, tiles.q, first_row, tiles.k[step % 2]);
+    if (p.bias.data == nullptr) {
+      Scale(p, scores);
+    } else {
+      ScaleAndGatherBias<kHidesNan>(p, job, first_query, step * kKeys, scores);
+    }
+    Mask(p, job, first_query, step * kKeys, scores);
+    softmax.Weigh(scores, [&](int part, const auto& weights) {
+      for (int i = 0; i < 8; ++i) scores[8 * part + i] = weights[i];
+    });
+    AddValues(softmax.sums, scores, tiles.v[step % 2]);
+  }
+}
+
+}  // namespace phi::attention

@@ -1,3 +1,0 @@
-#include "kernels/norm/normalize_gpu.cuh"
-
-PHI_FOR_EACH_TYPE(PHI_INSTANTIATE_NORM, LaunchTarget, AddedNorm, float, double)

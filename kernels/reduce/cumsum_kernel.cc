@@ -1,0 +1,129 @@
+#include "phi/kernels/cumsum_kernel.h"
+
+#include "kernels/reduce/cumsum_lines.h"
+#include "phi/core/kernel_registry.h"
+#include "phi/core/op_scope.h"
+#include "phi/primitives/functors.h"
+
+#ifdef __CUDACC__
+#include "phi/core/launch.cuh"
+#include "phi/primitives/dependent_launch.cuh"
+#include "phi/primitives/warp.cuh"
+#endif
+
+namespace phi {
+namespace {
+
+using reduce::Lines;
+
+template <typename T>
+struct Scan {
+  // The offset of the i-th element to be summed.
+  HOSTDEVICE int64_t At(int64_t outer, int64_t i, int64_t inner) const {
+    return (outer * lines.length + (reverse ? lines.length - 1 - i : i)) * lines.inner + inner;
+  }
+
+  const T* x;
+  T* out;
+  Lines lines;
+  bool exclusive;
+  bool reverse;
+};
+
+template <typename T>
+void Run(const CPUContext& /*ctx*/, const Scan<T>& scan) {
+  for (int64_t line = 0; line < scan.lines.outer * scan.lines.inner; ++line) {
+    T total = 0;
+    for (int64_t i = 0; i < scan.lines.length; ++i) {
+      const int64_t at = scan.At(line / scan.lines.inner, i, line % scan.lines.inner);
+      const T next = kps::AddFunctor<T>()(total, scan.x[at]);
+      scan.out[at] = scan.exclusive ? total : next;
+      total = next;
+    }
+  }
+}
+
+#ifdef __CUDACC__
+constexpr int kThreads = 128;
+
+// Each segment starts from its entry of `carries`, if any. With no `out`, it writes its total
+// there.
+template <int kLanes, typename T>
+__global__ void ScanSegments(const Scan<T> scan, const Lines segments, int64_t segment_length,
+                             T* carries) {
+  using Sum = numeric::Wrapping<T>;
+  const int64_t segment = (int64_t{blockIdx.x} * kThreads + threadIdx.x) / kLanes;
+  const int lane = threadIdx.x % kLanes;
+  const int64_t inner = segment % segments.inner;
+  const int64_t outer = segment / segments.inner / segments.length;
+  const int64_t begin = segment / segments.inner % segments.length * segment_length;
+  const int64_t end = min(begin + segment_length, scan.lines.length);
+  kps::WaitForPriorKernel();
+  if (outer >= segments.outer) return;
+
+  Sum total = carries != nullptr && scan.out != nullptr ? carries[segment] : 0;
+  for (int64_t first = begin; first < end; first += Lines::kDepth * kLanes) {
+    Sum values[Lines::kDepth];
+#pragma unroll
+    for (int step = 0; step < Lines::kDepth; ++step) {
+      const int64_t i = first + step * kLanes + lane;
+      values[step] = i < end ? scan.x[scan.At(outer, i, inner)] : 0;
+    }
+#pragma unroll
+    for (int step = 0; step < Lines::kDepth; ++step) {
+      const int64_t i = first + step * kLanes + lane;
+      const Sum running = kLanes > 1 ? kps::WarpInclusiveSum(values[step]) : values[step];
+      if (i < end && scan.out != nullptr) {
+        scan.out[scan.At(outer, i, inner)] = total + running - (scan.exclusive ? values[step] : 0);
+      }
+      total += kLanes > 1 ? kps::WarpBroadcast(running, kLanes - 1) : running;
+    }
+  }
+  if (carries != nullptr && scan.out == nullptr && lane == 0) carries[segment] = total;
+}
+
+template <typename T>
+void ScanLevel(const GPUContext& ctx, const Scan<T>& scan, T* scratch) {
+  const Lines& lines = scan.lines;
+  const Lines segments = lines.OfTotals();
+  T* carries = segments.length > 1 ? scratch : nullptr;
+  const auto launch = [&](const Scan<T>& pass) {
+    const LaunchShape shape{numeric::DivUp(segments.size() * lines.lanes(), kThreads), kThreads};
+    if (lines.lanes() == 1) {
+      Launch<ScanSegments<1, T>>(ctx, shape, pass, segments, lines.segment_length(), carries);
+    } else {
+      Launch<ScanSegments<kps::kWarpSize, T>>(ctx, shape, pass, segments, lines.segment_length(),
+                                              carries);
+    }
+  };
+  if (carries != nullptr) {
+    launch({scan.x, nullptr, lines, false, scan.reverse});
+    ScanLevel<T>(ctx, {carries, carries, segments, true, false}, scratch + segments.size());
+  }
+  launch(scan);
+}
+
+template <typename T>
+void Run(const GPUContext& ctx, const Scan<T>& scan) {
+  const Allocator::AllocationPtr scratch =
+      ctx.AllocScratch(scan.lines.ScratchElements() * sizeof(T));
+  ScanLevel(ctx, scan, static_cast<T*>(scratch->ptr()));
+}
+#endif
+
+}  // namespace
+
+template <typename T, typename Context>
+void CumsumKernel(const Context& ctx, const DenseTensor& x, const Scalar& axis, bool flatten,
+                  bool exclusive, bool reverse, DenseTensor* out) {
+  static const Op op = FindOp("cumsum");
+  const OpScope scope(op, ctx, kDataTypeOf<T>, {x}, {out});
+  const Lines lines = Lines::Of(x.dims(), axis, flatten);  // before x, if it is out, is flattened
+  CumsumInferMeta(x, axis, flatten, exclusive, reverse, MetaOutput(out));
+  scope.AllocOutputs();
+  if (lines.size() > 0) Run(ctx, Scan<T>{x.data<T>(), out->data<T>(), lines, exclusive, reverse});
+}
+
+}  // namespace phi
+
+PHI_REGISTER_ON_EACH_BACKEND(cumsum, phi::CumsumKernel, int32_t, int64_t) {}

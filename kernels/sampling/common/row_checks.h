@@ -1,0 +1,22 @@
+#pragma once
+
+#include "kernels/sampling/common/token.h"
+#include "phi/core/argument_checks.h"
+
+namespace phi::sampling {
+
+// What both samplers ask of their [rows, vocabulary] input.
+inline void CheckRows(const ArgumentChecks& check, const char* name, const MetaTensor& x) {
+  check.Rank(name, x, 2);
+  check.Dtype(name, x, {DataType::FLOAT32, DataType::FLOAT16, DataType::BFLOAT16});
+  check.ContiguousRows(name, x);
+  const DDim& dims = x.dims();
+  check.That(dims[1] <= kMaxVocabulary, "%s must have fewer than 2^24 columns, but has shape %s",
+             name, dims);
+  check.That(dims[1] > 0 || dims[0] == 0, "%s must have a token to choose, but has shape %s", name,
+             dims);
+  check.That(dims[0] <= INT32_MAX, "%s must have fewer than 2^31 rows, but has shape %s", name,
+             dims);
+}
+
+}  // namespace phi::sampling

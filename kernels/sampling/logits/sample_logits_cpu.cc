@@ -1,0 +1,66 @@
+#include <algorithm>
+#include <functional>
+#include <vector>
+
+#include "kernels/sampling/common/serial_pool.h"
+#include "kernels/sampling/logits/sample_logits_call.h"
+
+namespace phi::sampling {
+namespace {
+
+// The tokens with mass among the first `k` precede it.
+template <typename T>
+Token TopKCut(const T* row, int size, size_t k, Token massless) {
+  std::vector<uint64_t> keys;
+  for (int index = 0; index < size; ++index) {
+    const Token token{row[index], index};
+    if (token.Precedes(massless)) keys.push_back(token.Key());
+  }
+  if (keys.size() <= k) return massless;
+  std::nth_element(keys.begin(), keys.begin() + k, keys.end(), std::greater<>());
+  return Token::FromKey(keys[k]);
+}
+
+template <typename T>
+float LogSoftmax(const T* row, int size, double best, int id) {
+  double total = 0;
+  for (int index = 0; index < size; ++index) {
+    const double logit = row[index];
+    if (!std::isnan(logit)) total += std::exp(logit - best);
+  }
+  return static_cast<float>(static_cast<double>(row[id]) - best - std::log(total));
+}
+
+template <typename T>
+void SampleRow(const LogitsCall<T>& call, int64_t index) {
+  const T* row = call.x[index];
+  const int size = call.x.vocabulary;
+  const LogitRule rule = call.RuleOf(index);
+  const Token best = BestOf(row, size);
+  if (!rule.IsUsable() || !(best.value > -INFINITY)) return call.WriteUnusable(index);
+  if (best.value == INFINITY) return call.Write(index, best.index, 0);
+
+  Token token = best;
+  if (!rule.KeepsOnlyTheBest()) {
+    Token cut = rule.MasslessCut(best.value);
+    if (rule.HasTopK(size)) cut = TopKCut(row, size, rule.top_k, cut);
+    SerialPool pool(row, size, rule.Weights(best.value), cut);
+    token =
+        DrawFromLogits(pool, cut, rule, best.value, call.RandomnessOf(index, call.random.stream));
+  }
+  call.Write(index, token.index,
+             call.logprobs ? LogSoftmax(row, size, best.value, token.index) : 0);
+}
+
+}  // namespace
+
+template <typename T>
+void SampleRows(const CPUContext& /*ctx*/, const LogitsCall<T>& call) {
+  for (int64_t row = 0; row < call.x.count; ++row) SampleRow(call, row);
+}
+
+template void SampleRows(const CPUContext&, const LogitsCall<float>&);
+template void SampleRows(const CPUContext&, const LogitsCall<float16>&);
+template void SampleRows(const CPUContext&, const LogitsCall<bfloat16>&);
+
+}  // namespace phi::sampling

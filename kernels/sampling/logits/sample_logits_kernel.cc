@@ -1,0 +1,58 @@
+#include "phi/kernels/sample_logits_kernel.h"
+
+#include "kernels/sampling/logits/sample_logits_call.h"
+#include "phi/core/kernel_registry.h"
+#include "phi/core/op_scope.h"
+
+namespace phi {
+namespace {
+
+template <typename T>
+const T* DataOrNull(const optional<DenseTensor>& tensor) {
+  return tensor ? tensor->data<T>() : nullptr;
+}
+
+}  // namespace
+
+template <typename T, typename Context>
+void SampleLogitsKernel(const Context& ctx, const DenseTensor& logits,
+                        const optional<DenseTensor>& temperature,
+                        const optional<DenseTensor>& top_k, const optional<DenseTensor>& top_p,
+                        const optional<DenseTensor>& min_p, const optional<DenseTensor>& seeds,
+                        const optional<DenseTensor>& offsets, DenseTensor* ids,
+                        DenseTensor* logprobs) {
+  static const Op op = FindOp("sample_logits");
+  const OpScope scope(op, ctx, kDataTypeOf<T>,
+                      {logits, temperature, top_k, top_p, min_p, seeds, offsets}, {ids, logprobs});
+  SampleLogitsInferMeta(logits, temperature, top_k, top_p, min_p, seeds, offsets, MetaOutput(ids),
+                        MetaOutput(logprobs));
+  scope.AllocOutputs();
+  if (logits.numel() == 0) return;
+
+  const DeviceContext::RandomCall state =
+      seeds ? DeviceContext::RandomCall{{}, ctx.data_fault_word()} : ctx.NextRandomCall();
+  sampling::SampleRows(
+      ctx, sampling::LogitsCall<T>{{logits.data<T>(), logits.dims()[0], logits.strides()[0],
+                                    static_cast<int>(logits.dims()[1])},
+                                   DataOrNull<float>(temperature),
+                                   DataOrNull<int32_t>(top_k),
+                                   DataOrNull<float>(top_p),
+                                   DataOrNull<float>(min_p),
+                                   DataOrNull<int64_t>(seeds),
+                                   DataOrNull<int64_t>(offsets),
+                                   state.random,
+                                   ids->data<int64_t>(),
+                                   logprobs ? logprobs->data<float>() : nullptr,
+                                   state.data_faults});
+}
+
+}  // namespace phi
+
+PHI_REGISTER_ON_EACH_BACKEND(sample_logits, phi::SampleLogitsKernel, float, phi::float16,
+                             phi::bfloat16) {
+  for (const int input : {1, 3, 4}) kernel->InputAt(input).SetDataType(phi::DataType::FLOAT32);
+  kernel->InputAt(2).SetDataType(phi::DataType::INT32);
+  for (const int input : {5, 6}) kernel->InputAt(input).SetDataType(phi::DataType::INT64);
+  kernel->OutputAt(0).SetDataType(phi::DataType::INT64);
+  kernel->OutputAt(1).SetDataType(phi::DataType::FLOAT32);
+}

@@ -1,0 +1,42 @@
+#include "kernels/sampling/common/row_checks.h"
+#include "phi/core/op_registry.h"
+#include "phi/kernels/sample_logits_kernel.h"
+
+void phi::SampleLogitsInferMeta(const MetaTensor& logits, const MetaTensor& temperature,
+                                const MetaTensor& top_k, const MetaTensor& top_p,
+                                const MetaTensor& min_p, const MetaTensor& seeds,
+                                const MetaTensor& offsets, MetaTensor* ids, MetaTensor* logprobs) {
+  const ArgumentChecks check("sample_logits");
+  sampling::CheckRows(check, "logits", logits);
+  const int64_t rows = logits.dims()[0];
+  const auto check_setting = [&](const char* name, const MetaTensor& setting, DataType dtype) {
+    check.OnePerRow(name, setting, rows);
+    check.Dtype(name, setting, {dtype});
+  };
+  check_setting("temperature", temperature, DataType::FLOAT32);
+  check_setting("top_k", top_k, DataType::INT32);
+  check_setting("top_p", top_p, DataType::FLOAT32);
+  check_setting("min_p", min_p, DataType::FLOAT32);
+  check_setting("seeds", seeds, DataType::INT64);
+  check_setting("offsets", offsets, DataType::INT64);
+  check.That(seeds || !offsets, "offsets must come with seeds, but there are none");
+  check.SetOutputs(
+      {{"ids", ids, DataType::INT64, {rows}}, {"logprobs", logprobs, DataType::FLOAT32, {rows}}});
+}
+
+// clang-format off
+PD_REGISTER_OP(sample_logits)
+    .Doc("Draws one token from each row of logits, after that row's temperature, top-k, top-p and "
+         "min-p, in that order. A row with nothing to choose, or a NaN setting, gives id 0, NaN and "
+         "a data fault.")
+    .Input("logits", "[B, V] with V < 2^24. Rows may be strided. -inf masks a token.")
+    .Input("temperature", "float32 [B]. 0 or less is greedy, and ignores the other settings.").Optional()
+    .Input("top_k", "int32 [B]. 0 or less, or V or more, is no limit.").Optional()
+    .Input("top_p", "float32 [B]. 1 or more is no limit.").Optional()
+    .Input("min_p", "float32 [B]. Tokens below this share of the best one's probability are dropped.").Optional()
+    .Input("seeds", "int64 [B]. Without them, rows draw from the context's generator.").Optional()
+    .Input("offsets", "int64 [B]: which of its seed's draws each row takes, such as its step.").Optional()
+    .Output("ids", "The chosen tokens, int64 [B].")
+    .Output("logprobs", "Their log-softmax in the raw logits, float32 [B].").Optional()
+    .InferMeta<phi::SampleLogitsInferMeta>();
+// clang-format on

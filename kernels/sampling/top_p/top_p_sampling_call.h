@@ -1,0 +1,70 @@
+// A checked call of top_p_sampling, as pointers and sizes. Each backend defines what to do with it.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/sampling/common/nucleus.h"
+#include "kernels/sampling/common/rows.h"
+#include "phi/core/dense_tensor.h"
+#include "phi/primitives/random_source.h"
+
+namespace phi::sampling {
+
+// One setting per row, in T or in float32. An absent one reads as 0.
+template <typename T>
+struct RowSettings {
+  const void* data = nullptr;
+  bool is_float32 = false;
+
+  explicit RowSettings(const DenseTensor* tensor)
+      : data(tensor ? tensor->data() : nullptr),
+        is_float32(tensor && tensor->dtype() == DataType::FLOAT32) {}
+
+  HOSTDEVICE float operator[](int64_t row) const {
+    if (data == nullptr) return 0;
+    return is_float32 ? static_cast<const float*>(data)[row]
+                      : static_cast<float>(static_cast<const T*>(data)[row]);
+  }
+};
+
+template <typename T>
+struct TopPCall {
+  Rows<T> x;
+  RowSettings<T> ps;
+  RowSettings<T> thresholds;
+  const int64_t* row_seeds;  // if not null, they replace `random`
+  kps::RandomSource random;
+  bool truncated;
+  T* out;
+  int64_t* ids;
+  uint32_t* data_faults;
+
+  // A row with a seed of its own is row 0 of that seed, wherever it stands in the batch.
+  HOSTDEVICE RowRandomness RandomnessOf(int64_t row, kps::RandomStream stream) const {
+    if (row_seeds != nullptr) return {{static_cast<uint64_t>(row_seeds[row]), 0}, 0};
+    return {stream, static_cast<uint64_t>(row)};
+  }
+
+  // Returns whether the row was usable.
+  HOSTDEVICE bool Write(int64_t row, Token token) const {
+    out[row] = T(token.value);
+    ids[row] = token.index;
+    return !std::isnan(token.value);
+  }
+};
+
+template <typename T>
+struct TopKCall {
+  Rows<T> x;
+  int k;
+  T* scores;  // either output may be null
+  int64_t* ids;
+
+  HOSTDEVICE void Write(int64_t row, int rank, uint64_t key) const {
+    const int index = Token::FromKey(key).index;
+    if (scores != nullptr) scores[row * k + rank] = x[row][index];
+    if (ids != nullptr) ids[row * k + rank] = index;
+  }
+};
+
+}  // namespace phi::sampling

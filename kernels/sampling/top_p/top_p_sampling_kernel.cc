@@ -1,0 +1,61 @@
+// The part of the kernel that both backends share: from tensors to a checked call.
+#pragma once
+
+#include "phi/kernels/top_p_sampling_kernel.h"
+#include "kernels/sampling/top_p/top_p_sampling_call.h"
+#include "phi/core/kernel_registry.h"
+#include "phi/core/op_scope.h"
+
+namespace phi {
+namespace sampling {
+
+template <typename T>
+void SampleRows(const CPUContext& ctx, const TopPCall<T>& call);
+template <typename T>
+void SampleRows(const GPUContext& ctx, const TopPCall<T>& call);
+template <typename T>
+void SelectTopK(const CPUContext& ctx, const TopKCall<T>& call);
+template <typename T>
+void SelectTopK(const GPUContext& ctx, const TopKCall<T>& call);
+
+inline void DescribeIntegerSlots(Kernel* kernel) {
+  kernel->InputAt(3).SetDataType(DataType::INT64);
+  kernel->OutputAt(1).SetDataType(DataType::INT64);
+  kernel->OutputAt(3).SetDataType(DataType::INT64);
+}
+
+}  // namespace sampling
+
+template <typename T, typename Context>
+void TopPSamplingKernel(const Context& ctx, const DenseTensor& x, const DenseTensor& ps,
+                        const optional<DenseTensor>& threshold,
+                        const optional<DenseTensor>& topp_seed, int64_t seed, int k,
+                        const std::string& mode, DenseTensor* out, DenseTensor* ids,
+                        DenseTensor* topk_scores, DenseTensor* topk_ids) {
+  static const Op op = FindOp("top_p_sampling");
+  if (k <= 0) topk_scores = topk_ids = nullptr;
+  const OpScope scope(op, ctx, CppTypeToDataType<T>::Type(), {x, ps, threshold, topp_seed},
+                      {out, ids, topk_scores, topk_ids});
+  TopPSamplingInferMeta(x, ps, threshold, topp_seed, seed, k, mode, MetaOutput(out),
+                        MetaOutput(ids), MetaOutput(topk_scores), MetaOutput(topk_ids));
+  scope.AllocOutputs();
+  if (x.numel() == 0) return;
+
+  const sampling::Rows<T> rows{x.data<T>(), x.dims()[0], x.strides()[0],
+                               static_cast<int>(x.dims()[1])};
+  const DeviceContext::RandomCall state =
+      seed == -1 && !topp_seed
+          ? ctx.NextRandomCall()
+          : DeviceContext::RandomCall{kps::RandomSource::Eager({static_cast<uint64_t>(seed), 0}),
+                                      ctx.data_fault_word()};
+  sampling::SampleRows<T>(
+      ctx, {rows, sampling::RowSettings<T>(&ps), sampling::RowSettings<T>(threshold.get_ptr()),
+            topp_seed ? topp_seed->data<int64_t>() : nullptr, state.random, mode != "non-truncated",
+            out->data<T>(), ids->data<int64_t>(), state.data_faults});
+  if (topk_scores != nullptr || topk_ids != nullptr) {
+    sampling::SelectTopK<T>(ctx, {rows, k, topk_scores ? topk_scores->data<T>() : nullptr,
+                                  topk_ids ? topk_ids->data<int64_t>() : nullptr});
+  }
+}
+
+}  // namespace phi

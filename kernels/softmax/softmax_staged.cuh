@@ -1,0 +1,133 @@
+// Softmax of long rows on Hopper. A team of blocks copies a row into shared memory, which keeps far
+// more loads in flight than registers can, and makes its three passes there.
+//
+// Vectors follow the alignment of memory, not the row's first element, so nothing is shifted on the
+// way in or out. That changes no result, since the maximum and the fixed-point total are the same
+// in any order.
+#pragma once
+
+#include <algorithm>
+
+#include "kernels/softmax/softmax_rows.h"
+#include "phi/core/launch.cuh"
+#include "phi/primitives/bulk_copy.cuh"
+#include "phi/primitives/dependent_launch.cuh"
+#include "phi/primitives/fixed_point_sum.cuh"
+#include "phi/primitives/team.cuh"
+#include "phi/primitives/unaligned_store.cuh"
+
+namespace phi::softmax {
+
+inline constexpr int kStagedThreads = 256;
+inline constexpr int kStagedBytes = 51 << 10;  // an SM has room for four blocks
+
+// Combines a value from each warp of the team. It is good for one exchange.
+struct TeamInbox {
+  template <typename Reducer>
+  __device__ uint64_t Reduce(kps::Team& team, uint64_t of_warp, Reducer reducer) {
+    team.WarpSendToAll(messages + team.warp_id(), {{of_warp, 0}});
+    team.Receive(team.warp_count());
+    uint64_t total = 0;
+    for (int i = kps::LaneId(); i < team.warp_count(); i += kps::kWarpSize)
+      total = reducer(total, messages[i][0]);
+    return kps::WarpReduce(total, reducer);
+  }
+
+  AlignedVector<uint64_t, 2> messages[kMostClusterBlocks * kStagedThreads / kps::kWarpSize];
+};
+
+template <typename T>
+__global__ __launch_bounds__(kStagedThreads) void SoftmaxStaged(const SoftmaxRows<T> rows) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  using Rows = SoftmaxRows<T>;
+  constexpr int kWidth = kps::kVectorWidth<T>;
+  extern __shared__ uint4 staged[];
+  __shared__ kps::Team::Storage team_storage;
+  __shared__ TeamInbox inboxes[2];
+  __shared__ uint64_t arrival;
+
+  // The block has `count` whole vectors from column `first`. The few elements around the row's
+  // whole vectors go one to a thread.
+  const int width = static_cast<int>(rows.width);
+  const T* x = rows.x + kps::Team::id() * rows.width;
+  T* out = rows.out + kps::Team::id() * rows.width;
+  const int head = -(reinterpret_cast<uintptr_t>(x) / sizeof(T)) % kWidth;
+  const int vectors = (width - head) / kWidth;
+  const int share = numeric::DivUp(vectors, kps::Team::size());
+  const int count = min(share, vectors - kps::Team::rank() * share);
+  const int first = head + kps::Team::rank() * share * kWidth;
+  const int loose = threadIdx.x + (threadIdx.x < head ? 0 : vectors * kWidth);
+  const bool has_loose = kps::Team::rank() == 0 && loose < width;
+
+  const kps::Mbarrier filled{kps::SharedAddress(&arrival)};
+  if (threadIdx.x == 0) filled.Init(1);
+  __syncthreads();
+  kps::WaitForPriorKernel();
+  if (threadIdx.x == 0) kps::BulkCopy(staged, x + first, count * kps::kVectorBytes, filled);
+  const float loose_value = has_loose ? static_cast<float>(x[loose]) : -INFINITY;
+  kps::Team team(team_storage);
+  filled.Wait(0);
+  const auto load = [&](int i) {
+    return kps::ConvertVector<float>(phi::detail::BitCast<AlignedVector<T, kWidth>>(staged[i]));
+  };
+
+  float largest = loose_value;
+#pragma unroll 2
+  for (int i = threadIdx.x; i < count; i += kStagedThreads) {
+    for (const float value : load(i).val) largest = kps::MaxFunctor<float>()(largest, value);
+  }
+  // Here a NaN has to win.
+  const uint32_t key = kps::WarpMax(isnan(largest) ? ~0U : kps::OrderKey(largest));
+  largest = kps::FromOrderKey(inboxes[0].Reduce(team, key, kps::MaxFunctor<uint64_t>()));
+
+  static_assert(kStagedBytes / sizeof(T) / kStagedThreads < kps::WarpFixedPointSum::kMaxValues);
+  const float loose_power = Rows::Exp(loose_value - largest);
+  kps::WarpFixedPointSum sum;
+  sum.Add(loose_power);
+#pragma unroll 2
+  for (int i = threadIdx.x; i < count; i += kStagedThreads) {
+    auto values = load(i);
+    for (float& value : values.val) sum.Add(value = Rows::Exp(value - largest));
+    if constexpr (sizeof(T) == 4) staged[i] = phi::detail::BitCast<uint4>(values);
+  }
+  const uint64_t total = inboxes[1].Reduce(team, sum.Total(), kps::AddFunctor<uint64_t>());
+  const float scale = isfinite(largest) ? 1 / (sum.kUnit * total) : NAN;
+
+  if (has_loose) out[loose] = static_cast<T>(loose_power * scale);
+  const auto result = [&](int i) {
+    auto values = load(i);
+    // Powers were kept if they fitted in the place of x.
+    for (float& value : values.val)
+      value = scale * (sizeof(T) == 4 ? value : Rows::Exp(value - largest));
+    return kps::ConvertVector<T>(values);
+  };
+  if (kps::IsAligned(out + first)) {
+#pragma unroll 2
+    for (int i = threadIdx.x; i < count; i += kStagedThreads)
+      Store(result(i), out + first + i * kWidth);
+  } else {
+    for (int i = threadIdx.x; i - kps::LaneId() < count; i += kStagedThreads)
+      kps::WarpStoreUnaligned(out + first + i * kWidth,
+                              i < count ? result(i) : decltype(result(0)){}, count - i);
+  }
+#endif
+}
+
+// False for rows that are short enough for one block's registers, or too long for a cluster.
+template <typename T>
+bool LaunchStaged(const GPUContext& ctx, int64_t row_count, const SoftmaxRows<T>& rows) {
+  const int64_t bytes = rows.width * sizeof(T);
+  if (bytes <= 16 << 10) return false;
+  const int most_blocks = MaxClusterBlocks<SoftmaxStaged<T>, kStagedThreads, kStagedBytes>(ctx);
+  int blocks = 1;
+  while (blocks <= most_blocks && blocks * kStagedBytes < bytes) blocks *= 2;
+  if (most_blocks == 1 || blocks > most_blocks) return false;
+  while (2 * blocks <= std::min<int64_t>(most_blocks, ctx.GetSMCount() / row_count) &&
+         bytes / blocks > kStagedThreads * 2 * kps::kVectorBytes) {
+    blocks *= 2;
+  }
+  Launch<SoftmaxStaged<T>>(ctx, {row_count * blocks, kStagedThreads, blocks, kStagedBytes}, rows);
+  return true;
+}
+
+}  // namespace phi::softmax
