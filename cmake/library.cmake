@@ -77,6 +77,7 @@ foreach(family IN LISTS PHI_FAMILIES)
   endif()
   phi_glob_sources(family_sources ${folders})
   phi_add_objects(phi_${family} ${family_sources})
+  target_compile_definitions(phi_${family} PRIVATE PHI_FAMILY="${family}")
 endforeach()
 
 # Links all the objects into a shared library that exports what the version script names.

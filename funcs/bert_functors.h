@@ -1,5 +1,5 @@
 // Paddle's raw-pointer functors for BERT, on the GPU. T is float, CUDA's half, float16 or bfloat16.
-// Those that take a stream run on the current device, and are part of the norm family.
+// Those that take a stream run on the current device, and are built with the norm family.
 #pragma once
 
 #include <cstdint>
@@ -82,8 +82,7 @@ struct EmbEltwiseLayerNormFunctor {
   }
 };
 
-// Attention in three steps, through memory; flash_attn is the fast way. It is part of the attention
-// family, and needs cuBLASLt.
+// Attention in three steps, through memory; flash_attn is the fast way. It needs cuBLASLt.
 //
 // tptr is [3, B, N, S, H]: Q, K and V. qkptr is [B, N, S, S], and becomes the probabilities
 // P = softmax(alpha Q . K + beta qkptr + bias). Q then becomes P . V + beta Q. The bias is

@@ -3,11 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "phi/common/numeric.h"
 #include "phi/core/cpu_context.h"
 
 #ifdef __CUDACC__
 #include "phi/core/launch.cuh"
+#include "phi/funcs/map/tuning.h"
 #include "phi/primitives/dependent_launch.cuh"
 #endif
 
@@ -29,9 +29,8 @@ __global__ void CallOncePerThread(size_t limit, Function function) {
 
 template <typename Function>
 void CallForEach(const GPUContext& ctx, size_t limit, Function function) {
-  constexpr int kThreads = 256;
-  Launch<CallOncePerThread<Function>>(ctx, {numeric::DivUp<int64_t>(limit, kThreads), kThreads},
-                                      limit, function);
+  Launch<CallOncePerThread<Function>>(
+      ctx, GetGpuLaunchConfig1D(kMapThreads, static_cast<int64_t>(limit)), limit, function);
 }
 #endif
 

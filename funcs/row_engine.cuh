@@ -5,6 +5,8 @@
 
 #include "phi/core/launch.cuh"
 #include "phi/funcs/rows/device_rows.cuh"
+#include "phi/funcs/rows/hooks.h"
+#include "phi/funcs/rows/host_row.h"
 #include "phi/primitives/dependent_launch.cuh"
 #include "phi/primitives/prefetch.cuh"
 
@@ -30,7 +32,7 @@ __device__ __forceinline__ void FetchAhead(const RowLaunch& launch, const Op& op
     has_asked = launch.lookahead >= launch.shape.rows;
     const int column = static_cast<int>(threadIdx.x) * Tile::kWidth;
     const bool asks = has_asked && threadIdx.x % 8 == 0 && column < launch.shape.width;
-    op.Anticipate(index, [&](const auto* row) { kps::PrefetchLineToL2If(asks, row + column); });
+    Anticipate(op, index, [&](const auto* row) { kps::PrefetchLineToL2If(asks, row + column); });
   }
   if (threadIdx.x != 0) return;
   const int most = Tile::kDepth * Tile::kWidth * blockDim.x;
@@ -38,23 +40,23 @@ __device__ __forceinline__ void FetchAhead(const RowLaunch& launch, const Op& op
   const auto fetch = [&](const auto* row) {
     kps::PrefetchToL2(row + segment * most, count * sizeof(*row));
   };
-  if (index == 0) op.AnticipateShared(fetch);
+  if (index == 0) AnticipateShared(op, fetch);
   if (launch.lookahead == 0 || has_asked) return;
-  if (index < launch.lookahead) op.Anticipate(index, fetch);
-  if (index + launch.lookahead < launch.shape.rows) op.Anticipate(index + launch.lookahead, fetch);
+  if (index < launch.lookahead) Anticipate(op, index, fetch);
+  if (index + launch.lookahead < launch.shape.rows) Anticipate(op, index + launch.lookahead, fetch);
 }
 
 template <typename Tile, typename Op>
 __global__ __maxnreg__(Tile::kRegisters) void RunRows(const RowLaunch launch,
                                                       const __grid_constant__ Op op) {
   const RowShape& shape = launch.shape;
-  if constexpr (Tile::kHolder == Holder::kCluster) {
+  if constexpr (Tile::kScope == RowScope::kCluster) {
     __shared__ typename ClusterRow<Tile>::Storage storage;
     FetchAhead<Tile>(launch, op, kps::Team::id(), ClusterRow<Tile>::segment());
     ClusterRow<Tile> row(static_cast<int>(shape.width), storage);
     kps::WaitForPriorKernel();
     op(row);
-  } else if constexpr (Tile::kHolder == Holder::kNobody) {
+  } else if constexpr (Tile::kScope == RowScope::kStreamed) {
     __shared__ kps::BlockCollectives::Storage storage;
     StreamedRow<Tile> row(shape.width, launch.segments, storage);
     kps::WaitForPriorKernel();
@@ -74,9 +76,8 @@ __global__ __maxnreg__(Tile::kRegisters) void RunRows(const RowLaunch launch,
   }
 }
 
-// About as many as the kernels' registers leave room for.
 inline int64_t ResidentThreads(const LaunchTarget& target) {
-  return int64_t{target.sm_count} * 1024;
+  return int64_t{target.sm_count} * kResidentThreadsPerSm;
 }
 
 template <typename Tile, typename Op>
@@ -89,16 +90,16 @@ void LaunchTile(const LaunchTarget& target, const RowShape& shape, const Segment
   const int64_t row_bytes = shape.width * (kps::kVectorBytes / Tile::kWidth);
   const int lookahead = LookaheadFor(shape.rows, row_bytes, fits_at_once);
   LaunchShape grid{shape.rows, threads};
-  if (Tile::kHolder == Holder::kCluster) {
+  if (Tile::kScope == RowScope::kCluster) {
     const int blocks = std::min(static_cast<int>(segments.count), kMostRowBlocks);
     grid = {shape.rows * blocks, dim3(threads, segments.count / blocks), blocks};
-  } else if (Tile::kHolder == Holder::kBlock) {
+  } else if (Tile::kScope == RowScope::kBlock) {
     const int rows_per_block = numeric::DivUp(kFewestBlockThreads, threads);
     grid = {numeric::DivUp(shape.rows, rows_per_block), dim3(threads, rows_per_block)};
-    if (Op::kBusyDepth == 1 && Tile::kIsAligned && lookahead > 0 && !fits_at_once) {
+    if (kBusyDepthOf<Op> == 1 && Tile::kIsAligned && lookahead > 0 && !fits_at_once) {
       const int blocks = BlocksPerSm(
           shape.rows * row_bytes, numeric::DivUp(segments.vectors, Tile::kDepth) * rows_per_block);
-      grid.shared_bytes = BallastFor<RunRows<Tile, Op>>(target, blocks);
+      grid.shared_bytes = SharedBytesToCapOccupancy<RunRows<Tile, Op>>(target, blocks);
     }
   }
   Launch<RunRows<Tile, Op>>(target, grid, RowLaunch{shape, segments.count, lookahead}, op);
@@ -108,14 +109,14 @@ void LaunchTile(const LaunchTarget& target, const RowShape& shape, const Segment
 // Unaligned stores cost instructions too.
 template <typename T, bool kIsAligned, typename Op>
 void LaunchRows(const LaunchTarget& target, const RowShape& shape, const Op& op) {
-  constexpr bool kIsLight = Op::kBusyDepth > 1;
-  constexpr int kBusyDepth = kIsAligned || !kIsLight ? Op::kBusyDepth : kMostDepth;
-  constexpr bool kIsEager = kIsAligned && Op::kSharesLittle;
-  using Shallow = RowTile<T, 1, kIsAligned, Holder::kBlock, kIsAligned>;
-  using Middle = RowTile<T, 2, kIsAligned, Holder::kBlock, kIsEager>;
-  using Deep = RowTile<T, kBusyDepth, kIsAligned, Holder::kBlock>;
+  constexpr bool kIsLight = kBusyDepthOf<Op> > 1;
+  constexpr int kBusyDepth = kIsAligned || !kIsLight ? kBusyDepthOf<Op> : kMostDepth;
+  constexpr bool kIsEager = kIsAligned && kSharesLittleOf<Op>;
+  using Shallow = RowTile<T, 1, kIsAligned, RowScope::kBlock, kIsAligned>;
+  using Middle = RowTile<T, 2, kIsAligned, RowScope::kBlock, kIsEager>;
+  using Deep = RowTile<T, kBusyDepth, kIsAligned, RowScope::kBlock>;
   using Clustered =
-      RowTile<T, kIsLight ? kMostDepth : 2, kIsAligned, Holder::kCluster, kIsEager && !kIsLight>;
+      RowTile<T, kIsLight ? kMostDepth : 2, kIsAligned, RowScope::kCluster, kIsEager && !kIsLight>;
 
   const int64_t vectors = shape.width / kps::kVectorWidth<T>;
   const auto launch = [&](auto tile, const Segments& segments, const auto& some_op) {
@@ -127,9 +128,13 @@ void LaunchRows(const LaunchTarget& target, const RowShape& shape, const Op& op)
     const Segments whole{1, static_cast<int>(vectors)};
     const bool is_busy = shape.rows * vectors > ResidentThreads(target);
     if constexpr (kBusyDepth > 2) {
-      if (is_busy && (kIsAligned || vectors > 64) && launch(Deep(), whole, op)) return;
+      if (is_busy && (kIsAligned || vectors > UnalignedVectors::kForMostDepth) &&
+          launch(Deep(), whole, op))
+        return;
     }
-    const bool wants_two = is_busy && (kIsAligned ? kIsLight : vectors > (kIsLight ? 16 : 256));
+    constexpr int kForTwo =
+        kIsLight ? UnalignedVectors::kForTwoIfLight : UnalignedVectors::kForTwoIfHeavy;
+    const bool wants_two = is_busy && (kIsAligned ? kIsLight : vectors > kForTwo);
     if (wants_two || !launch(Shallow(), whole, op)) launch(Middle(), whole, op);
     return;
   }
@@ -143,11 +148,11 @@ void LaunchRows(const LaunchTarget& target, const RowShape& shape, const Op& op)
   };
   if (launch_cluster(Clustered(), op)) return;
   // What is left is rare, or on an older GPU, and shares the op's general kernels.
-  const auto general = op.General();
+  const auto general = GeneralFormOf(op);
   if (segments.count == 1) {
-    launch(RowTile<T, kMostDepth, kIsAligned, Holder::kBlock>(), segments, general);
-  } else if (!launch_cluster(RowTile<T, kMostDepth, kIsAligned, Holder::kCluster>(), general)) {
-    launch(RowTile<T, kMostDepth, kIsAligned, Holder::kNobody>(), segments, general);
+    launch(RowTile<T, kMostDepth, kIsAligned, RowScope::kBlock>(), segments, general);
+  } else if (!launch_cluster(RowTile<T, kMostDepth, kIsAligned, RowScope::kCluster>(), general)) {
+    launch(RowTile<T, kMostDepth, kIsAligned, RowScope::kStreamed>(), segments, general);
   }
 }
 
@@ -155,12 +160,12 @@ void LaunchRows(const LaunchTarget& target, const RowShape& shape, const Op& op)
 
 template <typename T, typename Op>
 void ForEachRow(const LaunchTarget& target, const RowShape& shape, const Op& op) {
-  constexpr int kWidth = kps::kVectorWidth<T>;
-  if (shape.width % kWidth == 0 && op.IsAlignedTo(kWidth)) {
-    detail::LaunchRows<T, true>(target, shape, op);
-  } else {
-    detail::LaunchRows<T, false>(target, shape, op);
+  if constexpr (detail::kHasHook<detail::IsAlignedToHook, Op>) {
+    constexpr int kWidth = kps::kVectorWidth<T>;
+    if (shape.width % kWidth == 0 && op.IsAlignedTo(kWidth))
+      return detail::LaunchRows<T, true>(target, shape, op);
   }
+  detail::LaunchRows<T, false>(target, shape, op);
 }
 
 }  // namespace phi::funcs

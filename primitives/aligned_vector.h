@@ -1,4 +1,5 @@
-// The one vector load and store. Every wider access in the library is made of these.
+// Vectors of elements, and the instructions that load and store them. Kernels reach those through
+// ReadData and WriteData, in vector_access.h.
 #pragma once
 
 #include <cstddef>
@@ -38,11 +39,17 @@ using Packed =
     std::conditional_t<sizeof(T) * N % 4 == 0, AlignedVector<uint32_t, (sizeof(T) * N + 3) / 4>,
                        AlignedVector<T, N>>;
 
-// Global memory that is read only once can leave L1 to what is read again, such as weights.
-// What is read for the last time can also be the first to leave L2.
-enum class Reuse : uint8_t { kLikely, kNone, kLast };
+// A hint to the caches, for accesses of 16 bytes to global memory.
+enum class Reuse : uint8_t {
+  kLikely,
+  kNone,  // read once, so it leaves L1 to data that is read again, such as weights
+  kLast,  // read or written for the last time, so it may be the first to leave L2
+};
 
-// For these two, the address is aligned to the N elements.
+namespace details {
+
+// One access each, of at most 16 bytes, at an address that is aligned to the N elements. The hinted
+// loads are spelled out because CUDA 12.8's cuda::ptx has no `ld`.
 template <int N, Reuse kReuse = Reuse::kLikely, typename T>
 HOSTDEVICE Packed<T, N> LoadPacked(const T* address) {
 #ifdef __CUDA_ARCH__
@@ -69,10 +76,13 @@ HOSTDEVICE Packed<T, N> LoadPacked(const T* address) {
 #endif
 }
 
-template <int N, typename T>
+template <int N, Reuse kReuse = Reuse::kLikely, typename T>
 HOSTDEVICE void StorePacked(T* address, const Packed<T, N>& words) {
 #ifdef __CUDA_ARCH__
-  if constexpr (sizeof(words) == 16 || sizeof(words) == 8) {
+  if constexpr (kReuse == Reuse::kLast && sizeof(words) == 16) {
+    if (__isGlobal(address))
+      return __stcs(reinterpret_cast<uint4*>(address), detail::BitCast<uint4>(words));
+  } else if constexpr (sizeof(words) == 16 || sizeof(words) == 8) {
     // nvcc splits a plain assignment into words where another branch stores the same values.
     using Wide = std::conditional_t<sizeof(words) == 16, uint4, uint2>;
     if (__isGlobal(address))
@@ -84,17 +94,18 @@ HOSTDEVICE void StorePacked(T* address, const Packed<T, N>& words) {
 #endif
 }
 
+}  // namespace details
 }  // namespace kps
 
 // The address is aligned like the vector.
 template <typename T, int N>
 HOSTDEVICE void Load(const T* address, AlignedVector<T, N>* vector) {
-  *vector = detail::BitCast<AlignedVector<T, N>>(kps::LoadPacked<N>(address));
+  *vector = detail::BitCast<AlignedVector<T, N>>(kps::details::LoadPacked<N>(address));
 }
 
 template <typename T, int N>
 HOSTDEVICE void Store(const AlignedVector<T, N>& vector, T* address) {
-  kps::StorePacked<N>(address, detail::BitCast<kps::Packed<T, N>>(vector));
+  kps::details::StorePacked<N>(address, detail::BitCast<kps::Packed<T, N>>(vector));
 }
 
 // The widest of 4, 2 and 1 elements, and of 16 bytes at most, that the address is aligned to.

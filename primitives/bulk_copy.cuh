@@ -1,5 +1,6 @@
-// Hopper's copy engine, which fills the block's own shared memory at one thread's request. On
-// sm_120, a copy that names the cluster's shared memory would compile to a call into the driver.
+// Hopper's Tensor Memory Accelerator (TMA), which fills the block's own shared memory at one
+// thread's request. The copies are spelled out because CUDA 12.8's cuda::ptx has only the forms
+// that name the cluster's shared memory, which on sm_120 compile to a call into the driver.
 #pragma once
 
 #include <cstdint>
@@ -59,10 +60,10 @@ __device__ inline void BulkCopy(void* shared, const void* global, int bytes, Mba
       : "memory");
 }
 
-// The copy engine and wgmma are ordered after a thread's own loads and stores of shared memory only
+// TMA and wgmma are ordered after a thread's own loads and stores of shared memory only
 // by this: before they read what it wrote, and before they overwrite what it read.
 __device__ inline void FenceForAsyncReaders() {
-  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+  cuda::ptx::fence_proxy_async(cuda::ptx::space_shared);
 }
 
 }  // namespace phi::kps

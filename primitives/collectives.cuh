@@ -2,19 +2,12 @@
 // shared memory. Apart from the local Reduce, every thread of the block must call them.
 #pragma once
 
-#include "phi/primitives/block.cuh"
+#include "phi/primitives/reduce.cuh"
 
 namespace phi::kps {
 namespace details {
 
 enum ReduceMode : uint8_t { kGlobalMode, kLocalMode };
-
-// An array in shared memory, even of a type that has a constructor.
-template <typename T, int kCount>
-__device__ T* SharedArray() {
-  __shared__ std::aligned_storage_t<sizeof(T), alignof(T)> slots[kCount];
-  return reinterpret_cast<T*>(slots);
-}
 
 // Storage that any call may use, after a barrier that lets the call before it finish reading.
 __device__ inline BlockCollectives FreshCollectives() {
@@ -32,15 +25,14 @@ inline constexpr bool kHasIdentity<Reducer, std::void_t<decltype(Reducer::initia
 // block.
 template <typename T, typename Reducer>
 __device__ T ReduceThroughMemory(T value, Reducer reducer, int position, int extent, int stride) {
-  T* mine = SharedArray<T, kMaxBlockThreads>() + threadIdx.y * blockDim.x + threadIdx.x;
+  T* slots = SharedArray<T, kMaxBlockThreads>();
+  T* first = slots + threadIdx.y * blockDim.x + threadIdx.x - position * stride;
+  T total[] = {value};
   __syncthreads();
-  *mine = value;
-  for (int live = extent; live > 1; live = (live + 1) / 2) {
-    __syncthreads();
-    if (position < live / 2) *mine = reducer(*mine, mine[(live + 1) / 2 * stride]);
-  }
+  ReduceByHalves<kMaxBlockThreads>(total, reducer, slots, position, extent, stride);
+  if (position == 0) *first = total[0];
   __syncthreads();
-  return mine[-position * stride];
+  return *first;
 }
 
 // Sorts the two entries of every thread, by before(a, b).

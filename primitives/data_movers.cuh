@@ -1,4 +1,4 @@
-// Between global memory and registers; docs/primitives.md shows who owns which element.
+// Paddle's block-wide forms of ReadData and WriteData, between global memory and registers.
 //
 // Each thread has NX * NY registers, with (i, j) at j * NX + i. The destination comes first, and a
 // global pointer is already advanced to the block's first element unless it is called `base`.
@@ -10,76 +10,21 @@
 #include <cstdint>
 #include <tuple>
 
-#include "phi/common/array.h"
-#include "phi/primitives/aligned_vector.h"
 #include "phi/primitives/broadcast_config.h"
+#include "phi/primitives/vector_access.h"
 
 namespace phi::kps {
 namespace details {
 
-// The most elements per access that divide N.
-template <typename T, int N>
-inline constexpr int kAccessWidth = (sizeof(T) & (sizeof(T) - 1)) != 0 ? 1
-                                    : (N & -N) < kVectorWidth<T>       ? (N & -N)
-                                                                       : kVectorWidth<T>;
-
-// N elements on their way from memory. Every route to them ends in this packed form, so that none
-// has to wait for its load, and the loads of the next input can follow at once.
-template <typename T, int N>
-class Loaded {
- public:
-  // Element i is element(i).
-  template <typename Element>
-  __device__ __forceinline__ static Loaded OneByOne(Element element) {
-    Loaded loaded;
-#pragma unroll
-    for (int chunk = 0; chunk < N / kWidth; ++chunk) {
-      Chunk values;
-#pragma unroll
-      for (int i = 0; i < kWidth; ++i) values[i] = element(chunk * kWidth + i);
-      loaded.chunks_[chunk] = detail::BitCast<Words>(values);
-    }
-    return loaded;
-  }
-
-  template <Reuse kReuse = Reuse::kLikely>
-  __device__ __forceinline__ static Loaded FromAligned(const T* src) {
-    Loaded loaded;
-#pragma unroll
-    for (int i = 0; i < N / kWidth; ++i)
-      loaded.chunks_[i] = LoadPacked<kWidth, kReuse>(src + i * kWidth);
-    return loaded;
-  }
-
-  // Consecutive elements at any address: as vectors if it is aligned to them.
-  __device__ __forceinline__ static Loaded From(const T* src) {
-    if constexpr (kWidth > 1) {
-      if (IsAligned(src, sizeof(Words))) return FromAligned(src);
-    }
-    return OneByOne([&](int i) { return src[i]; });
-  }
-
-  __device__ __forceinline__ void Unpack(T* dst) const {
-#pragma unroll
-    for (int i = 0; i < N; ++i) dst[i] = detail::BitCast<Chunk>(chunks_[i / kWidth])[i % kWidth];
-  }
-
- private:
-  static constexpr int kWidth = kAccessWidth<T, N>;
-  using Chunk = Array<T, kWidth>;
-  using Words = std::conditional_t<kWidth == 1, T, Packed<T, kWidth>>;
-
-  Words chunks_[N / kWidth];
-};
-
 // For the output indices from `first`; those from `end` on repeat the one before.
 template <int N, typename T>
-__device__ __forceinline__ Loaded<T, N> LoadBroadcast(const T* base, const BroadcastConfig& config,
-                                                      int64_t first, int64_t end) {
+__device__ __forceinline__ PackedVector<T, N> LoadBroadcast(const T* base,
+                                                            const BroadcastConfig& config,
+                                                            int64_t first, int64_t end) {
   BroadcastConfig::Run run = config.RunAt(first);
   if (run.length >= N && first + N <= end) {
-    if (config.step() != 0) return Loaded<T, N>::From(base + run.offset);
-    return Loaded<T, N>::OneByOne([&](int /*i*/) { return base[run.offset]; });
+    if (config.step() != 0) return ReadData<N, Align::kUnknown>(base + run.offset);
+    return PackedVector<T, N>::Of([&](int /*i*/) { return base[run.offset]; });
   }
   // Unrolling this would repeat the divisions' code N times, so the values shift into place.
   T values[N] = {};
@@ -92,12 +37,12 @@ __device__ __forceinline__ Loaded<T, N> LoadBroadcast(const T* base, const Broad
     run = run.length > 1 ? BroadcastConfig::Run{run.offset + config.step(), run.length - 1}
                          : config.RunAt(first + done);
   }
-  return Loaded<T, N>::OneByOne([&](int i) { return values[i]; });
+  return PackedVector<T, N>::Of([&](int i) { return values[i]; });
 }
 
 template <int N, typename T>
 __device__ __forceinline__ void StoreElements(T* dst, const T* src) {
-  constexpr int kWidth = kAccessWidth<T, N>;
+  constexpr int kWidth = PackedVector<T, N>::kAccessWidth;
   if constexpr (kWidth > 1) {
     if (IsAligned(dst, kWidth * sizeof(T))) {
 #pragma unroll
@@ -105,7 +50,7 @@ __device__ __forceinline__ void StoreElements(T* dst, const T* src) {
         AlignedVector<T, kWidth> vector;
 #pragma unroll
         for (int i = 0; i < kWidth; ++i) vector[i] = src[first + i];
-        Store(vector, dst + first);
+        WriteData(dst + first, vector);
       }
       return;
     }
@@ -178,7 +123,7 @@ __device__ __forceinline__ void ReadData(T* dst, const T* src, int64_t num, int 
   static_assert(NY == 1, "This ReadData is one-dimensional");
   const int first = threadIdx.x * NX;
   if (!IsBoundary || first + NX <= num)
-    return details::Loaded<T, NX>::From(src + first).Unpack(dst);
+    return ReadData<NX, Align::kUnknown>(src + first).UnpackTo(dst);
   Init<T, NX, true>(dst, src + first, num - first);
 }
 
@@ -228,7 +173,7 @@ __device__ __forceinline__ void ReadDataBc(T* dst, const T* base, int64_t block_
   if (IsBoundary && first >= total_num_output) return;
   T values[NX];
   details::LoadBroadcast<NX>(base, config, first, IsBoundary ? total_num_output : first + NX)
-      .Unpack(values);
+      .UnpackTo(values);
   Init<T, NX, IsBoundary>(dst, values, total_num_output - first);
 }
 

@@ -1,4 +1,4 @@
-// The Kernel Primitive API; see docs/primitives.md.
+// The Kernel Primitive API, which the manual describes under Primitives.
 #pragma once
 
 // IWYU pragma: begin_exports
@@ -9,5 +9,7 @@
 #include "phi/primitives/elementwise.cuh"
 #include "phi/primitives/functors.h"
 #include "phi/primitives/reduce_ops.cuh"
+#include "phi/primitives/reduce_team.cuh"
 #include "phi/primitives/vector_convert.h"
+#include "phi/primitives/vector_split.h"
 // IWYU pragma: end_exports

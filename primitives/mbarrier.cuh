@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cuda/ptx>
 
 #include "phi/primitives/warp.cuh"
 
@@ -12,44 +13,48 @@ __device__ inline uint32_t SharedAddress(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
 }
 
+namespace details {
+
+// The way back, for cuda::ptx, which takes pointers. The compiler drops the round trip.
+template <typename T>
+__device__ T* SharedPointer(uint32_t address) {
+  return static_cast<T*>(__cvta_shared_to_generic(address));
+}
+
+}  // namespace details
+
 // A handle to 8 bytes of shared memory. A phase ends once its arrivals and bytes are all in.
 struct Mbarrier {
   // A block barrier must come between this and any other use.
   __device__ void Init(int arrivals) const {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address), "r"(arrivals));
-    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+    cuda::ptx::mbarrier_init(word(), arrivals);
+    cuda::ptx::fence_mbarrier_init(cuda::ptx::sem_release, cuda::ptx::scope_cluster);
   }
 
-  __device__ void Arrive() const {
-    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory");
-  }
+  __device__ void Arrive() const { cuda::ptx::mbarrier_arrive(word()); }
   __device__ void ArriveAndExpect(int bytes) const {
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address), "r"(bytes)
-                 : "memory");
+    cuda::ptx::mbarrier_arrive_expect_tx(cuda::ptx::sem_release, cuda::ptx::scope_cta,
+                                         cuda::ptx::space_shared, word(), bytes);
   }
   // One lane arrives for its whole warp, and announces the bytes that a copy will bring.
   __device__ void ArriveForWarpAndExpect(int bytes) const {
-    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0], 31;" ::"r"(address) : "memory");
+    cuda::ptx::mbarrier_arrive(word(), kWarpSize - 1);
     ArriveAndExpect(bytes);
   }
 
   // Until the phase with this number has ended. It must be the current phase or the one before.
   __device__ void Wait(uint32_t phase) const {
-    uint32_t has_ended = 0;
-    while (has_ended == 0) {  // NOLINT(bugprone-infinite-loop): the asm sets it
-      asm volatile(
-          "{ .reg .pred done; mbarrier.try_wait.parity.shared::cta.b64 done, [%1], %2;"
-          " selp.u32 %0, 1, 0, done; }"
-          : "=r"(has_ended)
-          : "r"(address), "r"(phase & 1)
-          : "memory");
+    while (!cuda::ptx::mbarrier_try_wait_parity(word(), phase & 1)) {
     }
   }
+
+  __device__ uint64_t* word() const { return details::SharedPointer<uint64_t>(address); }
 
   uint32_t address;
 };
 
-// The barriers of a ring of buffers in shared memory, which some warps fill while others read.
+// The barriers of a ring of buffers in shared memory, which producer warps fill and consumer
+// warps read.
 // Both sides count their steps from 0, and step i uses buffer i % kStages. Every lane arrives
 // for itself: that is no slower than electing one, and racecheck can follow it.
 template <int kStages>
@@ -58,14 +63,14 @@ class StageRing {
   __device__ static int StageOf(uint32_t step) { return static_cast<int>(step % kStages); }
 
   // By one thread, before a block barrier.
-  __device__ void Init(int filling_warps, int reading_warps) const {
+  __device__ void Init(int producer_warps, int consumer_warps) const {
     for (int stage = 0; stage < kStages; ++stage) {
-      Full(stage).Init(filling_warps * kWarpSize);
-      Empty(stage).Init(reading_warps * kWarpSize);
+      Full(stage).Init(producer_warps * kWarpSize);
+      Empty(stage).Init(consumer_warps * kWarpSize);
     }
   }
 
-  // A filling warp waits, and then arrives on what this returns.
+  // A producer warp waits, and then arrives on what this returns.
   __device__ Mbarrier WaitUntilEmpty(uint32_t step) const {
     Empty(step).Wait(step / kStages - 1);
     return Full(step);

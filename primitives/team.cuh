@@ -5,6 +5,8 @@
 #include <cstdint>
 
 #include "phi/common/bit_cast.h"
+#include "phi/primitives/aligned_vector.h"
+#include "phi/primitives/cluster_limits.h"
 #include "phi/primitives/mbarrier.cuh"
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
@@ -39,6 +41,7 @@ class Team {
     if (size() == 1) return;
     if (threadIdx.x < 2 && threadIdx.y == 0) Mbarrier{barriers_ + 8 * threadIdx.x}.Init(1);
     __syncthreads();
+    // cuda::ptx has no .aligned forms.
     asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
 #endif
   }
@@ -54,7 +57,8 @@ class Team {
   // A barrier for the whole team, after which each thread sees the others' earlier stores.
   __device__ static void Sync() {
 #ifdef PHI_KPS_CLUSTERS
-    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+    cuda::ptx::barrier_cluster_arrive();
+    cuda::ptx::barrier_cluster_wait();
 #else
     __syncthreads();
 #endif
@@ -83,7 +87,7 @@ class Team {
     static_assert(sizeof(Message) == alignof(Message) && sizeof(Message) % 8 == 0);
 #ifdef PHI_KPS_CLUSTERS
     if (size() > 1)
-      return Store(InBlock(to, SharedAddress(slot)), message, InBlock(to, barrier().address));
+      return Store(InBlock(to, SharedAddress(slot)), message, {InBlock(to, barrier().address)});
 #endif
     *slot = message;
   }
@@ -117,20 +121,13 @@ class Team {
   }
 
   template <typename Message>
-  __device__ static void Store(uint32_t address, const Message& message, uint32_t barrier) {
+  __device__ static void Store(uint32_t address, const Message& message, Mbarrier barrier) {
     if constexpr (sizeof(Message) == 8) {
-      asm volatile(
-          "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(
-              address),
-          "l"(detail::BitCast<uint64_t>(message)), "r"(barrier)
-          : "memory");
+      cuda::ptx::st_async(details::SharedPointer<uint64_t>(address),
+                          detail::BitCast<uint64_t>(message), barrier.word());
     } else {
-      const auto words = detail::BitCast<uint4>(message);
-      asm volatile(
-          "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32"
-          " [%0], {%1, %2, %3, %4}, [%5];" ::"r"(address),
-          "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w), "r"(barrier)
-          : "memory");
+      cuda::ptx::st_async(details::SharedPointer<uint32_t>(address),
+                          detail::BitCast<AlignedVector<uint32_t, 4>>(message).val, barrier.word());
     }
   }
 
@@ -140,6 +137,34 @@ class Team {
   uint32_t barriers_;
 #endif
   uint32_t exchanges_ = 0;
+};
+
+// The usual exchange, in which each of several senders, such as the team's blocks or its warps,
+// gives one value of up to 16 bytes to every block. Declare it __shared__.
+template <int kMostSenders = kMostClusterBlocks>
+class TeamInbox {
+ public:
+  template <typename Value>
+  struct alignas(16) Message {
+    Value value;
+  };
+
+  // Every thread of the team calls it, under Team's rules. A whole warp for which `sends` holds
+  // gives `value` as sender number `sender`. Returns all the senders' messages, in order. The
+  // exchange also takes in `other_messages` that were sent to this block with Team::Send.
+  template <typename Value>
+  __device__ __forceinline__ const Message<Value>* Exchange(Team& team, bool sends, int sender,
+                                                            int senders, const Value& value,
+                                                            int other_messages = 0) {
+    static_assert(sizeof(Value) <= 16, "A message has at most 16 bytes");
+    auto* messages = reinterpret_cast<Message<Value>*>(buffers_[team.parity()]);
+    if (sends) team.WarpSendToAll(messages + sender, Message<Value>{value});
+    team.Receive(senders + other_messages);
+    return messages;
+  }
+
+ private:
+  AlignedVector<uint32_t, 4> buffers_[2][kMostSenders];
 };
 
 }  // namespace phi::kps

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "phi/primitives/aligned_vector.h"
+#include "phi/primitives/vector_split.h"
 #include "phi/primitives/warp.cuh"
 
 namespace phi::kps {
@@ -17,7 +17,7 @@ template <typename T, int N>
 __device__ __forceinline__ void WarpStoreUnaligned(T* address, const AlignedVector<T, N>& values,
                                                    int left) {
   constexpr int kWords = sizeof(values) / 4;
-  const int head = -(reinterpret_cast<uintptr_t>(address) / sizeof(T)) % N;
+  const int head = ElementsToBoundary<N>(address);
   const bool has_lane_before = LaneId() != 0;
   const bool has_lane_after =
       (LaneId() != kWarpSize - 1) & (threadIdx.x + 1 != blockDim.x) & (left > 1);
@@ -44,7 +44,7 @@ __device__ __forceinline__ void WarpStoreUnaligned(T* address, const AlignedVect
   for (int i = 0; i < kWords; ++i) joined[i] = __funnelshift_r(words[i], words[i + 1], 8 * bytes);
 
   const bool stores_joined = (left > 0) & ((head == 0) | has_lane_after);
-  if (stores_joined) StorePacked<N>(address + head, joined);
+  if (stores_joined) details::StorePacked<N>(address + head, joined);
   // The ends of the run of lanes go one by one.
   const uint32_t head_bits = (1U << head) - 1;
   const uint32_t loose =

@@ -3,8 +3,9 @@
 
 #include <cstdint>
 
-#include "phi/primitives/aligned_vector.h"
 #include "phi/primitives/prefetch.cuh"
+#include "phi/primitives/vector_access.h"
+#include "phi/primitives/vector_split.h"
 #include "phi/primitives/warp.cuh"
 
 namespace phi::kps {
@@ -16,7 +17,7 @@ class VectorRow {
  public:
   static constexpr int kWidth = kVectorWidth<T>;
   using Vector = AlignedVector<T, kWidth>;
-  using Words = Packed<T, kWidth>;
+  using Words = PackedVector<T, kWidth>;
 
   // The most vectors that any row covers, among rows of `size` elements that lie `stride` apart.
   static int MostVectors(const T* data, int64_t stride, int size) {
@@ -30,9 +31,9 @@ class VectorRow {
   __device__ T operator[](int index) const { return data_[index]; }
   __device__ int vector_count() const { return VectorOf(size_ - 1) + 1; }
   // The row index of a vector's first element; negative for vector 0 of an unaligned row.
-  __device__ int FirstIndex(int vector) const { return vector * kWidth - head(); }
+  __device__ int FirstIndex(int vector) const { return vector * kWidth - skew(); }
   __device__ int VectorOf(int index) const {
-    return static_cast<uint32_t>(index + head()) / kWidth;
+    return static_cast<uint32_t>(index + skew()) / kWidth;
   }
   __device__ bool Contains(int index) const {
     return static_cast<uint32_t>(index) < static_cast<uint32_t>(size_);
@@ -40,7 +41,7 @@ class VectorRow {
 
   __device__ Vector Load(int vector) const {
     const int first = FirstIndex(vector);
-    if (IsWhole(first)) return detail::BitCast<Vector>(LoadWords(first));
+    if (IsWhole(first)) return ReadData<kWidth>(data_ + first).Unpack();
     Vector values = Padding();
 #pragma unroll
     for (int i = 0; i < kWidth; ++i) {
@@ -65,7 +66,7 @@ class VectorRow {
 #pragma unroll
       for (int i = 0; i < kWidth; ++i) visit(values[i], first);
     });
-    visit(tile.loose, tile.loose_index - LaneId() % kWidth);
+    visit(tile.loose, ((tile.loose_index + skew()) & -kWidth) - skew());
   }
 
   // The same, but it calls visit(value, row index), and skips the padding.
@@ -130,7 +131,7 @@ class VectorRow {
     __device__ void ForEachVector(Visit visit) const {
 #pragma unroll
       for (int v = 0; v < kDepth; ++v) {
-        visit(detail::BitCast<Vector>(words[v]), first + v * kWarpElements);
+        visit(words[v].Unpack(), first + v * kWarpElements);
       }
     }
 
@@ -148,33 +149,31 @@ class VectorRow {
     if (begin >= 0 && end <= size_) {
 #pragma unroll
       for (int v = 0; v < kDepth; ++v)
-        tile.words[v] = LoadPacked<kWidth, kReuse>(data_ + tile.first + v * kWarpElements);
+        tile.words[v] =
+            ReadData<kWidth, Align::kVector, kReuse>(data_ + tile.first + v * kWarpElements);
       return tile;
     }
 #pragma unroll
     for (int v = 0; v < kDepth; ++v) {
       const int first = tile.first + v * kWarpElements;
-      tile.words[v] = IsWhole(first) ? LoadWords(first) : detail::BitCast<Words>(Padding());
+      tile.words[v] =
+          IsWhole(first) ? ReadData<kWidth>(data_ + first) : detail::BitCast<Words>(Padding());
     }
-    // The first kWidth lanes look at the row's first vector, and the next kWidth at its last.
-    const int last = vector_count() - 1;
-    const int first = FirstIndex(LaneId() < kWidth ? 0 : last);
-    const int index = first + LaneId() % kWidth;
-    if (LaneId() < (last > 0 ? 2 : 1) * kWidth && !IsWhole(first) && Contains(index) &&
-        index >= begin && index < end) {
+    const auto split = VectorSplit<kWidth>::AtBoundaries(data_, size_);
+    const int index = split.LooseIndex(LaneId());
+    if (split.HasLoose(LaneId()) && index >= begin && index < end) {
       tile.loose = data_[index];
       tile.loose_index = index;
     }
     return tile;
   }
 
-  __device__ int head() const {
+  // How many elements vector 0 has before the row.
+  __device__ int skew() const {
     return static_cast<int>(reinterpret_cast<uintptr_t>(data_) % kVectorBytes / sizeof(T));
   }
 
   __device__ bool IsWhole(int first) const { return first >= 0 && first <= size_ - kWidth; }
-
-  __device__ Words LoadWords(int first) const { return LoadPacked<kWidth>(data_ + first); }
 
   __device__ Vector Padding() const {
     Vector values;

@@ -106,6 +106,16 @@ OpSchemaBuilder& OpSchemaBuilder::InPlaceOf(const char* input) {
   return MayAlias(input);
 }
 
+OpSchemaBuilder& OpSchemaBuilder::Dtype(DataType dtype) {
+  LastTensor().dtype = dtype;
+  return *this;
+}
+
+OpSchemaBuilder& OpSchemaBuilder::WideDtype() {
+  LastTensor().has_wide_dtype = true;
+  return *this;
+}
+
 OpSchemaBuilder& OpSchemaBuilder::Attr(const char* name, Attribute default_value, const char* doc) {
   const AttributeType type = TypeOfAttribute(default_value);
   schema_.attributes.push_back({name, doc, type, std::move(default_value)});
@@ -123,10 +133,11 @@ OpSchemaBuilder& OpSchemaBuilder::Workspace(size_t (*bytes)(const KernelContext&
 }
 
 void OpSchemaBuilder::Complete() {
-  PADDLE_ENFORCE(stray_qualifiers_.name.empty(),
-                 errors::InvalidArgument("%s: Optional, List, MayBeOnHost and MayAlias must follow "
-                                         "an input or an output",
-                                         schema_.name));
+  PADDLE_ENFORCE(
+      stray_qualifiers_.name.empty(),
+      errors::InvalidArgument("%s: Optional, List, MayBeOnHost, MayAlias and Dtype must follow "
+                              "an input or an output",
+                              schema_.name));
   CheckNames(schema_);
   ResolveDtypeSource(dtype_source_, &schema_);
   PADDLE_ENFORCE_NOT_NULL(schema_.infer_meta,

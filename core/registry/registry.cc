@@ -32,6 +32,20 @@ void CheckKernelMatchesSchema(const OpSchema& schema, const Kernel& kernel) {
   }
 }
 
+void DescribeSlot(const TensorSchema& tensor, const KernelKey& key, TensorArgDef* slot) {
+  if (tensor.dtype) slot->dtype = *tensor.dtype;
+  if (tensor.has_wide_dtype && key.dtype() != DataType::FLOAT64) slot->dtype = DataType::FLOAT32;
+  if (tensor.may_be_on_host && slot->backend == key.backend()) slot->backend = Backend::ALL_BACKEND;
+}
+
+// What the schema leaves unsaid stays as the registration's body set it.
+void DescribeSlots(const OpSchema& schema, Kernel* kernel) {
+  for (size_t i = 0; i < schema.inputs.size(); ++i)
+    DescribeSlot(schema.inputs[i], kernel->key(), &kernel->InputAt(i));
+  for (size_t i = 0; i < schema.outputs.size(); ++i)
+    DescribeSlot(schema.outputs[i], kernel->key(), &kernel->OutputAt(i));
+}
+
 }  // namespace
 
 void CheckMatchesSchema(const OpSchema& schema, const KernelArgsDef& args,
@@ -62,7 +76,10 @@ void Registry::Add(Kernel kernel) {
   const KernelKey key = kernel.key();
   PADDLE_ENFORCE(entry.kernels.count(key) == 0,
                  errors::AlreadyExists("%s already has a kernel for %s", kernel.name(), key));
-  if (entry.schema) CheckKernelMatchesSchema(*entry.schema, kernel);
+  if (entry.schema) {
+    CheckKernelMatchesSchema(*entry.schema, kernel);
+    DescribeSlots(*entry.schema, &kernel);
+  }
   entry.kernels.emplace(key, std::move(kernel));
   snapshot_is_current_ = false;
 }
@@ -76,6 +93,7 @@ void Registry::Add(OpSchema schema) {
   RegistryEntry& entry = EntryFor(schema.name);
   PADDLE_ENFORCE(!entry.schema, errors::AlreadyExists("%s already has a schema", schema.name));
   for (const auto& [key, kernel] : entry.kernels) CheckKernelMatchesSchema(schema, kernel);
+  for (auto& [key, kernel] : entry.kernels) DescribeSlots(schema, &kernel);
   for (const std::string& alias : schema.aliases) by_name_[alias] = &entry;
   entry.schema = std::move(schema);
   snapshot_is_current_ = false;

@@ -20,10 +20,7 @@ void ClipInferMeta(const phi::MetaTensor& x, float low, float high, phi::MetaTen
 template <typename T, typename Context>
 void ClipKernel(const Context& ctx, const phi::DenseTensor& x, float low, float high,
                 phi::DenseTensor* out) {
-  static const phi::Op op = phi::FindOp("example_clip");
-  const phi::OpScope scope(op, ctx, phi::kDataTypeOf<T>, {x}, {out});
-  ClipInferMeta(x, low, high, phi::MetaOutput(out));
-  scope.AllocOutputs();
+  PHI_OPEN_KERNEL(example_clip, T, ClipInferMeta, ctx, x, low, high, out);
   phi::funcs::ElementwiseKernel<T>(ctx, {&x}, out, Clip<T>{T(low), T(high)});
 }
 

@@ -1,7 +1,7 @@
 // Paddle's unfused attention. Its callers read the probabilities, so they have to reach memory.
 #include <cfloat>
+#include <cmath>
 
-#include "kernels/attention/attention.h"
 #include "phi/core/argument_checks.h"
 #include "phi/core/launch.cuh"
 #include "phi/funcs/bert_functors.h"
@@ -13,6 +13,8 @@ namespace phi::funcs::detail {
 namespace {
 
 constexpr int kRowsPerBlock = 8;
+
+__device__ bool HidesKey(float bias) { return bias == -INFINITY; }
 
 // A warp's row of the scores, and of the result.
 template <typename T>
@@ -50,7 +52,7 @@ __global__ void SoftmaxWithBias(const UnfusedAttention call) {
   const auto for_each = [&](auto function) {
     for (int key = kps::LaneId(); key < call.seq_len; key += kps::kWarpSize) {
       const float bias = row.Bias(key);
-      function(key, attention::HidesKey(bias) ? bias : static_cast<float>(scores[key]) + bias);
+      function(key, HidesKey(bias) ? bias : static_cast<float>(scores[key]) + bias);
     }
   };
 
@@ -80,7 +82,7 @@ __global__ void AddVisibleValues(const UnfusedAttention call) {
     if (call.beta == 0 && isfinite(old)) continue;
     float sum = call.beta == 0 ? 0 : call.beta * old;
     for (int key = 0; key < call.seq_len; ++key) {
-      if (attention::HidesKey(row.Bias(key))) continue;
+      if (HidesKey(row.Bias(key))) continue;
       sum = fmaf(row.scores[key], v[int64_t{key} * call.head_size + column], sum);
     }
     out[column] = static_cast<T>(sum);
@@ -126,7 +128,7 @@ void RunAs(const GPUContext& ctx, const UnfusedAttention& call) {
 
 void AttendUnfused(const GPUContext& ctx, const UnfusedAttention& call) {
   const ArgumentChecks check("MultiheadGPUComputeFunctor");
-  check.Dtype("T", call.dtype, kDataTypes<PHI_ATTENTION_TYPES>);
+  check.Dtype("T", call.dtype, kDataTypes<float, float16, bfloat16>);
   check.That(call.batch >= 0 && call.seq_len >= 0 && call.head_num > 0 && call.head_size > 0,
              "batch and seq_len must not be negative, and head_num and head_size must be positive, "
              "but they are %d, %d, %d and %d",

@@ -7,10 +7,12 @@
 
 #include "phi/core/launch.cuh"
 #include "phi/funcs/map/map.h"
+#include "phi/funcs/map/tuning.h"
 #include "phi/primitives/data_movers.cuh"
 #include "phi/primitives/dependent_launch.cuh"
 #include "phi/primitives/elementwise.cuh"
 #include "phi/primitives/vector_convert.h"
+#include "phi/primitives/vector_split.h"
 
 namespace phi::funcs::detail {
 
@@ -50,26 +52,18 @@ __device__ void WriteVector(const Array<OutT*, kOutputs>& outs, int64_t block_of
 }
 
 // Threads take the vectors first, and then the loose elements.
-struct VectorSplit {
-  int64_t vectors;
-  int head;   // loose elements before the first vector
-  int loose;  // those, and the ones after the last
-};
-
-inline constexpr int kMapThreads = 256;
-
 template <int kWidth, typename OutT, size_t kOutputs, typename Functor, typename... Readers>
-__global__ __launch_bounds__(kMapThreads) void MapVectors(const Array<OutT*, kOutputs> outs,
-                                                          const VectorSplit split, Functor functor,
-                                                          Readers... readers) {
+__global__ __launch_bounds__(kMapThreads) void MapVectors(
+    const Array<OutT*, kOutputs> outs, const kps::VectorSplit<kWidth, int64_t> split,
+    Functor functor, Readers... readers) {
   const int64_t first_vector = int64_t{blockIdx.x} * kMapThreads;
   const int64_t past_vectors = first_vector + threadIdx.x - split.vectors;
   kps::WaitForPriorKernel();
   if (past_vectors < 0) {
-    const int64_t block_offset = split.head + first_vector * kWidth;
+    const int64_t block_offset = split.VectorStart(first_vector);
     WriteVector<kWidth>(outs, block_offset, functor, VectorFrom<kWidth>(readers, block_offset)...);
   } else if (past_vectors < split.loose) {
-    const int64_t i = past_vectors + (past_vectors < split.head ? 0 : split.vectors * kWidth);
+    const int64_t i = split.LooseIndex(past_vectors);
     WriteElement(outs, i, functor(readers[i]...));
   }
 }
@@ -87,13 +81,9 @@ template <typename OutT, size_t kOutputs, typename Functor, typename... Readers>
 void MapElements(const GPUContext& ctx, Array<OutT*, kOutputs> outs, int64_t count, Functor functor,
                  const Readers&... readers) {
   constexpr int kWidth = MapWidth<OutT, Readers...>();
-  const int64_t to_boundary = -(reinterpret_cast<uintptr_t>(outs[0]) / sizeof(OutT)) % kWidth;
-  const int64_t head = std::min(to_boundary, count);
-  const int64_t vectors = (count - head) / kWidth;
-  const VectorSplit split{vectors, static_cast<int>(head),
-                          static_cast<int>(count - vectors * kWidth)};
+  const auto split = kps::VectorSplit<kWidth, int64_t>::AtBoundaries(outs[0], count);
   Launch<MapVectors<kWidth, OutT, kOutputs, Functor, Readers...>>(
-      ctx, {numeric::DivUp(vectors + split.loose, kMapThreads), kMapThreads}, outs, split, functor,
+      ctx, GetGpuLaunchConfig1D(kMapThreads, split.vectors + split.loose), outs, split, functor,
       readers...);
 }
 

@@ -2,41 +2,42 @@
 
 #include <cmath>
 
+#include "phi/funcs/norm/moments.h"
 #include "phi/funcs/norm/options.h"
 
-namespace phi::norm {
+namespace phi::funcs::norm {
 
-// One number for each column, of either type; with neither feature, kAbsent for all.
-template <typename T, Features kNarrow, Features kWide, int kAbsent>
+// One number for each column, of either type; with neither option, kAbsent for all.
+template <typename T, Options kNarrow, Options kWide, int kAbsent>
 struct Columns {
   using Real = numeric::Wide<T>;
   static constexpr bool kMayBeNarrow = !std::is_same_v<T, Real>;
 
-  Features features() const {
+  Options options() const {
     return When(data != nullptr, dtype == kDataTypeOf<Real> ? kWide : kNarrow);
   }
 
   template <typename Fetch>
-  HOSTDEVICE void Anticipate(Features has, Fetch fetch) const {
+  HOSTDEVICE void Anticipate(Options has, Fetch fetch) const {
     if (has & kWide) fetch(static_cast<const Real*>(data));
     if (kMayBeNarrow && (has & kNarrow)) fetch(static_cast<const T*>(data));
   }
 
-  // Returns a function from a spot to its numbers.
+  // Returns a function from a cursor to its numbers.
   template <typename Row>
-  HOSTDEVICE PHI_ALWAYS_INLINE auto Prefetch(Row& row, Features has) const {
+  HOSTDEVICE PHI_ALWAYS_INLINE auto Prefetch(Row& row, Options has) const {
     const bool is_wide = has & kWide;
     const bool is_narrow = kMayBeNarrow && (has & kNarrow);
-    const auto wides = row.Prefetch([this, is_wide](auto spot) {
-      return spot.LoadShared(static_cast<const Real*>(data), is_wide);
+    const auto wides = row.Prefetch([this, is_wide](auto cursor) {
+      return cursor.LoadShared(static_cast<const Real*>(data), is_wide);
     });
-    const auto narrows = row.Prefetch([this, is_narrow](auto spot) {
-      return spot.LoadShared(static_cast<const T*>(data), is_narrow);
+    const auto narrows = row.Prefetch([this, is_narrow](auto cursor) {
+      return cursor.LoadShared(static_cast<const T*>(data), is_narrow);
     });
-    return [=](auto spot) {
-      if (is_wide) return funcs::Widen(wides(spot));
-      if (is_narrow) return funcs::Widen(narrows(spot));
-      AlignedVector<Real, decltype(spot)::kWidth> absent;
+    return [=](auto cursor) {
+      if (is_wide) return Widen(wides(cursor));
+      if (is_narrow) return Widen(narrows(cursor));
+      AlignedVector<Real, decltype(cursor)::kWidth> absent;
       for (Real& value : absent.val) value = kAbsent;
       return absent;
     };
@@ -46,18 +47,18 @@ struct Columns {
   DataType dtype = DataType::UNDEFINED;
 };
 
-// normalised * weight + shift. The sinks are built on it.
+// normalised * weight + shift. The epilogues are built on it.
 template <typename T>
 struct Affine {
-  Features features() const { return weight.features() | shift.features(); }
+  Options options() const { return weight.options() | shift.options(); }
   bool IsAligned() const { return kps::IsAligned(weight.data) && kps::IsAligned(shift.data); }
 
-  static constexpr bool SharesLittle(Features known) {
+  static constexpr bool SharesLittle(Options known) {
     return (known & (kWideWeight | kWideShift)) == 0;
   }
 
   template <typename Fetch>
-  HOSTDEVICE void AnticipateShared(Features has, Fetch fetch) const {
+  HOSTDEVICE void AnticipateShared(Options has, Fetch fetch) const {
     weight.Anticipate(has, fetch);
     shift.Anticipate(has, fetch);
   }
@@ -66,8 +67,7 @@ struct Affine {
   struct Terms {
     using Vector = AlignedVector<numeric::Wide<T>, N>;
 
-    template <typename Moments>
-    HOSTDEVICE Vector Apply(Vector values, const Moments& moments) const {
+    HOSTDEVICE Vector Apply(Vector values, const Moments<numeric::Wide<T>>& moments) const {
       for (int i = 0; i < N; ++i) {
         values[i] = std::fma(moments.Normalize(values[i]), weights[i], shifts[i]);
       }
@@ -78,11 +78,11 @@ struct Affine {
     Vector shifts;
   };
 
-  // Returns a function from a spot to its Terms.
+  // Returns a function from a cursor to its Terms.
   template <typename Row>
-  HOSTDEVICE PHI_ALWAYS_INLINE auto Prefetch(Row& row, Features has) const {
-    return [weights = weight.Prefetch(row, has), shifts = shift.Prefetch(row, has)](auto spot) {
-      return Terms<decltype(spot)::kWidth>{weights(spot), shifts(spot)};
+  HOSTDEVICE PHI_ALWAYS_INLINE auto Prefetch(Row& row, Options has) const {
+    return [weights = weight.Prefetch(row, has), shifts = shift.Prefetch(row, has)](auto cursor) {
+      return Terms<decltype(cursor)::kWidth>{weights(cursor), shifts(cursor)};
     };
   }
 
@@ -90,4 +90,4 @@ struct Affine {
   Columns<T, kNarrowShift, kWideShift, 0> shift;
 };
 
-}  // namespace phi::norm
+}  // namespace phi::funcs::norm

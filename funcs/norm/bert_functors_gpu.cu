@@ -1,4 +1,3 @@
-#include "kernels/norm/norm_checks.h"
 #include "phi/funcs/bert_functors.h"
 #include "phi/funcs/norm/normalize.h"
 
@@ -34,13 +33,14 @@ void SkipLayerNorm(DataType dtype, int num, int hidden, const void* input1, cons
              [&](auto zero, const auto& affine) {
                using T = decltype(zero);
                const RowLayout layout{hidden};
-               norm::Normalize(LaunchTarget(stream),
-                               norm::AddedNorm<T>{norm::Kind::kLayer,
-                                                  {num / hidden, hidden},
-                                                  eps,
-                                                  {{static_cast<const T*>(input1), layout},
-                                                   {static_cast<const T*>(input2), layout}},
-                                                  {affine, {}, {static_cast<T*>(output), layout}}});
+               norm::Normalize(
+                   LaunchTarget(stream),
+                   norm::ResidualNorm<T>{norm::Kind::kLayer,
+                                         {num / hidden, hidden},
+                                         eps,
+                                         {{static_cast<const T*>(input1), layout},
+                                          {static_cast<const T*>(input2), layout}},
+                                         {affine, {}, {static_cast<T*>(output), layout}}});
              });
 }
 
@@ -56,15 +56,15 @@ void EmbEltwiseLayerNorm(DataType dtype, int batch, int seq_len, int hidden, con
   WithAffine(
       check, dtype, raw, eps, tokens == 0, {ids, embs, output}, [&](auto zero, const auto& affine) {
         using T = decltype(zero);
-        norm::EmbeddedRows<T> source{input_num, hidden};
-        source.table_addresses = reinterpret_cast<const T* const*>(embs);
-        source.id_addresses = reinterpret_cast<const norm::IdWord* const*>(ids);
+        norm::EmbeddingLoader<T> loader{input_num, hidden};
+        loader.table_addresses = reinterpret_cast<const T* const*>(embs);
+        loader.id_addresses = reinterpret_cast<const norm::IdWord* const*>(ids);
         norm::Normalize(LaunchTarget(stream),
-                        norm::EmbeddedNorm<T>{norm::Kind::kLayer,
-                                              {tokens, hidden},
-                                              eps,
-                                              source,
-                                              {affine, {static_cast<T*>(output), {hidden}}}});
+                        norm::EmbeddingNorm<T>{norm::Kind::kLayer,
+                                               {tokens, hidden},
+                                               eps,
+                                               loader,
+                                               {affine, {static_cast<T*>(output), {hidden}}}});
       });
 }
 

@@ -1,3 +1,3 @@
 #include "phi/funcs/norm/normalize_gpu.cuh"
 
-PHI_FOR_EACH_TYPE(PHI_INSTANTIATE_NORM, LaunchTarget, EmbeddedNorm, PHI_NORM_TYPES)
+PHI_FOR_EACH_TYPE(PHI_INSTANTIATE_NORM, LaunchTarget, EmbeddingNorm, PHI_NORM_TYPES)

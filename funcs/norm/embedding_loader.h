@@ -5,6 +5,7 @@
 
 #include "phi/core/report_fault.h"
 #include "phi/funcs/norm/options.h"
+#include "phi/funcs/norm/tuning.h"
 #include "phi/primitives/computed_once.h"
 #include "phi/primitives/fast_divmod.h"
 #ifdef __CUDACC__
@@ -12,7 +13,7 @@
 #include "phi/primitives/prefetch.cuh"
 #endif
 
-namespace phi::norm {
+namespace phi::funcs::norm {
 
 // The tables travel among the kernel's arguments, which a CUDA graph keeps.
 inline constexpr int kMaxTables = 16;
@@ -20,11 +21,9 @@ inline constexpr int kMaxTables = 16;
 // Ids of either width are read as 32-bit words.
 using IdWord [[gnu::may_alias]] = int32_t;
 
-// The source whose row is the sum of a token's embeddings. A token with an id out of range is void.
+// The loader whose row is the sum of a token's embeddings. A token with an id out of range is void.
 template <typename T>
-struct EmbeddedRows {
-  using Element = T;
-
+struct EmbeddingLoader {
   struct Table {
     const T* data;
     const IdWord* ids;
@@ -35,9 +34,8 @@ struct EmbeddedRows {
 
   // BERT's three tables have their loads in flight together. Any more are added one by one.
   static constexpr int kUnrolled = 3;
-  // In tokens. About 4000 are in flight at once on an H100.
-  static constexpr uint32_t kIdLead = 8192;
-  static constexpr uint32_t kRowLead = 3072;
+  static constexpr uint32_t kIdLead = tuning::kIdLead;
+  static constexpr uint32_t kRowLead = tuning::kRowLead;
   static constexpr uint32_t kIdsInLine = 8;  // at the least
   static_assert(kRowLead * kIdsInLine >= kIdLead);
 
@@ -47,7 +45,7 @@ struct EmbeddedRows {
                        [](const Table& table) { return kps::IsAligned(table.data); });
   }
 
-  Features features() const {
+  Options options() const {
     const auto is_usual = [](const Table& table) {
       return table.rows > 0 && table.rows <= INT32_MAX;
     };
@@ -57,15 +55,14 @@ struct EmbeddedRows {
                 kAnyTables);
   }
 
-  // Every thread looks up the ids, so few threads should share a row.
-  static constexpr int BusyDepth(Features /*known*/) { return 3; }
+  static constexpr int BusyDepth(Options /*known*/) { return tuning::BusyDepth::kEmbeddings; }
 
   template <typename Fetch>
-  HOSTDEVICE static void AnticipateShared(Features /*has*/, Fetch /*fetch*/) {}
+  HOSTDEVICE static void AnticipateShared(Options /*has*/, Fetch /*fetch*/) {}
 
   // The first tokens fetch the ids and the rows that LookAhead does not.
   template <typename Fetch>
-  HOSTDEVICE void Anticipate([[maybe_unused]] int64_t index, [[maybe_unused]] Features has,
+  HOSTDEVICE void Anticipate([[maybe_unused]] int64_t index, [[maybe_unused]] Options has,
                              [[maybe_unused]] Fetch fetch) const {
 #ifdef __CUDA_ARCH__
     if ((has & kAnyTables) || index >= kRowLead) return;
@@ -82,8 +79,8 @@ struct EmbeddedRows {
   }
 
   template <typename Row>
-  HOSTDEVICE PHI_ALWAYS_INLINE auto Read(Row& row, Features has) const {
-    const Token token = TokenAt(row.index(), has);
+  HOSTDEVICE PHI_ALWAYS_INLINE auto Read(Row& row, Options has) const {
+    const TokenPlace token = PlaceOf(row.index(), has);
     const int used = has & kAnyTables ? count : kUnrolled;
     Lookup lookups[kUnrolled] = {};
     for (int t = 0; t < kUnrolled; ++t) {
@@ -99,32 +96,32 @@ struct EmbeddedRows {
     const auto load = [&](int t) {
       const T* data = kps::ComputedOnce(lookups[t].Row(width));
       const bool is_there = !(has & kAnyTables) || (!is_void && t < used);
-      return row.Keep([=](auto spot) { return spot.LoadShared(data, is_there); });
+      return row.Keep([=](auto cursor) { return cursor.LoadShared(data, is_there); });
     };
     const auto sums = [this, has, used, token, is_void, first = load(0), second = load(1),
-                       third = load(2)](auto spot) {
-      auto values = funcs::Widen(first(spot));
+                       third = load(2)](auto cursor) {
+      auto values = Widen(first(cursor));
       const auto add = [&](const auto& loaded) {
-        const auto terms = funcs::Widen(loaded);
-        for (int i = 0; i < spot.kWidth; ++i) values[i] += terms[i];
+        const auto terms = Widen(loaded);
+        for (int i = 0; i < cursor.kWidth; ++i) values[i] += terms[i];
       };
-      add(second(spot));
-      add(third(spot));
+      add(second(cursor));
+      add(third(cursor));
       PHI_NO_UNROLL
       for (int t = kUnrolled; t < used && !is_void; ++t)
-        add(spot.LoadShared(LookUp(t, token, has).Row(width)));
+        add(cursor.LoadShared(LookUp(t, token, has).Row(width)));
       return values;
     };
     fetch_later_row(row);
-    return funcs::SourceRow<decltype(sums)>{sums, is_void};
+    return LoadedRow<decltype(sums)>{sums, is_void};
   }
 
-  struct Token {
+  struct TokenPlace {
     int64_t index;
     int64_t position;  // in its sequence
   };
 
-  HOSTDEVICE Token TokenAt(int64_t index, Features has) const {
+  HOSTDEVICE TokenPlace PlaceOf(int64_t index, Options has) const {
     if (has & kAnyTables) return {index, static_cast<int64_t>(sequence.Divmod(index)[1])};
     return {index, short_sequence.Divmod(index)[1]};
   }
@@ -156,7 +153,7 @@ struct EmbeddedRows {
     bool is_small;  // both extents of the table fit in 31 bits
   };
 
-  HOSTDEVICE Lookup LookUp(int t, const Token& token, Features has) const {
+  HOSTDEVICE Lookup LookUp(int t, const TokenPlace& token, Options has) const {
     const Table table = !(has & kAnyTables) || table_addresses == nullptr
                             ? tables[t]
                             : Table{table_addresses[t], id_addresses[t], UINT64_MAX, true, false};
@@ -174,7 +171,7 @@ struct EmbeddedRows {
 
   // A token waits for memory twice, for its ids and then its rows. So it has L2 fetch the ids of a
   // far later token, and returns a function that fetches a nearer one's row of the first table.
-  HOSTDEVICE auto LookAhead([[maybe_unused]] uint32_t token, [[maybe_unused]] Features has) const {
+  HOSTDEVICE auto LookAhead([[maybe_unused]] uint32_t token, [[maybe_unused]] Options has) const {
 #ifdef __CUDA_ARCH__
     const uint32_t left = has & kAnyTables ? 0 : static_cast<uint32_t>(tokens) - token;
     if (token % kIdsInLine == 0 && left > kIdLead) {
@@ -188,8 +185,8 @@ struct EmbeddedRows {
     return [this, id](auto& row) {
       if (id >= static_cast<uint32_t>(tables[0].rows)) return;
       const T* data = kps::ComputedOnce(tables[0].data + kps::MultiplyWide(id, width));
-      row.ForEach([&](auto spot) {
-        if (spot.exists()) kps::PrefetchLineToL2(data + spot.column);
+      row.ForEach([&](auto cursor) {
+        if (cursor.exists()) kps::PrefetchLineToL2(data + cursor.column);
       });
     };
 #else
@@ -213,4 +210,4 @@ struct EmbeddedRows {
   Table tables[kMaxTables] = {};
 };
 
-}  // namespace phi::norm
+}  // namespace phi::funcs::norm

@@ -1,48 +1,60 @@
-// The two norms that all the ops are made of, compiled once for each backend and dtype.
+// The two norms that all the ops are made of, compiled once for each backend and dtype. row_norm.h
+// has the method.
 #pragma once
 
+#include "phi/core/argument_checks.h"
 #include "phi/core/launch_target.h"
 #include "phi/funcs/norm/embedding_loader.h"
 #include "phi/funcs/norm/epilogues.h"
 #include "phi/funcs/norm/residual_loader.h"
+#include "phi/funcs/norm/row_norm.h"
+#include "phi/funcs/row_engine.h"
 
-namespace phi::norm {
+namespace phi::funcs::norm {
 
 enum class Kind : uint8_t { kLayer, kRms };
 
-template <typename T, typename Source, typename Sink>
-struct NormCall {
-  bool HasWork() const { return shape.width > 0 || sink.WritesStatistics(); }
+inline constexpr DataType kNormDataTypes[] = {DataType::FLOAT32, DataType::FLOAT16,
+                                              DataType::BFLOAT16};
 
-  Features features() const {
-    return When(kind == Kind::kLayer, kSubtractsMean) | source.features() | sink.features();
+inline void CheckEpsilon(const ArgumentChecks& check, float epsilon) {
+  check.That(std::isfinite(epsilon) && epsilon >= 0,
+             "epsilon must be finite and not negative, but is %g", epsilon);
+}
+
+template <typename T, typename Loader, typename Epilogue>
+struct NormCall {
+  bool HasWork() const { return shape.width > 0 || epilogue.WritesStatistics(); }
+
+  Options options() const {
+    return When(kind == Kind::kLayer, kSubtractsMean) | loader.options() | epilogue.options();
   }
 
-  template <Features kKnown = funcs::kUnknownFeatures>
-  funcs::RowNorm<numeric::Wide<T>, Source, Sink, kKnown> AsOp() const {
-    return {source, sink, shape.width, epsilon, features()};
+  template <Options kKnown = kRuntimeOptions>
+  RowNorm<T, Loader, Epilogue, kKnown> AsOp() const {
+    return {loader, epilogue, {shape.width, epsilon}, options()};
   }
 
   Kind kind;
-  funcs::RowShape shape;
+  RowShape shape;
   float epsilon;
-  Source source;
-  Sink sink;
+  Loader loader;
+  Epilogue epilogue;
 };
 
 template <typename T>
-using AddedNorm = NormCall<T, AddedRows<T>, FullSink<T>>;
+using ResidualNorm = NormCall<T, ResidualLoader<T>, FusedEpilogue<T>>;
 template <typename T>
-using EmbeddedNorm = NormCall<T, EmbeddedRows<T>, PlainSink<T>>;
+using EmbeddingNorm = NormCall<T, EmbeddingLoader<T>, PlainEpilogue<T>>;
 
-template <typename T, typename Source, typename Sink>
-void Normalize(const CPUContext& ctx, const NormCall<T, Source, Sink>& call);
-template <typename T, typename Source, typename Sink>
-void Normalize(const LaunchTarget& target, const NormCall<T, Source, Sink>& call);
+template <typename T, typename Loader, typename Epilogue>
+void Normalize(const CPUContext& ctx, const NormCall<T, Loader, Epilogue>& call);
+template <typename T, typename Loader, typename Epilogue>
+void Normalize(const LaunchTarget& target, const NormCall<T, Loader, Epilogue>& call);
 
-}  // namespace phi::norm
+}  // namespace phi::funcs::norm
 
 #define PHI_NORM_TYPES float, ::phi::float16, ::phi::bfloat16
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are names of types.
 #define PHI_INSTANTIATE_NORM(Target, Call, T) \
-  template void phi::norm::Normalize(const phi::Target&, const phi::norm::Call<T>&);
+  template void phi::funcs::norm::Normalize(const phi::Target&, const phi::funcs::norm::Call<T>&);

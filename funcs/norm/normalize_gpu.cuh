@@ -3,26 +3,25 @@
 
 #include "phi/common/for_each_type.h"
 #include "phi/funcs/norm/normalize.h"
-#include "phi/funcs/row_engine.cuh"
 
-namespace phi::norm {
+namespace phi::funcs::norm {
 
-// Launches a kernel compiled for the call's features, if they are among these.
-template <Features... kForms, typename T, typename Source, typename Sink>
-bool LaunchIfOneOf(const LaunchTarget& target, const NormCall<T, Source, Sink>& call) {
-  const Features features = call.features();
-  return ((features == kForms &&
-           (funcs::ForEachRow<T>(target, call.shape, call.template AsOp<kForms>()), true)) ||
+// Launches a kernel compiled for the call's options, if they are among these.
+template <Options... kForms, typename T, typename Loader, typename Epilogue>
+bool LaunchIfOneOf(const LaunchTarget& target, const NormCall<T, Loader, Epilogue>& call) {
+  const Options options = call.options();
+  return ((options == kForms &&
+           (ForEachRow<T>(target, call.shape, call.template AsOp<kForms>()), true)) ||
           ...);
 }
 
-inline constexpr Features kLayerNorm = kSubtractsMean | kNarrowWeight | kNarrowShift;
-inline constexpr Features kFusedSum = kResidual | kRoundsSum | kWritesSum;
+inline constexpr Options kLayerNorm = kSubtractsMean | kNarrowWeight | kNarrowShift;
+inline constexpr Options kFusedSum = kResidual | kRoundsSum | kWritesSum;
 
 // The forms that transformers use in 16 bits. They give the same bits as the general kernel, whose
 // branches and longer code slow a small call down.
 template <typename T>
-bool LaunchUsualForm(const LaunchTarget& target, const AddedNorm<T>& call) {
+bool LaunchUsualForm(const LaunchTarget& target, const ResidualNorm<T>& call) {
   return LaunchIfOneOf<kLayerNorm, kLayerNorm | kResidual,
                        kSubtractsMean | kWideWeight | kWideShift | kBias | kFusedSum, kNarrowWeight,
                        kNarrowWeight | kQuantizes, kNarrowWeight | kQuantizes | kFitsScale,
@@ -30,17 +29,17 @@ bool LaunchUsualForm(const LaunchTarget& target, const AddedNorm<T>& call) {
 }
 
 template <typename T>
-bool LaunchUsualForm(const LaunchTarget& target, const EmbeddedNorm<T>& call) {
+bool LaunchUsualForm(const LaunchTarget& target, const EmbeddingNorm<T>& call) {
   return LaunchIfOneOf<kLayerNorm>(target, call);
 }
 
-template <typename T, typename Source, typename Sink>
-void Normalize(const LaunchTarget& target, const NormCall<T, Source, Sink>& call) {
+template <typename T, typename Loader, typename Epilogue>
+void Normalize(const LaunchTarget& target, const NormCall<T, Loader, Epilogue>& call) {
   if (!call.HasWork()) return;
   if constexpr (sizeof(T) == 2) {
     if (LaunchUsualForm(target, call)) return;
   }
-  funcs::ForEachRow<T>(target, call.shape, call.AsOp());
+  ForEachRow<T>(target, call.shape, call.AsOp());
 }
 
-}  // namespace phi::norm
+}  // namespace phi::funcs::norm

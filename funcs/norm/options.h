@@ -1,42 +1,63 @@
+// A bit for each option of a call. A kernel tests them as `has & kBias`. Where they are known at
+// compile time, those branches cost nothing.
 #pragma once
 
-#include "phi/funcs/norm/row_norm.h"
+#include <cstdint>
+
+#include "phi/funcs/rows/cursor.h"
 #include "phi/funcs/rows/layout.h"
 
-namespace phi::norm {
+namespace phi::funcs::norm {
 
-using funcs::Features;
-using funcs::kSubtractsMean;
+using Options = uint32_t;
 
-inline constexpr Features kBias = kSubtractsMean << 1;
-inline constexpr Features kResidual = kSubtractsMean << 2;
-// To T, so that the norm is that of what residual_out holds.
-inline constexpr Features kRoundsSum = kSubtractsMean << 3;
-inline constexpr Features kWritesSum = kSubtractsMean << 4;
-inline constexpr Features kStopsAtSum = kSubtractsMean << 5;
+// As a template argument: the kernel reads the options from its own arguments.
+inline constexpr Options kRuntimeOptions = ~Options{0};
+
+// A layer norm, and not an RMS norm.
+inline constexpr Options kSubtractsMean = 1 << 0;
+
+// What is added to x before it is normalised.
+inline constexpr Options kBias = 1 << 1;
+inline constexpr Options kResidual = 1 << 2;
+// That sum is rounded to T, so that the norm is that of what residual_out holds.
+inline constexpr Options kRoundsSum = 1 << 3;
+inline constexpr Options kWritesSum = 1 << 4;
+inline constexpr Options kStopsAtSum = 1 << 5;
+
 // The norm's own weight and bias: as 16-bit T, or in the type that T is computed in.
-inline constexpr Features kNarrowWeight = kSubtractsMean << 6;
-inline constexpr Features kWideWeight = kSubtractsMean << 7;
-inline constexpr Features kNarrowShift = kSubtractsMean << 8;
-inline constexpr Features kWideShift = kSubtractsMean << 9;
-inline constexpr Features kQuantizes = kSubtractsMean << 10;
-inline constexpr Features kFitsScale = kSubtractsMean << 11;
-// Some tensor has two strides.
-inline constexpr Features kRowGroups = kSubtractsMean << 12;
-// The tables are not three, one is empty, some size passes 31 bits, or their addresses are in
-// device memory.
-inline constexpr Features kAnyTables = kSubtractsMean << 13;
+inline constexpr Options kNarrowWeight = 1 << 6;
+inline constexpr Options kWideWeight = 1 << 7;
+inline constexpr Options kNarrowShift = 1 << 8;
+inline constexpr Options kWideShift = 1 << 9;
 
-constexpr Features When(bool holds, Features features) { return holds ? features : 0; }
+inline constexpr Options kQuantizes = 1 << 10;
+// The quantiser's scale is fitted to each row.
+inline constexpr Options kFitsScale = 1 << 11;
+
+// Some tensor has two strides.
+inline constexpr Options kRowGroups = 1 << 12;
+// The embedding tables are not three, one is empty, some size passes 31 bits, or their addresses
+// are in device memory.
+inline constexpr Options kAnyTables = 1 << 13;
+
+constexpr Options When(bool holds, Options options) { return holds ? options : 0; }
 
 template <typename T>
-Features GroupsOf(const funcs::Rows<T>& rows) {
+Options GroupsOf(const Rows<T>& rows) {
   return When(rows.layout.jump != 0, kRowGroups);
 }
 
 template <typename T>
-HOSTDEVICE T* RowOf(const funcs::Rows<T>& rows, int64_t index, Features has) {
+HOSTDEVICE T* RowOf(const Rows<T>& rows, int64_t index, Options has) {
   return has & kRowGroups ? rows[index] : rows.data + index * rows.layout.stride;
 }
 
-}  // namespace phi::norm
+// What a loader returns.
+template <typename Values>
+struct LoadedRow {
+  Values values;  // a function of a cursor, which gives zeros past the row's end
+  bool is_void;   // the row is to come out as zeros
+};
+
+}  // namespace phi::funcs::norm

@@ -1,3 +1,3 @@
 #include "phi/funcs/norm/normalize_gpu.cuh"
 
-PHI_FOR_EACH_TYPE(PHI_INSTANTIATE_NORM, LaunchTarget, AddedNorm, phi::float16)
+PHI_FOR_EACH_TYPE(PHI_INSTANTIATE_NORM, LaunchTarget, ResidualNorm, phi::float16)

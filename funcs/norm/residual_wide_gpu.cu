@@ -1,3 +1,3 @@
 #include "phi/funcs/norm/normalize_gpu.cuh"
 
-PHI_FOR_EACH_TYPE(PHI_INSTANTIATE_NORM, LaunchTarget, AddedNorm, float, double)
+PHI_FOR_EACH_TYPE(PHI_INSTANTIATE_NORM, LaunchTarget, ResidualNorm, float, double)

@@ -5,7 +5,7 @@
 
 #include "phi/funcs/reduce/plan.h"
 #include "phi/primitives/prefetch.cuh"
-#include "phi/primitives/unaligned_load.cuh"
+#include "phi/primitives/vector_access.h"
 
 namespace phi::funcs::detail {
 
@@ -33,13 +33,13 @@ class VectorBatch {
     if (kps::IsAligned(first)) {
 #pragma unroll
       for (int i = 0; i < kVectorsPerBatch; ++i, first += stride) {
-        if (i == 0 || i < count) words_[i] = kps::LoadPacked<kWidth>(first);
+        if (i == 0 || i < count) words_[i] = kps::ReadData<kWidth>(first).words[0];
       }
     } else {
       // The last is repeated. A branch around each would wait for its loads.
 #pragma unroll
       for (int i = 0; i < kVectorsPerBatch; ++i, first += i < count ? stride : 0) {
-        words_[i] = kps::LoadUnaligned(first);
+        words_[i] = kps::ReadData<kWidth, kps::Align::kElement>(first).words[0];
       }
     }
   }

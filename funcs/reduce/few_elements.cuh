@@ -31,7 +31,8 @@ __global__ __launch_bounds__(kReduceThreads) void ReduceFewElements(
     for (int i = 0; i < kDepth; ++i) {
 #pragma unroll
       for (int o = 0; o < kOutputs; ++o) {
-        if (done + i < plan.length) values[o][i] = starts[o][plan.offsets[done + i]];
+        if (done + i < plan.length)
+          kps::ReadData<1>(starts[o] + plan.offsets[done + i]).UnpackTo(&values[o][i]);
       }
     }
 #pragma unroll

@@ -26,7 +26,7 @@ void LaunchReduction(const GPUContext& ctx, Source x, const ReducePlan& plan, co
     if (const auto* rows = std::get_if<LongRowsPlan>(&plan.kernel)) {
       constexpr auto kKernel = ReduceLongRows<T, Fold, Sink>;
       if (rows->blocks_per_sm > 0)
-        shape.shared_bytes = BallastFor<kKernel>(ctx, rows->blocks_per_sm);
+        shape.shared_bytes = SharedBytesToCapOccupancy<kKernel>(ctx, rows->blocks_per_sm);
       Launch<kKernel>(ctx, shape, x, *rows, fold, sink);
     } else if (const auto* few = std::get_if<FewElementsPlan>(&plan.kernel)) {
       Launch<ReduceFewElements<T, Fold, Sink>>(ctx, shape, x, *few, fold, sink);

@@ -3,7 +3,8 @@
 
 #include "phi/funcs/reduce/batch.cuh"
 #include "phi/primitives/dependent_launch.cuh"
-#include "phi/primitives/warp.cuh"
+#include "phi/primitives/reduce.cuh"
+#include "phi/primitives/vector_split.h"
 
 namespace phi::funcs::detail {
 
@@ -15,20 +16,19 @@ __global__ __launch_bounds__(kReduceThreads) void ReduceLongRows(const T* x,
   using Total = typename Fold::Total;
   constexpr int kWidth = VectorBatch<T>::kWidth;
   constexpr int kStride = kReduceThreads * kWidth;
-  constexpr int kWarps = kReduceThreads / kps::kWarpSize;
-  __shared__ Total of_warps[kWarps];
 
   const auto row_and_piece = plan.pieces.Divmod(blockIdx.x);
   const int64_t begin = int64_t{row_and_piece[1]} * plan.piece_length;
   const int length = static_cast<int>(min(plan.length - begin, int64_t{plan.piece_length}));
-  const int whole = length & -kWidth;
+  const auto split = kps::VectorSplit<kWidth>::FromStart(length);
+  const int whole = split.vectors * kWidth;
   const T* piece = x + row_and_piece[0] * plan.length + begin;
   if (blockIdx.x < plan.early_blocks && threadIdx.x == 0)
     kps::PrefetchToL2(piece, min(length * static_cast<int>(sizeof(T)), plan.early_bytes));
   kps::WaitForPriorKernel();
 
   Total total = fold.initial;
-  const int loose = whole + static_cast<int>(threadIdx.x);
+  const int loose = split.LooseIndex(threadIdx.x);
   T loose_value[1] = {};
   if (loose < length) loose_value[0] = piece[loose];
   PHI_NO_UNROLL
@@ -38,13 +38,8 @@ __global__ __launch_bounds__(kReduceThreads) void ReduceLongRows(const T* x,
   }
   if (loose < length) total = fold.reducer(total, fold(loose_value, 1, begin + loose, 1));
 
-  // With CUB's BlockReduce, a small sum takes up to 3% longer.
-  total = kps::WarpReduce(total, fold.reducer);
-  if (kps::LaneId() == 0) of_warps[kps::WarpId()] = total;
-  __syncthreads();
-  if (threadIdx.x != 0) return;
-  for (int warp = 1; warp < kWarps; ++warp) total = fold.reducer(total, of_warps[warp]);
-  sink(row_and_piece[0], row_and_piece[1], total);
+  total = kps::Reduce(kps::ToFirstThread<kReduceThreads>(), total, fold.reducer);
+  if (threadIdx.x == 0) sink(row_and_piece[0], row_and_piece[1], total);
 }
 
 }  // namespace phi::funcs::detail

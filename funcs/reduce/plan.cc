@@ -12,26 +12,25 @@ using numeric::DivUp;
 constexpr int64_t kBlockBatchBytes = int64_t{kReduceThreads} * kVectorsPerBatch * kps::kVectorBytes;
 
 ReducePlan PlanLongRows(const ReduceShape& shape, int element_bytes, bool is_light) {
-  constexpr int64_t kEnoughBlocks = 4096;
+  using Tuning = LongRowsTuning;
   const int64_t batches = DivUp(shape.length() * element_bytes, kBlockBatchBytes);
-  const int64_t wanted = std::clamp<int64_t>(batches * shape.output_count() / kEnoughBlocks, 1, 16);
-  // A second launch costs as much as a few batches.
-  const int64_t per_piece = batches <= std::max<int64_t>(4, 2 * wanted) ? batches : wanted;
+  const int64_t wanted = std::clamp<int64_t>(batches * shape.output_count() / Tuning::kEnoughBlocks,
+                                             1, Tuning::kMostBatchesPerPiece);
+  const int64_t per_piece =
+      batches <= std::max(Tuning::kBatchesPerLaunch, 2 * wanted) ? batches : wanted;
   const int64_t pieces = DivUp(batches, per_piece);
   const int64_t blocks = pieces * shape.output_count();
   const int64_t row_bytes = shape.length() * element_bytes;
   const auto batch_bytes = static_cast<int>(std::min(row_bytes, kBlockBatchBytes));
-  // This much in flight on each SM keeps memory at its fastest, unless the arithmetic needs hiding.
-  constexpr int kSmBytes = 64 << 10;
   const bool is_bound_by_memory =
-      blocks >= kEnoughBlocks / 2 &&
+      blocks >= Tuning::kEnoughBlocks / 2 &&
       (element_bytes >= 4 || (is_light && row_bytes % kps::kVectorBytes == 0));
   const LongRowsPlan plan{shape.length(),
                           static_cast<int>(per_piece * kBlockBatchBytes / element_bytes),
                           kps::Divider<uint32_t>(pieces),
                           batch_bytes,
                           kHeadStartBytes / batch_bytes,
-                          is_bound_by_memory ? DivUp(kSmBytes, batch_bytes) : 0};
+                          is_bound_by_memory ? DivUp(Tuning::kSmBytes, batch_bytes) : 0};
   return {plan, blocks, kReduceThreads, pieces};
 }
 
@@ -50,12 +49,10 @@ ReducePlan PlanFewElements(const ReduceShape& shape, int element_bytes) {
 }  // namespace
 
 Sweep Sweep::Of(const ReduceShape& shape, int element_bytes, int64_t block_outputs) {
-  // Larger blocks keep enough loads in flight by themselves, and lose by it.
-  constexpr int64_t kMostBlockBytes = 8192;
   const ReduceShape::Axis& outermost = shape.reduced()[shape.reduced().size() - 1];
   const bool is_in_order = outermost.extent * outermost.stride * element_bytes <= kLeadBytes / 2;
   const int64_t output_bytes = shape.length() * element_bytes;
-  if (!is_in_order || block_outputs * output_bytes > kMostBlockBytes) return {};
+  if (!is_in_order || block_outputs * output_bytes > SweepTuning::kMostBlockBytes) return {};
   return {static_cast<int>(block_outputs * output_bytes), shape.output_count() * output_bytes};
 }
 

@@ -9,25 +9,18 @@
 
 #include "phi/common/data_type.h"
 #include "phi/funcs/reduce/shape.h"
+#include "phi/funcs/reduce/tuning.h"
 
 namespace phi::funcs::detail {
-
-inline constexpr int kReduceThreads = 256;
-// The loads that a thread has in flight, which are called a batch.
-inline constexpr int kVectorsPerBatch = 4;
-inline constexpr int kElementsPerBatch = 16;
 
 // These types have every kernel. The others have only the tiles of single elements.
 template <typename T>
 inline constexpr bool kIsTunedForReduce =
     std::is_same_v<T, float> || std::is_same_v<T, float16> || std::is_same_v<T, bfloat16>;
 
-// So many of a launch's first bytes are fetched into L2 while the kernel before is finishing.
-inline constexpr int kHeadStartBytes = 4 << 20;
-
 // Where the blocks pass through x in order, each asks L2 for what a later one will read.
 struct Sweep {
-  static constexpr int kLeadBytes = 2 << 20;
+  static constexpr int kLeadBytes = SweepTuning::kLeadBytes;
 
   // For blocks that each make so many whole outputs.
   static Sweep Of(const ReduceShape& shape, int element_bytes, int64_t block_outputs);

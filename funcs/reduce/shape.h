@@ -24,7 +24,7 @@ PHI_API AxisSet CheckedAxis(std::string_view op, const Scalar& axis, int rank);
 // Maps a flat index over some of a tensor's axes to an offset in the tensor.
 class AxisWalk {
  public:
-  struct Spot {
+  struct Position {
     int64_t offset;
     int64_t coordinate;  // on the marked axis
   };
@@ -36,25 +36,25 @@ class AxisWalk {
     strides_[rank_++] = stride;
   }
 
-  HOSTDEVICE Spot operator()(int64_t index) const {
-    Spot spot{0, 0};
+  HOSTDEVICE Position operator()(int64_t index) const {
+    Position position{0, 0};
     int axis = 0;
     PHI_NO_UNROLL
     for (; axis + 1 < rank_; ++axis) {
       const auto split = extents_[axis].Divmod(index);
-      Step(axis, static_cast<int64_t>(split[1]), &spot);
+      Step(axis, static_cast<int64_t>(split[1]), &position);
       index = static_cast<int64_t>(split[0]);
     }
-    Step(axis, index, &spot);
-    return spot;
+    Step(axis, index, &position);
+    return position;
   }
 
  private:
   static constexpr int kMaxRank = (DDim::kMaxRank + 1) / 2;
 
-  HOSTDEVICE void Step(int axis, int64_t coordinate, Spot* spot) const {
-    spot->offset += coordinate * strides_[axis];
-    if (axis == marked_) spot->coordinate = coordinate;
+  HOSTDEVICE void Step(int axis, int64_t coordinate, Position* position) const {
+    position->offset += coordinate * strides_[axis];
+    if (axis == marked_) position->coordinate = coordinate;
   }
 
   int rank_ = 0;

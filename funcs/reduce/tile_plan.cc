@@ -1,4 +1,4 @@
-// Lays a block's threads over a shape. The constants were chosen on an H100.
+// Lays a block's threads over a shape.
 #include <algorithm>
 
 #include "phi/common/numeric.h"
@@ -13,10 +13,6 @@ using Unit = TilePlan::Unit;
 
 constexpr int kWarpLanes = 32;
 constexpr int kSectorBytes = 32;
-// So many threads keep memory busy, so beyond it each takes more batches.
-constexpr int64_t kEnoughThreads = 1 << 17;
-// The blocks that run at once. A last wave of only a few long blocks would leave memory idle.
-constexpr int64_t kWaveBlocks = 528;
 
 int64_t PowerOfTwoFrom(int64_t least) {
   int64_t power = 1;
@@ -53,35 +49,37 @@ class TilePlanner {
 
   ReducePlan Plan() {
     const int64_t all_batches = plan_.batch_count * plan_.output_units;
-    const int most_per_thread = is_rows() ? 2 : plan_.unit == Unit::kElement ? 4 : 8;
+    const int most_per_thread = is_rows()                      ? TileTuning::kMostBatchesInRows
+                                : plan_.unit == Unit::kElement ? TileTuning::kMostBatchesOfElements
+                                                               : TileTuning::kMostBatchesOfVectors;
     const int64_t per_thread =
-        std::clamp<int64_t>(all_batches / kEnoughThreads, 1, most_per_thread);
+        std::clamp<int64_t>(all_batches / TileTuning::kEnoughThreads, 1, most_per_thread);
     const int64_t sharers = std::max<int64_t>(DivUp(plan_.batch_count, per_thread), 1);
 
     // A second launch costs more than narrower reads, above all for a small tensor.
-    const bool is_small = all_batches <= kEnoughThreads;
+    const bool is_small = all_batches <= TileTuning::kEnoughThreads;
     const int narrowest =
-        std::clamp((is_small ? 1 : 4) * kSectorBytes / unit_bytes_, 1, widest_span());
-    for (int span = widest_span(); span >= narrowest; span /= 2) {
-      const Lanes lanes = LanesFor(sharers, span);
-      const int slack = is_small && span / 2 < narrowest ? 3 : 2;
+        std::clamp((is_small ? 1 : 4) * kSectorBytes / unit_bytes_, 1, widest_run());
+    for (int run = widest_run(); run >= narrowest; run /= 2) {
+      const Lanes lanes = LanesFor(sharers, run);
+      const int slack = is_small && run / 2 < narrowest ? 3 : 2;
       if (SerialBatches(lanes) <= slack * per_thread) return Finish(lanes, 1);
     }
 
-    const Lanes lanes = LanesFor(sharers, widest_span());
+    const Lanes lanes = LanesFor(sharers, widest_run());
     const int64_t parts = DivUp(sharers, lanes.sharers());
     if (plan_.unit != Unit::kVectorOfOutputs) return Finish(lanes, parts);
     // These blocks have many totals to join and write, so there are half as many, in whole waves.
     const int64_t tiles = DivUp(plan_.output_units, lanes.outputs);
-    const int64_t waves = std::max<int64_t>(tiles * parts / (2 * kWaveBlocks), 1);
-    return Finish(lanes, std::clamp<int64_t>(waves * kWaveBlocks / tiles, 1, parts));
+    const int64_t waves = std::max<int64_t>(tiles * parts / (2 * TileTuning::kWaveBlocks), 1);
+    return Finish(lanes, std::clamp<int64_t>(waves * TileTuning::kWaveBlocks / tiles, 1, parts));
   }
 
   // For an input in L2, where only the longest chain of loads counts.
   ReducePlan PlanInOnePart() {
     Lanes lanes = LanesFor(plan_.batch_count, 1);
-    for (int span = 2; span <= widest_span(); span *= 2) {
-      const Lanes wider = LanesFor(plan_.batch_count, span);
+    for (int run = 2; run <= widest_run(); run *= 2) {
+      const Lanes wider = LanesFor(plan_.batch_count, run);
       if (SerialBatches(wider) <= SerialBatches(lanes)) lanes = wider;
     }
     return Finish(lanes, 1);
@@ -117,24 +115,27 @@ class TilePlanner {
   }
 
   bool is_rows() const { return neighbouring_batches_ > 1; }
-  // The lanes that read neighbouring memory, beyond which nothing is gained.
-  int widest_span() const { return is_rows() ? 32 : plan_.unit == Unit::kElement ? 64 : 16; }
+  int widest_run() const {
+    return is_rows()                      ? TileTuning::kWidestRunInRows
+           : plan_.unit == Unit::kElement ? TileTuning::kWidestRunOfElements
+                                          : TileTuning::kWidestRunOfVectors;
+  }
   int64_t SerialBatches(const Lanes& lanes) const {
     return DivUp(plan_.batch_count, lanes.sharers());
   }
 
-  // About `sharers` threads for each output, with `span` lanes on neighbouring memory if there is
+  // About `sharers` threads for each output, with `run` lanes on neighbouring memory if there is
   // that much.
-  Lanes LanesFor(int64_t sharers, int span) const {
+  Lanes LanesFor(int64_t sharers, int run) const {
     Lanes lanes{neighbouring_batches_, 1, 1};
-    if (is_rows() && neighbouring_batches_ >= span) {
-      const int64_t most = std::clamp<int64_t>(PowerOfTwoFrom(sharers), span, kReduceThreads);
+    if (is_rows() && neighbouring_batches_ >= run) {
+      const int64_t most = std::clamp<int64_t>(PowerOfTwoFrom(sharers), run, kReduceThreads);
       lanes.near = most == kReduceThreads ? most : std::clamp<int64_t>(plan_.batch_count, 1, most);
     } else {
-      const int64_t outputs = EvenShare(neighbouring_outputs_, span / lanes.near);
+      const int64_t outputs = EvenShare(neighbouring_outputs_, run / lanes.near);
       // Past the last neighbouring output, memory goes on with the further batches.
       const int64_t filling =
-          outputs < neighbouring_outputs_ ? 1 : std::min(span / outputs, plan_.batch_count);
+          outputs < neighbouring_outputs_ ? 1 : std::min(run / outputs, plan_.batch_count);
       lanes.far = std::clamp<int64_t>(std::max(DivUp(sharers, lanes.near), filling / lanes.near), 1,
                                       kReduceThreads / (lanes.near * outputs));
     }

@@ -6,7 +6,7 @@
 #include "phi/funcs/reduce/batch.cuh"
 #include "phi/funcs/reduce/fold.h"
 #include "phi/primitives/dependent_launch.cuh"
-#include "phi/primitives/warp.cuh"
+#include "phi/primitives/reduce.cuh"
 
 namespace phi::funcs::detail {
 
@@ -47,35 +47,6 @@ __device__ void PrefetchBatch(const T* x, int64_t batch, const TilePlan& plan) {
   const auto [offset, along] = plan.batches(batch);
   const int count = plan.whole_stretches + (along < plan.last_stretch_length);
   for (int i = 0; i < count; ++i) kps::PrefetchLineToL2(x + offset + i * plan.stretch_stride);
-}
-
-// Each of `units` has kOutputs outputs, and `sharers` threads that hold a total for each. Calls
-// write(output, its total) in one thread. Every thread must call this; one with no `slot` gives -1.
-template <int kOutputs, typename Fold, typename Write>
-__device__ void JoinSharers(const typename Fold::Total* totals, int slot, int units, int sharers,
-                            int group_bits, Fold& fold, Write write) {
-  using Total = typename Fold::Total;
-  __shared__ Total shared[kOutputs][kReduceThreads + 1];  // the padding spreads it over the banks
-  if (slot >= 0) {
-#pragma unroll
-    for (int i = 0; i < kOutputs; ++i) shared[i][slot] = totals[i];
-  }
-  __syncthreads();
-
-  const int outputs = units * kOutputs;
-  const int group = 1 << group_bits;
-  const int member = static_cast<int>(threadIdx.x) & (group - 1);
-  for (int done = 0; done < outputs; done += static_cast<int>(blockDim.x) >> group_bits) {
-    const int output = done + static_cast<int>(threadIdx.x >> group_bits);
-    Total total = fold.initial;
-    if (output < outputs) {
-      const Total* held = shared[output % kOutputs] + output / kOutputs * sharers;
-#pragma unroll 4
-      for (int i = member; i < sharers; i += group) total = fold.reducer(total, held[i]);
-    }
-    total = kps::WarpReduce(total, fold.reducer, group);
-    if (output < outputs && member == 0) write(output, total);
-  }
 }
 
 template <TilePlan::Unit kUnit, typename Source>
@@ -139,8 +110,9 @@ __global__ __launch_bounds__(kReduceThreads,
   if (kOutputs == 1 && sharers == 1) {
     if (has_work) write(unit, totals[0]);
   } else {
-    JoinSharers<kOutputs>(totals, has_work ? unit * sharers + sharer : -1, units, sharers,
-                          plan.joiner_bits, fold, write);
+    const kps::InGroups<kReduceThreads> sharing_a_unit{has_work ? unit * sharers + sharer : -1,
+                                                       units, sharers, plan.joiner_bits};
+    kps::Reduce(sharing_a_unit, totals, fold.reducer, fold.initial, write);
   }
 }
 

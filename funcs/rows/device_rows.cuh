@@ -3,30 +3,26 @@
 
 #include "phi/funcs/rows/plan.h"
 #include "phi/funcs/rows/vector_cursor.cuh"
-#include "phi/primitives/block.cuh"
-#include "phi/primitives/team.cuh"
+#include "phi/primitives/reduce_team.cuh"
+#include "phi/primitives/vector_split.h"
 
 namespace phi::funcs::detail {
 
-enum class Holder : uint8_t { kBlock, kCluster, kNobody };
+// Whose registers hold a row. A streamed row is held by none, and is read again in each pass.
+enum class RowScope : uint8_t { kBlock, kCluster, kStreamed };
 
 // A thread has kDepth vectors of a row. An eager one holds what all rows share, too.
-template <typename T, int kItsDepth, bool kItIsAligned, Holder kItsHolder, bool kItIsEager = false>
+template <typename T, int kItsDepth, bool kItIsAligned, RowScope kItsScope, bool kItIsEager = false>
 struct RowTile {
   static constexpr int kWidth = kps::kVectorWidth<T>;
   static constexpr int kDepth = kItsDepth;
   static constexpr bool kIsAligned = kItIsAligned;
-  static constexpr Holder kHolder = kItsHolder;
+  static constexpr RowScope kScope = kItsScope;
   static constexpr bool kIsEager = kItIsEager;
   // 64 leave an SM room for two of the largest blocks. The other tiles would spill too many.
   static constexpr int kRegisters =
-      kDepth < kMostDepth || (kIsAligned && kHolder != Holder::kBlock) ? 64 : 128;
+      kDepth < kMostDepth || (kIsAligned && kScope != RowScope::kBlock) ? 64 : 128;
 };
-
-template <typename Reducer>
-inline constexpr bool kIsMax = false;
-template <typename T>
-inline constexpr bool kIsMax<kps::MaxFunctor<T>> = true;
 
 // The threads of one block that share a segment of a row. Thread t has vectors t, t + threads, ...
 // The first segment also has the elements after the row's last whole vector, one to a thread, which
@@ -34,15 +30,11 @@ inline constexpr bool kIsMax<kps::MaxFunctor<T>> = true;
 template <typename Tile, typename Index>
 class Segment {
  public:
-  using Spot = VectorSpot<Tile::kWidth, Tile::kIsAligned, Index>;
+  using Cursor = VectorCursor<Tile::kWidth, Tile::kIsAligned, Index>;
 
-  __device__ Segment(Index number, Index width)
-      : first_(number * Tile::kDepth * blockDim.x + threadIdx.x),
-        left_(min((width >> kWidthBits) - first_, Index{1 << 30})),
-        loose_{(width & -Tile::kWidth) + static_cast<int>(threadIdx.x),
-               number == 0 && threadIdx.x < (width & (Tile::kWidth - 1))} {}
+  __device__ Segment(Index number, Index width) : Segment(number, Split::FromStart(width)) {}
 
-  __device__ ElementSpot<Index> loose() const { return loose_; }
+  __device__ ElementCursor<Index> loose() const { return loose_; }
 
   __device__ void EmptyIf(bool holds) {
     left_ = holds ? 0 : left_;
@@ -54,7 +46,7 @@ class Segment {
 #pragma unroll
     for (int slot = 0; slot < Tile::kDepth; ++slot) {
       const int ahead = slot * blockDim.x;
-      function(Spot{(first_ + ahead) * Tile::kWidth, left_ - ahead, slot});
+      function(Cursor{(first_ + ahead) * Tile::kWidth, left_ - ahead, slot});
     }
   }
 
@@ -70,72 +62,43 @@ class Segment {
   __device__ __forceinline__ auto Reduce(kps::BlockCollectives& block, Reducer reducer,
                                          const Term& term) const {
     decltype(reducer.initial()) leaves[Tile::kDepth];
-    ForEachVector([&](Spot spot) { leaves[spot.slot] = term(spot); });
+    ForEachVector([&](Cursor cursor) { leaves[cursor.slot] = term(cursor); });
     if constexpr (!Tile::kIsAligned) {
       if (loose_.exists()) leaves[0] = reducer(leaves[0], term(loose_));
     }
-    if constexpr (kIsMax<Reducer> && Tile::kDepth > 1) {
-      // A maximum is the same in any order, so a thread can send one leaf up the tree.
-      std::decay_t<decltype(leaves[0])> largest[] = {leaves[0]};
-#pragma unroll
-      for (int i = 1; i < Tile::kDepth; ++i) largest[0] = reducer(largest[0], leaves[i]);
-      return ReduceLeaves(block, reducer, largest);
-    } else {
-      return ReduceLeaves(block, reducer, leaves);
-    }
+    return kps::Reduce(kps::AlongX<kMostRowThreads>{block}, leaves, reducer);
   }
 
  private:
-  template <typename Reducer, typename Value, int kLeaves>
-  __device__ __forceinline__ static Value ReduceLeaves(kps::BlockCollectives& block,
-                                                       Reducer reducer, Value (&leaves)[kLeaves]) {
-    // Trees differ in their padding, which could change the sign of a zero, so each ends with some.
-    const auto padded = [&](auto total) { return reducer(total, reducer.initial()); };
-    if (blockDim.x > kps::kWarpSize) {
-      return padded(block.ReduceAll<kMostRowThreads / kps::kWarpSize>(leaves, reducer));
-    }
-    if (blockDim.x == kps::kWarpSize) {
-      for (auto& leaf : leaves) leaf = kps::WarpReduce(leaf, reducer);
-    } else {
-      for (int distance = 1; distance < blockDim.x; distance *= 2) {
-        for (auto& leaf : leaves) {
-          leaf = reducer(leaf, backends::gpu::CudaShuffleXorSync(kps::kAllLanes, leaf, distance));
-        }
-      }
-    }
-#pragma unroll
-    for (int step = 1; step < kLeaves; step *= 2) {
-#pragma unroll
-      for (int i = 0; i + step < kLeaves; i += 2 * step)
-        leaves[i] = reducer(leaves[i], leaves[i + step]);
-    }
-    return padded(leaves[0]);
-  }
+  static_assert(Tile::kWidth <= 8, "The row engine takes types of 2 to 16 bytes");
+  using Split = kps::VectorSplit<Tile::kWidth, Index>;
 
-  static constexpr int kWidthBits = Tile::kWidth == 8 ? 3 : Tile::kWidth / 2;
-  static_assert(1 << kWidthBits == Tile::kWidth, "The row engine takes types of 2 to 16 bytes");
+  __device__ Segment(Index number, const Split& split)
+      : first_(number * Tile::kDepth * blockDim.x + threadIdx.x),
+        left_(min(split.vectors - first_, Index{1 << 30})),
+        loose_{split.LooseIndex(threadIdx.x), number == 0 && split.HasLoose(threadIdx.x)} {}
 
   Index first_;
   int left_;
-  ElementSpot<Index> loose_;
+  ElementCursor<Index> loose_;
 };
 
 template <typename Tile, typename Function>
 class Held {
  public:
-  using Spot = typename Segment<Tile, int>::Spot;
+  using Cursor = typename Segment<Tile, int>::Cursor;
 
   __device__ __forceinline__ Held(const Segment<Tile, int>& segment, const Function& function) {
-    segment.ForEachVector([&](Spot spot) { vectors_[spot.slot] = function(spot); });
+    segment.ForEachVector([&](Cursor cursor) { vectors_[cursor.slot] = function(cursor); });
     if constexpr (!Tile::kIsAligned) loose_ = function(segment.loose());
   }
 
-  __device__ const auto& operator()(const Spot& spot) const { return vectors_[spot.slot]; }
-  __device__ const auto& operator()(const ElementSpot<int>& /*spot*/) const { return loose_; }
+  __device__ const auto& operator()(const Cursor& cursor) const { return vectors_[cursor.slot]; }
+  __device__ const auto& operator()(const ElementCursor<int>& /*cursor*/) const { return loose_; }
 
  private:
-  std::invoke_result_t<Function, Spot> vectors_[Tile::kDepth];
-  std::invoke_result_t<Function, ElementSpot<int>> loose_{};
+  std::invoke_result_t<Function, Cursor> vectors_[Tile::kDepth];
+  std::invoke_result_t<Function, ElementCursor<int>> loose_{};
 };
 
 // A warp or a single thread goes through it by elements. It needs no barrier and few registers.
@@ -151,19 +114,19 @@ class WarpRow : public Recomputes {
   __device__ __forceinline__ void ForEach(Function function) const {
 #pragma unroll 1
     for (int column = static_cast<int>(threadIdx.x); column < width_; column += lanes_)
-      function(ElementSpot<int>{column});
+      function(ElementCursor<int>{column});
   }
 
   template <typename Reducer, typename Term>
   __device__ __forceinline__ auto Reduce(Reducer reducer, const Term& term) const {
     using Value = decltype(reducer.initial());
     Value total = reducer.initial();
-    if constexpr (kIsMax<Reducer>) {
-      ForEach([&](auto spot) { total = reducer(total, term(spot)); });
+    if constexpr (kps::details::kIsMax<Reducer>) {
+      ForEach([&](auto cursor) { total = reducer(total, term(cursor)); });
     } else {
       static_assert(std::is_same_v<Reducer, kps::AddFunctor<Value>>);
       double sum = 0;  // so that float32's rounding errors do not grow with a lane's share
-      ForEach([&](auto spot) { sum += term(spot); });
+      ForEach([&](auto cursor) { sum += term(cursor); });
       total = static_cast<Value>(sum);
     }
 #pragma unroll 1
@@ -234,7 +197,7 @@ class HeldRow {
   __device__ __forceinline__ auto KeepIfRoom(Function function) const {
     // A cluster gains more from the registers, as room for a third block on an SM.
     if constexpr (Tile::kDepth == 2 && Tile::kIsAligned && !Tile::kIsEager &&
-                  Tile::kHolder == Holder::kBlock) {
+                  Tile::kScope == RowScope::kBlock) {
       return Keep(function);
     } else {
       return function;
@@ -274,11 +237,12 @@ class ClusterRow : public HeldRow<Tile> {
  public:
   static constexpr int kMostSegments =
       Tile::kDepth == kMostDepth && Tile::kRegisters == 64 ? kMostBlockSegments : 1;
+  static constexpr int kMostSenders = kMostRowBlocks * kMostSegments;
 
   struct Storage {
     kps::BlockCollectives::Storage block;
     kps::Team::Storage team;
-    AlignedVector<uint32_t, 4> inboxes[2][kMostRowBlocks * kMostSegments];
+    kps::TeamInbox<kMostSenders> inbox;
   };
 
   __device__ static int segment() {
@@ -299,29 +263,15 @@ class ClusterRow : public HeldRow<Tile> {
 
   template <typename Reducer, typename Term>
   __device__ __forceinline__ auto Reduce(Reducer reducer, const Term& term) {
-    auto total = reducer.initial();
-    const auto* inbox = Exchange(HeldRow<Tile>::Reduce(reducer, term));
-#pragma unroll 2
-    for (int i = 0; i < segment_count(); ++i) total = reducer(total, inbox[i].value);
-    return total;
+    const auto of_segment = HeldRow<Tile>::Reduce(reducer, term);
+    return kps::Reduce(
+        kps::TeamRows<kMostSenders>{team_, storage_.inbox, segment(), segment_count()}, of_segment,
+        reducer);
   }
 
  private:
-  template <typename Value>
-  struct alignas(16) Message {
-    Value value;
-  };
-
   __device__ static int segment_count() {
     return kps::Team::size() * (kMostSegments == 1 ? 1 : blockDim.y);
-  }
-
-  template <typename Value>
-  __device__ __forceinline__ const Message<Value>* Exchange(const Value& mine) {
-    auto* inbox = reinterpret_cast<Message<Value>*>(storage_.inboxes[team_.parity()]);
-    if (kps::WarpId() == 0) team_.WarpSendToAll(inbox + segment(), Message<Value>{mine});
-    team_.Receive(segment_count());
-    return inbox;
   }
 
   kps::Team team_;

@@ -9,14 +9,9 @@
 #include <cstdint>
 
 #include "phi/common/numeric.h"
+#include "phi/funcs/rows/tuning.h"
 
 namespace phi::funcs::detail {
-
-inline constexpr int kMostRowThreads = 512;
-inline constexpr int kFewestBlockThreads = 128;  // short rows share a block
-inline constexpr int kMostDepth = 4;             // vectors per thread
-inline constexpr int kMostRowBlocks = 8;
-inline constexpr int kMostBlockSegments = 2;  // side by side along y, in a cluster
 
 struct Segments {
   int64_t count;
@@ -43,19 +38,19 @@ inline int ThreadsFor(int vectors, int depth) {
   return threads;
 }
 
-// How many rows ahead L2 is asked to fetch. The figures are from an H100.
+// How many rows ahead L2 is asked to fetch.
 inline int LookaheadFor(int64_t rows, int64_t row_bytes, bool fits_at_once) {
-  if (row_bytes < 1024) return 0;  // too little for a request of its own
+  if (row_bytes < Lookahead::kFewestRowBytes) return 0;
   if (fits_at_once) return static_cast<int>(rows);
-  // More is evicted before it is used, and in a short launch holds up the first rows.
-  const int64_t bytes = std::clamp<int64_t>(rows * row_bytes / 8, 1 << 20, 2 << 20);
+  const int64_t bytes = std::clamp(rows * row_bytes / Lookahead::kPartsOfInput,
+                                   Lookahead::kLeastBytes, Lookahead::kMostBytes);
   return static_cast<int>(numeric::DivUp(bytes, row_bytes));
 }
 
-// How many blocks an SM should run of an op that is bound by memory, whose rows L2 fetches ahead.
-// More would slow DRAM down. An input that the kernel before may have left in L2 can use more.
+// How many blocks an SM should run of an op that is bound by memory.
 inline int BlocksPerSm(int64_t input_bytes, int loading_threads) {
-  const int sm_threads = input_bytes < 32 << 20 ? 1536 : 1024;
+  const int sm_threads = input_bytes < LoadingThreads::kBytesInL2 ? LoadingThreads::kFromL2
+                                                                  : LoadingThreads::kFromDram;
   return (sm_threads + loading_threads / 2) / loading_threads;
 }
 

@@ -2,17 +2,17 @@
 // width from the row's first element, wherever that is, so alignment never changes a result.
 #pragma once
 
-#include "phi/funcs/row_engine.h"
+#include "phi/funcs/rows/cursor.h"
 #include "phi/primitives/data_movers.cuh"
 #include "phi/primitives/unaligned_store.cuh"
 
 namespace phi::funcs::detail {
 
 template <int N, bool kIsAligned, typename Index>
-struct VectorSpot {
+struct VectorCursor {
   static constexpr int kWidth = N;
   template <typename T>
-  using Loaded = kps::details::Loaded<T, N>;
+  using Loaded = kps::PackedVector<T, N>;
 
   __device__ bool exists() const { return left > 0; }
 
@@ -35,7 +35,7 @@ struct VectorSpot {
     } else if (kIsAligned || kps::IsAligned(data)) {
       return LoadAligned<kps::Reuse::kLikely>(data, is_there);
     } else if (is_there & exists()) {
-      return Loaded<T>::OneByOne([&](int i) { return (data + column)[i]; });
+      return Loaded<T>::Of([&](int i) { return (data + column)[i]; });
     }
     return {};
   }
@@ -43,7 +43,7 @@ struct VectorSpot {
   template <typename T>
   __device__ void Store(T* data, const AlignedVector<T, N>& values) const {
     if constexpr (kIsAligned) {
-      if (exists()) phi::Store(values, data + column);
+      if (exists()) kps::WriteData(data + column, values);
     } else {
       kps::WarpStoreUnaligned(data + column, values, left);
     }
@@ -51,19 +51,16 @@ struct VectorSpot {
 
   template <typename T>
   __device__ void StorePassing(T* data, const AlignedVector<T, N>& values) const {
-#ifdef __CUDA_ARCH__
     if constexpr (kIsAligned) {
-      if (exists())
-        __stcs(reinterpret_cast<uint4*>(data + column), phi::detail::BitCast<uint4>(values));
-      return;
+      if (exists()) kps::WriteData<kps::Reuse::kLast>(data + column, values);
+    } else {
+      Store(data, values);
     }
-#endif
-    Store(data, values);
   }
 
   template <kps::Reuse kReuse, typename T>
   __device__ Loaded<T> LoadAligned(const T* data, bool is_there) const {
-    if (is_there & exists()) return Loaded<T>::template FromAligned<kReuse>(data + column);
+    if (is_there & exists()) return kps::ReadData<N, kps::Align::kVector, kReuse>(data + column);
     return {};
   }
 
@@ -71,8 +68,8 @@ struct VectorSpot {
   template <typename T>
   __device__ static Loaded<T> LoadInTurns(const T* pair) {
     const bool swaps = threadIdx.x & 4;
-    const auto sooner = kps::LoadPacked<N / 2>(pair + (swaps ? N / 2 : 0));
-    const auto later = kps::LoadPacked<N / 2>(pair + (swaps ? 0 : N / 2));
+    const auto sooner = kps::ReadData<N / 2>(pair + (swaps ? N / 2 : 0)).words[0];
+    const auto later = kps::ReadData<N / 2>(pair + (swaps ? 0 : N / 2)).words[0];
     AlignedVector<uint32_t, 8> words;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {

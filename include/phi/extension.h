@@ -12,8 +12,12 @@
 #include "phi/funcs/elementwise.h"
 #include "phi/funcs/fill.h"
 #include "phi/funcs/for_range.h"
+#include "phi/funcs/gaussian_distribution.h"
 #include "phi/funcs/random_fill.h"
 #include "phi/funcs/reduce.h"
+#include "phi/funcs/row_engine.h"
+#include "phi/funcs/unary_op.h"
+#include "phi/funcs/uniform_distribution.h"
 #include "phi/phi.h"
 #include "phi/primitives/functors.h"
 

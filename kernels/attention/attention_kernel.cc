@@ -68,14 +68,12 @@ void FlashAttnKernel(const Context& ctx, const DenseTensor& q, const DenseTensor
                      const DenseTensor& v, const optional<DenseTensor>& fixed_seed_offset,
                      const optional<DenseTensor>& attn_mask, float dropout, bool causal,
                      bool return_softmax, bool is_test, const std::string& rng_name,
-                     DenseTensor* out, DenseTensor* /*softmax*/, DenseTensor* softmax_lse,
-                     DenseTensor* /*seed_offset*/) {
-  static const Op op = FindOp("flash_attn");
-  const OpScope scope(op, ctx, kDataTypeOf<T>, {q, k, v, fixed_seed_offset, attn_mask},
-                      {out, nullptr, softmax_lse, nullptr});
-  FlashAttnInferMeta(q, k, v, fixed_seed_offset, attn_mask, dropout, causal, return_softmax,
-                     is_test, rng_name, MetaOutput(out), nullptr, MetaOutput(softmax_lse), nullptr);
-  scope.AllocOutputs();
+                     DenseTensor* out, DenseTensor* softmax, DenseTensor* softmax_lse,
+                     DenseTensor* seed_offset) {
+  softmax = seed_offset = nullptr;  // they are never produced
+  PHI_OPEN_KERNEL(flash_attn, T, FlashAttnInferMeta, ctx, q, k, v, fixed_seed_offset, attn_mask,
+                  dropout, causal, return_softmax, is_test, rng_name, out, softmax, softmax_lse,
+                  seed_offset);
   if (q.numel() == 0) return;
 
   Problem<T> p = FlashProblem<T>(q, k, v, attn_mask, causal, out, softmax_lse);
@@ -94,17 +92,13 @@ void FlashAttnUnpaddedKernel(const Context& ctx, const DenseTensor& q, const Den
                              const optional<DenseTensor>& attn_mask, int64_t max_seqlen_q,
                              int64_t max_seqlen_k, float scale, float dropout, bool causal,
                              bool return_softmax, bool is_test, const std::string& rng_name,
-                             DenseTensor* out, DenseTensor* /*softmax*/, DenseTensor* softmax_lse,
-                             DenseTensor* /*seed_offset*/) {
-  static const Op op = FindOp("flash_attn_unpadded");
-  const OpScope scope(op, ctx, kDataTypeOf<T>,
-                      {q, k, v, cu_seqlens_q, cu_seqlens_k, fixed_seed_offset, attn_mask},
-                      {out, nullptr, softmax_lse, nullptr});
-  FlashAttnUnpaddedInferMeta(q, k, v, cu_seqlens_q, cu_seqlens_k, fixed_seed_offset, attn_mask,
-                             max_seqlen_q, max_seqlen_k, scale, dropout, causal, return_softmax,
-                             is_test, rng_name, MetaOutput(out), nullptr, MetaOutput(softmax_lse),
-                             nullptr);
-  scope.AllocOutputs();
+                             DenseTensor* out, DenseTensor* softmax, DenseTensor* softmax_lse,
+                             DenseTensor* seed_offset) {
+  softmax = seed_offset = nullptr;  // they are never produced
+  PHI_OPEN_KERNEL(flash_attn_unpadded, T, FlashAttnUnpaddedInferMeta, ctx, q, k, v, cu_seqlens_q,
+                  cu_seqlens_k, fixed_seed_offset, attn_mask, max_seqlen_q, max_seqlen_k, scale,
+                  dropout, causal, return_softmax, is_test, rng_name, out, softmax, softmax_lse,
+                  seed_offset);
 
   Problem<T> p = FlashProblem<T>(q, k, v, attn_mask, causal, out, softmax_lse);
   p.batch = static_cast<int>(cu_seqlens_q.numel() - 1);
@@ -121,11 +115,8 @@ void fusion::MultiheadMatmulKernel(const Context& ctx, const DenseTensor& input,
                                    const optional<DenseTensor>& bias_qk, bool transpose_q,
                                    bool transpose_k, bool transpose_v, float alpha, int head_number,
                                    DenseTensor* out) {
-  static const Op op = FindOp("multihead_matmul");
-  const OpScope scope(op, ctx, kDataTypeOf<T>, {input, w, bias, bias_qk}, {out});
-  MultiheadMatmulInferMeta(input, w, bias, bias_qk, transpose_q, transpose_k, transpose_v, alpha,
-                           head_number, MetaOutput(out));
-  scope.AllocOutputs();
+  PHI_OPEN_KERNEL(multihead_matmul, T, MultiheadMatmulInferMeta, ctx, input, w, bias, bias_qk,
+                  transpose_q, transpose_k, transpose_v, alpha, head_number, out);
   if (out->numel() == 0) return;
 
   const int64_t batch = input.dims()[0], length = input.dims()[1], width = w.dims()[2];
@@ -161,16 +152,8 @@ void fusion::MultiheadMatmulKernel(const Context& ctx, const DenseTensor& input,
 
 }  // namespace phi
 
-PHI_REGISTER_ON_EACH_BACKEND(flash_attn, phi::FlashAttnKernel, PHI_ATTENTION_TYPES) {
-  kernel->InputAt(3).SetDataType(phi::DataType::INT64).SetBackend(phi::Backend::ALL_BACKEND);
-  kernel->OutputAt(2).SetDataType(phi::DataType::FLOAT32);
-}
+PHI_REGISTER_ON_EACH_BACKEND(flash_attn, phi::FlashAttnKernel, PHI_ATTENTION_TYPES) {}
 PHI_REGISTER_ON_EACH_BACKEND(flash_attn_unpadded, phi::FlashAttnUnpaddedKernel,
-                             PHI_ATTENTION_TYPES) {
-  kernel->InputAt(3).SetDataType(phi::DataType::INT32);
-  kernel->InputAt(4).SetDataType(phi::DataType::INT32);
-  kernel->InputAt(5).SetDataType(phi::DataType::INT64).SetBackend(phi::Backend::ALL_BACKEND);
-  kernel->OutputAt(2).SetDataType(phi::DataType::FLOAT32);
-}
+                             PHI_ATTENTION_TYPES) {}
 PHI_REGISTER_ON_EACH_BACKEND(multihead_matmul, phi::fusion::MultiheadMatmulKernel,
                              PHI_ATTENTION_TYPES) {}

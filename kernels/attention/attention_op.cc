@@ -128,6 +128,7 @@ void SetFlashOutputs(const AttentionChecks& check, const MetaTensor& q, const Sc
 
 OpSchemaBuilder& WithSeedAndMask(OpSchemaBuilder& op) {
   return op.Input("fixed_seed_offset", "int64 [2]. For dropout, so it has no effect.")
+      .Dtype(DataType::INT64)
       .Optional()
       .MayBeOnHost()
       .Input("attn_mask",
@@ -145,7 +146,7 @@ OpSchemaBuilder& WithFlashOptionsAndOutputs(OpSchemaBuilder& op) {
       .Output("out", "Shaped like q. One that is supplied keeps its strides.")
       .Output("softmax", "For dropout, so it is never produced.").Optional()
       .Output("softmax_lse", "float32 [B, N, Sq rounded up to a multiple of 128]: each query's "
-                             "log-sum-exp, and then zeros.").Optional()
+                             "log-sum-exp, and then zeros.").Dtype(DataType::FLOAT32).Optional()
       .Output("seed_offset", "For dropout, so it is never produced.").Optional().MayBeOnHost();
   // clang-format on
 }
@@ -252,8 +253,8 @@ PD_REGISTER_OP(flash_attn_unpadded)
     .Input("q", "[tokens, N, H]. All but the last axis may have any stride.")
     .Input("k", "[key tokens, Nk, H].")
     .Input("v", "Shaped like k.")
-    .Input("cu_seqlens_q", "int32 [B + 1]: where each sequence of q starts, and the last one ends.")
-    .Input("cu_seqlens_k", "The same for k and v.")
+    .Input("cu_seqlens_q", "int32 [B + 1]: where each sequence of q starts, and the last one ends.").Dtype(phi::DataType::INT32)
+    .Input("cu_seqlens_k", "The same for k and v.").Dtype(phi::DataType::INT32)
     .With(phi::WithSeedAndMask)
     .RequiredAttr<int64_t>("max_seqlen_q", "Sq: no sequence of q is longer.")
     .RequiredAttr<int64_t>("max_seqlen_k", "Sk: no sequence of k is longer.")

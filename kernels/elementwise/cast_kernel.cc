@@ -1,14 +1,25 @@
 #include "phi/kernels/cast_kernel.h"
 
 #include "kernels/elementwise/element_types.h"
+#include "phi/core/argument_checks.h"
 #include "phi/core/copy.h"
 #include "phi/core/kernel_registry.h"
+#include "phi/core/op_registry.h"
 #include "phi/core/op_scope.h"
 #include "phi/funcs/elementwise.h"
 #include "phi/funcs/for_range.h"
 #include "phi/primitives/functors.h"
 
 namespace phi {
+
+void CastInferMeta(const MetaTensor& x, DataType out_dtype, MetaTensor* out) {
+  const ArgumentChecks check("cast");
+  check.Dtype("x", x, kDataTypes<PHI_STORAGE_TYPES>);
+  check.Contiguous("x", x);
+  check.Dtype("out_dtype", out_dtype, kDataTypes<PHI_STORAGE_TYPES>);
+  check.SetOutputs({{"out", out, out_dtype, x.dims()}});
+}
+
 namespace {
 
 template <typename T, typename... Types>
@@ -91,15 +102,21 @@ void CastKernel(const Context& ctx, const DenseTensor& x, DataType out_dtype, De
     *out = converted;
     return;
   }
-  static const Op op = FindOp("cast");
-  const OpScope scope(op, ctx, kDataTypeOf<T>, {x}, {out});
-  CastInferMeta(x, out_dtype, MetaOutput(out));
-  scope.AllocOutputs();
+  PHI_OPEN_KERNEL(cast, T, CastInferMeta, ctx, x, out_dtype, out);
   Cast<T, PHI_STORAGE_TYPES>(ctx, x, out);
 }
 
 }  // namespace phi
 
-PHI_REGISTER_ON_EACH_BACKEND(cast, phi::CastKernel, PHI_STORAGE_TYPES) {
-  kernel->OutputAt(0).SetDataType(phi::DataType::UNDEFINED);
-}
+PHI_REGISTER_ON_EACH_BACKEND(cast, phi::CastKernel, PHI_STORAGE_TYPES) {}
+
+// clang-format off
+PD_REGISTER_OP(cast)
+    .Doc("Converts to another dtype. Floats round to nearest even, and fp8 saturates. A float "
+         "becomes an integer by dropping its fraction and saturating; NaN gives 0. A narrower "
+         "integer keeps the low bits. Anything but zero is true.")
+    .Input("x", "Any shape.")
+    .RequiredAttr<phi::DataType>("out_dtype", "Any dtype that x may have.")
+    .Output("out", "Shaped like x.").DtypeVaries().MayAlias("x")
+    .InferMeta<phi::CastInferMeta>();
+// clang-format on

@@ -1,18 +1,17 @@
 #include "phi/kernels/gelu_kernel.h"
 
-#include "phi/core/kernel_registry.h"
-#include "phi/core/op_scope.h"
 #include "phi/funcs/activation.h"
-#include "phi/funcs/elementwise.h"
+#include "phi/funcs/unary_op.h"
 
 namespace phi {
 
+void GeluInferMeta(const MetaTensor& x, bool /*approximate*/, MetaTensor* out) {
+  funcs::InferUnary("gelu", x, kFloatDataTypes, out);
+}
+
 template <typename T, typename Context>
 void GeluKernel(const Context& ctx, const DenseTensor& x, bool approximate, DenseTensor* out) {
-  static const Op op = FindOp("gelu");
-  const OpScope scope(op, ctx, kDataTypeOf<T>, {x}, {out});
-  GeluInferMeta(x, approximate, MetaOutput(out));
-  scope.AllocOutputs();
+  PHI_OPEN_KERNEL(gelu, T, GeluInferMeta, ctx, x, approximate, out);
   if (approximate) {
     funcs::ElementwiseKernel<T>(ctx, {&x}, out, funcs::ApproximateGelu<T>());
   } else {
@@ -23,3 +22,11 @@ void GeluKernel(const Context& ctx, const DenseTensor& x, bool approximate, Dens
 }  // namespace phi
 
 PHI_REGISTER_ON_EACH_BACKEND(gelu, phi::GeluKernel, PHI_FLOAT_TYPES) {}
+
+// clang-format off
+PD_REGISTER_OP(gelu)
+    .Doc("x / 2 * (1 + erf(x / sqrt(2))). 16-bit floats are computed in float32.")
+    .With(phi::funcs::UnaryTensors)
+    .Attr("approximate", false, "True replaces the erf with tanh(sqrt(2 / pi) * (x + 0.044715 x^3)).")
+    .InferMeta<phi::GeluInferMeta>();
+// clang-format on

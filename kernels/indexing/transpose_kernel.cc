@@ -1,12 +1,37 @@
+// transpose. The axes are merged as far as they can be, and then the elements are regrouped into
+// the widest words that stay together, so all dtypes share the kernels. If the innermost axis
+// moves, the GPU goes through tiles in shared memory. Otherwise a thread gathers one word.
 #include "phi/kernels/transpose_kernel.h"
 
 #include "kernels/elementwise/element_types.h"
+#include "phi/core/argument_checks.h"
 #include "phi/core/kernel_registry.h"
+#include "phi/core/op_registry.h"
 #include "phi/core/op_scope.h"
 #include "phi/funcs/for_range.h"
 #include "phi/primitives/fast_divmod.h"
+#include "phi/primitives/vector_access.h"
 
 namespace phi {
+
+void TransposeInferMeta(const MetaTensor& x, const std::vector<int>& axis, MetaTensor* out) {
+  const ArgumentChecks check("transpose");
+  check.Contiguous("x", x);
+  const int rank = x.dims().size();
+  DDim dims = x.dims();
+  unsigned seen = 0;
+  for (int i = 0; i < rank && static_cast<size_t>(rank) == axis.size(); ++i) {
+    if (axis[i] < -rank || axis[i] >= rank) break;
+    const int from = (axis[i] + rank) % rank;
+    dims[i] = x.dims()[from];
+    seen |= 1U << from;
+  }
+  check.That(static_cast<size_t>(rank) == axis.size() && seen + 1 == 1U << rank,
+             "axis must name each axis of x once, but is [%s] for shape %s", JoinWithCommas(axis),
+             x.dims());
+  check.SetOutputs({{"out", out, x.dtype(), dims}});
+}
+
 namespace {
 
 struct Axis {
@@ -81,8 +106,7 @@ struct Move {
 template <int kBytes>
 struct Gather {
   HOSTDEVICE void operator()(size_t i) const {
-    kps::StorePacked<kBytes>(out + i * kBytes,
-                             kps::LoadPacked<kBytes>(in + axes.Offsets(i)[0] * kBytes));
+    kps::WriteData(out + i * kBytes, kps::ReadData<kBytes>(in + axes.Offsets(i)[0] * kBytes));
   }
 
   Axes axes;
@@ -97,22 +121,24 @@ bool MoveInTiles(const CPUContext& /*ctx*/, const Axes& /*axes*/, const Move& /*
 
 #ifdef __CUDACC__
 constexpr int kTileRows = 8;  // of threads
-template <typename Word>
-constexpr int kTileSide = sizeof(Word) < 8 ? 64 : 32;
+// A row of a tile is at least 64 bytes long, and a tile at most 17 KB.
+template <int kBytes>
+constexpr int kTileSide = kBytes < 8 ? 64 : 32;
 
 // Reads a tile along `across`, which is contiguous in the input, and writes it along `along`.
-template <typename Word>
+template <int kBytes>
 __global__ void TransposeTiles(const Axis along, const Axis across, const Axes tiles,
-                               const Word* in, Word* out) {
-  constexpr int kSide = kTileSide<Word>;
-  __shared__ Word tile[kSide][kSide + (sizeof(Word) < 4 ? 4 / sizeof(Word) : 1)];
+                               const uint8_t* in, uint8_t* out) {
+  constexpr int kSide = kTileSide<kBytes>;
+  // The padding puts each row of a column in another bank.
+  __shared__ kps::PackedVector<uint8_t, kBytes> tile[kSide][kSide + (kBytes < 4 ? 4 / kBytes : 1)];
   const uint32_t tiles_along = numeric::DivUp(along.extent.divisor, kSide);
   const uint32_t tiles_across = numeric::DivUp(across.extent.divisor, kSide);
   const int64_t first_along = int64_t{blockIdx.x % tiles_along} * kSide;
   const int64_t first_across = int64_t{blockIdx.x / tiles_along % tiles_across} * kSide;
   const auto offsets = tiles.Offsets(blockIdx.x / tiles_along / tiles_across);
-  in += offsets[0] + first_along * along.in_stride + first_across;
-  out += offsets[1] + first_across * across.out_stride + first_along;
+  in += (offsets[0] + first_along * along.in_stride + first_across) * kBytes;
+  out += (offsets[1] + first_across * across.out_stride + first_along) * kBytes;
   const int length = min(along.extent.divisor - first_along, uint64_t{kSide});
   const int width = min(across.extent.divisor - first_across, uint64_t{kSide});
 
@@ -127,18 +153,19 @@ __global__ void TransposeTiles(const Axis along, const Axis across, const Axes t
     }
   };
   kps::WaitForPriorKernel();
-  for_each(length, width,
-           [&](int row, int column) { tile[row][column] = in[row * along.in_stride + column]; });
+  for_each(length, width, [&](int row, int column) {
+    tile[row][column] = kps::ReadData<kBytes>(in + (row * along.in_stride + column) * kBytes);
+  });
   __syncthreads();
-  for_each(width, length,
-           [&](int row, int column) { out[row * across.out_stride + column] = tile[column][row]; });
+  for_each(width, length, [&](int row, int column) {
+    kps::WriteData(out + (row * across.out_stride + column) * kBytes, tile[column][row]);
+  });
 }
 
 // False where tiles would be mostly empty, or a gather reads runs anyway.
 template <int kBytes>
 bool MoveInTiles(const GPUContext& ctx, const Axes& axes, const Move& move) {
-  using Word = kps::Packed<uint8_t, kBytes>;
-  constexpr uint64_t kFewest = 16;
+  constexpr uint64_t kFewest = 16;  // along either side, or most of a tile's lanes would idle
   int across = 0;
   while (across < axes.count && axes.at[across].in_stride != 1) ++across;
   if (across == 0 || axes.at[0].extent.divisor < kFewest ||
@@ -150,12 +177,12 @@ bool MoveInTiles(const GPUContext& ctx, const Axes& axes, const Move& move) {
   for (int i = 0; i < axes.count; ++i) {
     const auto extent = static_cast<int64_t>(axes.at[i].extent.divisor);
     const bool is_tiled = i == 0 || i == across;
-    blocks *= is_tiled ? numeric::DivUp(extent, kTileSide<Word>) : extent;
+    blocks *= is_tiled ? numeric::DivUp(extent, kTileSide<kBytes>) : extent;
     if (!is_tiled) tiles.Append(extent, axes.at[i].in_stride, axes.at[i].out_stride);
   }
-  Launch<TransposeTiles<Word>>(ctx, {blocks, dim3(32, kTileRows)}, axes.at[0], axes.at[across],
-                               tiles, static_cast<const Word*>(move.in),
-                               static_cast<Word*>(move.out));
+  Launch<TransposeTiles<kBytes>>(ctx, {blocks, dim3(32, kTileRows)}, axes.at[0], axes.at[across],
+                                 tiles, static_cast<const uint8_t*>(move.in),
+                                 static_cast<uint8_t*>(move.out));
   return true;
 }
 #endif
@@ -176,10 +203,7 @@ void MoveWords(const Context& ctx, const Move& move) {
 template <typename T, typename Context>
 void TransposeKernel(const Context& ctx, const DenseTensor& x, const std::vector<int>& axis,
                      DenseTensor* out) {
-  static const Op op = FindOp("transpose");
-  const OpScope scope(op, ctx, kDataTypeOf<T>, {x}, {out});
-  TransposeInferMeta(x, axis, MetaOutput(out));
-  scope.AllocOutputs();
+  PHI_OPEN_KERNEL(transpose, T, TransposeInferMeta, ctx, x, axis, out);
   if (x.numel() == 0) return;
 
   constexpr int64_t kBytes = sizeof(T);
@@ -197,3 +221,12 @@ void TransposeKernel(const Context& ctx, const DenseTensor& x, const std::vector
 }  // namespace phi
 
 PHI_REGISTER_ON_EACH_BACKEND(transpose, phi::TransposeKernel, PHI_STORAGE_TYPES) {}
+
+// clang-format off
+PD_REGISTER_OP(transpose)
+    .Doc("Copies x with its axes in another order.")
+    .Input("x", "Any shape.")
+    .RequiredAttr<std::vector<int>>("axis", "For each axis of out, that of x. Negative ones wrap.")
+    .Output("out", "Contiguous.")
+    .InferMeta<phi::TransposeInferMeta>();
+// clang-format on

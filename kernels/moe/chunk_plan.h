@@ -6,36 +6,30 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/moe/tuning.h"
 #include "phi/common/numeric.h"
 
 namespace phi::moe {
 
-// Up to so many experts, a chunk is a block's tile, with its counters in shared memory.
-inline constexpr int kMostTileExperts = 1024;
-inline constexpr int kTileThreads = 512;
-// The slots of each thread. Short tiles spread a small input over more of the card.
-inline constexpr int kShortSteps = 2;
-inline constexpr int kLongSteps = 8;
 // The 16-bit counts that a thread loads at once.
 inline constexpr int kCountsPerVector = 8;
-inline constexpr int kMostSmallCounts = 1 << 14;
 
 struct ChunkPlan {
   // If `overwrites_ids`, no block may read another's slots while it writes its own.
   ChunkPlan(int64_t slots, int64_t expert_count, bool overwrites_ids)
       : experts(expert_count), has_tiles(experts <= kMostTileExperts) {
     if (has_tiles) {
-      chunk_slots = int64_t{kTileThreads} * (slots <= 1 << 18 ? kShortSteps : kLongSteps);
+      chunk_slots =
+          int64_t{kTileThreads} * (slots <= kMostSlotsInShortTiles ? kShortSteps : kLongSteps);
     } else {
-      // Longer chunks keep the table in proportion to the input.
-      const int64_t most_chunks = std::max<int64_t>(2 * (slots + (1 << 17)) / experts, 1);
-      chunk_slots = std::max<int64_t>(numeric::DivUp(slots, most_chunks), 256);
+      const int64_t most_chunks =
+          std::max<int64_t>((kCountsPerSlot * slots + kFreeCounts) / experts, 1);
+      chunk_slots = std::max<int64_t>(numeric::DivUp(slots, most_chunks), kFewestChunkSlots);
     }
     chunks = std::max<int64_t>(numeric::DivUp(slots, chunk_slots), 1);
-    // Counting a few slots again in every block costs less than two more launches.
-    is_one_launch = has_tiles && chunks <= (overwrites_ids ? 1 : 12);
-    // And adding up a small table in every block costs less than one more.
-    is_small_table = has_tiles && chunks <= 64 && padded_chunks() * experts <= kMostSmallCounts;
+    is_one_launch = has_tiles && chunks <= (overwrites_ids ? 1 : kMostTilesInOneLaunch);
+    is_small_table =
+        has_tiles && chunks <= kMostSmallTiles && padded_chunks() * experts <= kMostSmallCounts;
   }
 
   int64_t padded_chunks() const {

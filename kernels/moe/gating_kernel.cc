@@ -46,10 +46,8 @@ struct DropWeakSecond {
 template <typename T, typename Context>
 void LimitByCapacityKernel(const Context& ctx, const DenseTensor& expert_count,
                            const DenseTensor& capacity, int n_worker, DenseTensor* out) {
-  static const Op op = FindOp("limit_by_capacity");
-  const OpScope scope(op, ctx, kDataTypeOf<T>, {expert_count, capacity}, {out});
-  LimitByCapacityInferMeta(expert_count, capacity, n_worker, MetaOutput(out));
-  scope.AllocOutputs();
+  PHI_OPEN_KERNEL(limit_by_capacity, T, LimitByCapacityInferMeta, ctx, expert_count, capacity,
+                  n_worker, out);
   funcs::ForRange(ctx, capacity.numel())(ServeWorkers<T>{
       expert_count.data<T>(), capacity.data<T>(), out->data<T>(), capacity.numel(), out->numel()});
 }
@@ -57,10 +55,7 @@ void LimitByCapacityKernel(const Context& ctx, const DenseTensor& expert_count,
 template <typename T, typename Context>
 void RandomRoutingKernel(const Context& ctx, const DenseTensor& prob, const DenseTensor& topk_value,
                          const DenseTensor& topk_idx, DenseTensor* out) {
-  static const Op op = FindOp("random_routing");
-  const OpScope scope(op, ctx, kDataTypeOf<T>, {prob, topk_value, topk_idx}, {out});
-  RandomRoutingInferMeta(prob, topk_value, topk_idx, MetaOutput(out));
-  scope.AllocOutputs();
+  PHI_OPEN_KERNEL(random_routing, T, RandomRoutingInferMeta, ctx, prob, topk_value, topk_idx, out);
   const auto drop = [&](auto zero) {
     using Id = decltype(zero);
     funcs::ForRange(ctx, out->numel())(DropWeakSecond<T, Id>{prob.data<T>(), topk_value.data<T>(),
@@ -73,7 +68,4 @@ void RandomRoutingKernel(const Context& ctx, const DenseTensor& prob, const Dens
 }  // namespace phi
 
 PHI_REGISTER_ON_EACH_BACKEND(limit_by_capacity, phi::LimitByCapacityKernel, int32_t, int64_t) {}
-PHI_REGISTER_ON_EACH_BACKEND(random_routing, phi::RandomRoutingKernel, PHI_FLOAT_TYPES) {
-  kernel->InputAt(2).SetDataType(phi::DataType::UNDEFINED);
-  kernel->OutputAt(0).SetDataType(phi::DataType::UNDEFINED);
-}
+PHI_REGISTER_ON_EACH_BACKEND(random_routing, phi::RandomRoutingKernel, PHI_FLOAT_TYPES) {}

@@ -175,8 +175,8 @@ PD_REGISTER_OP(random_routing)
     .Doc("Sets a token's second expert to -1 where twice its weight is less than prob.")
     .Input("prob", "[N]: the caller's random numbers.")
     .Input("topk_value", "[N, D] gate weights, of prob's dtype. D is at least 2.")
-    .Input("topk_idx", "[N, D] expert ids, int32 or int64.")
-    .Output("out", "Like topk_idx.").MayAlias("topk_idx")
+    .Input("topk_idx", "[N, D] expert ids, int32 or int64.").DtypeVaries()
+    .Output("out", "Like topk_idx.").DtypeVaries().MayAlias("topk_idx")
     .InferMeta<phi::RandomRoutingInferMeta>();
 
 PD_REGISTER_OP(moe_sort)

@@ -1,4 +1,6 @@
-// The ops that are one call of Route.
+// The routing ops that count or rank. Each is one call of Route, with its own rooms and outputs, as
+// routing.h describes. routing_gpu.cu has the launches: count each chunk, scan the counts, and
+// place.
 #include "kernels/moe/routing.h"
 #include "phi/core/copy.h"
 #include "phi/core/kernel_registry.h"
@@ -33,10 +35,7 @@ DenseTensor LengthOnHost(const DeviceContext& ctx, const DenseTensor& length) {
 template <typename T, typename Context>
 void NumberCountKernel(const Context& ctx, const DenseTensor& numbers, int upper_range,
                        DenseTensor* out) {
-  static const Op op = FindOp("number_count");
-  const OpScope scope(op, ctx, kDataTypeOf<T>, {numbers}, {out});
-  NumberCountInferMeta(numbers, upper_range, MetaOutput(out));
-  scope.AllocOutputs();
+  PHI_OPEN_KERNEL(number_count, T, NumberCountInferMeta, ctx, numbers, upper_range, out);
   moe::Routing<T> routing = RoutingOf<T>(numbers, upper_range);
   routing.counts = out->data<T>();
   moe::Route(ctx, routing);
@@ -45,10 +44,11 @@ void NumberCountKernel(const Context& ctx, const DenseTensor& numbers, int upper
 template <typename T, typename Context>
 void AssignPosKernel(const Context& ctx, const DenseTensor& x, const DenseTensor& cum_count,
                      const DenseTensor& eff_num_len, DenseTensor* out) {
-  static const Op op = FindOp("assign_pos");
-  const OpScope scope(op, ctx, kDataTypeOf<T>, {x, cum_count, eff_num_len}, {out});
-  AssignPosInferMeta(x, cum_count, LengthOnHost(ctx, eff_num_len), MetaOutput(out));
-  scope.AllocOutputs();
+  const auto infer_meta = [&](const MetaTensor& ids, const MetaTensor& ends,
+                              const DenseTensor& length, MetaTensor* positions) {
+    AssignPosInferMeta(ids, ends, LengthOnHost(ctx, length), positions);
+  };
+  PHI_OPEN_KERNEL(assign_pos, T, infer_meta, ctx, x, cum_count, eff_num_len, out);
   moe::Routing<T> routing = RoutingOf<T>(x, cum_count.numel());
   routing.ends = cum_count.data<T>();
   routing.positions = out->data<T>();
@@ -60,11 +60,8 @@ template <typename T, typename Context>
 void PruneGateByCapacityKernel(const Context& ctx, const DenseTensor& gate_idx,
                                const DenseTensor& expert_count, int64_t n_expert, int64_t n_worker,
                                DenseTensor* new_gate_idx) {
-  static const Op op = FindOp("prune_gate_by_capacity");
-  const OpScope scope(op, ctx, kDataTypeOf<T>, {gate_idx, expert_count}, {new_gate_idx});
-  PruneGateByCapacityInferMeta(gate_idx, expert_count, n_expert, n_worker,
-                               MetaOutput(new_gate_idx));
-  scope.AllocOutputs();
+  PHI_OPEN_KERNEL(prune_gate_by_capacity, T, PruneGateByCapacityInferMeta, ctx, gate_idx,
+                  expert_count, n_expert, n_worker, new_gate_idx);
   moe::Routing<T> routing = RoutingOf<T>(gate_idx, expert_count.numel());
   routing.quotas = expert_count.data<T>();
   routing.survivors = new_gate_idx->data<T>();
@@ -75,11 +72,8 @@ template <typename T, typename Context>
 void MoeSortKernel(const Context& ctx, const DenseTensor& ids, int num_experts, int64_t capacity,
                    DenseTensor* counts, DenseTensor* offsets, DenseTensor* positions,
                    DenseTensor* ranks) {
-  static const Op op = FindOp("moe_sort");
-  const OpScope scope(op, ctx, kDataTypeOf<T>, {ids}, {counts, offsets, positions, ranks});
-  MoeSortInferMeta(ids, num_experts, capacity, MetaOutput(counts), MetaOutput(offsets),
-                   MetaOutput(positions), MetaOutput(ranks));
-  scope.AllocOutputs();
+  PHI_OPEN_KERNEL(moe_sort, T, MoeSortInferMeta, ctx, ids, num_experts, capacity, counts, offsets,
+                  positions, ranks);
   moe::Routing<T> routing = RoutingOf<T>(ids, num_experts);
   routing.capacity = capacity;
   routing.counts = counts->data<T>();
@@ -93,9 +87,7 @@ void MoeSortKernel(const Context& ctx, const DenseTensor& ids, int num_experts, 
 }  // namespace phi
 
 PHI_REGISTER_ON_EACH_BACKEND(number_count, phi::NumberCountKernel, int32_t, int64_t) {}
-PHI_REGISTER_ON_EACH_BACKEND(assign_pos, phi::AssignPosKernel, int32_t, int64_t) {
-  kernel->InputAt(2).SetBackend(phi::Backend::ALL_BACKEND);
-}
+PHI_REGISTER_ON_EACH_BACKEND(assign_pos, phi::AssignPosKernel, int32_t, int64_t) {}
 PHI_REGISTER_ON_EACH_BACKEND(prune_gate_by_capacity, phi::PruneGateByCapacityKernel, int32_t,
                              int64_t) {}
 PHI_REGISTER_ON_EACH_BACKEND(moe_sort, phi::MoeSortKernel, int32_t, int64_t) {}

@@ -4,6 +4,7 @@
 #include "kernels/moe/chunk_plan.h"
 #include "kernels/moe/ranking.cuh"
 #include "phi/primitives/prefetch.cuh"
+#include "phi/primitives/vector_access.h"
 
 namespace phi::moe {
 
@@ -174,18 +175,18 @@ class TileSorter {
     constexpr int kDepth = kMostSmallCounts / (kCountsPerVector * kTileThreads);
     const uint32_t of_expert = numeric::DivUp(gridDim.x, kCountsPerVector);
     const uint32_t vectors = of_expert * expert_count_;
-    kps::Packed<uint16_t, kCountsPerVector> loaded[kDepth];
+    kps::PackedVector<uint16_t, kCountsPerVector> loaded[kDepth];
 #pragma unroll
     for (int i = 0; i < kDepth; ++i) {
       const uint32_t vector = i * kTileThreads + threadIdx.x;
       if (vector < vectors)
-        loaded[i] = kps::LoadPacked<kCountsPerVector>(counts + vector * kCountsPerVector);
+        loaded[i] = kps::ReadData<kCountsPerVector>(counts + vector * kCountsPerVector);
     }
 #pragma unroll
     for (int i = 0; i < kDepth; ++i) {
       const uint32_t vector = i * kTileThreads + threadIdx.x;
       if (vector >= vectors) break;
-      const auto values = detail::BitCast<AlignedVector<uint16_t, kCountsPerVector>>(loaded[i]);
+      const auto values = loaded[i].Unpack();
       const int tiles_before = blockIdx.x - vector % of_expert * kCountsPerVector;
       uint32_t before = 0, all = 0;
 #pragma unroll

@@ -50,6 +50,7 @@ OpSchemaBuilder& WithQuantizedOutputs(OpSchemaBuilder& op) {
       .Attr("quant_max_bound", 0.F, "127 gives int8, and 448 float8_e4m3fn.")
       .Attr("quant_min_bound", 0.F, "The lower end of the clip.")
       .Output("out", "Shaped like x.")
+      .DtypeVaries()
       .MayAlias("x")
       .Output("residual_out", kResidualOut)
       .Optional()
@@ -129,8 +130,8 @@ PD_REGISTER_OP(fused_bias_residual_layernorm)
     .Attr("residual_alpha", 1.F, "The residual's factor.")
     .Attr("begin_norm_axis", 1, phi::kAxis)
     .With(phi::WithQuantizedOutputs)
-    .Output("mean", "Each row's, in a flat float32 tensor.").Optional()
-    .Output("variance", "Each row's, like mean.").Optional()
+    .Output("mean", "Each row's, in a flat float32 tensor.").Dtype(phi::DataType::FLOAT32).Optional()
+    .Output("variance", "Each row's, like mean.").Dtype(phi::DataType::FLOAT32).Optional()
     .InferMeta<phi::FusedLayerNormInferMeta>();
 
 PD_REGISTER_OP(rms_norm)
@@ -145,7 +146,7 @@ PD_REGISTER_OP(rms_norm)
     .RequiredAttr<float>("epsilon", phi::kEpsilon)
     .RequiredAttr<int>("begin_norm_axis", phi::kAxis)
     .With(phi::WithQuantizedOutputs)
-    .Output("inv_var", "Each row's 1 / sqrt(mean(s^2) + epsilon): float32, in x's leading shape.").Optional()
+    .Output("inv_var", "Each row's 1 / sqrt(mean(s^2) + epsilon): float32, in x's leading shape.").Dtype(phi::DataType::FLOAT32).Optional()
     .InferMeta<phi::RmsNormInferMeta>();
 
 PD_REGISTER_OP(rms_norm_dynamic_quant)
@@ -156,8 +157,8 @@ PD_REGISTER_OP(rms_norm_dynamic_quant)
     .Input("norm_weight", phi::kWeight)
     .RequiredAttr<float>("epsilon", phi::kEpsilon)
     .RequiredAttr<phi::DataType>("out_dtype", "int8, which rounds halves to even, or float8_e4m3fn.")
-    .Output("out", "Shaped like x, within +-127 or +-448.")
-    .Output("scale", "The row's largest magnitude, or 1e-10, over that bound: float32, with a last axis of 1.")
+    .Output("out", "Shaped like x, within +-127 or +-448.").DtypeVaries()
+    .Output("scale", "The row's largest magnitude, or 1e-10, over that bound: float32, with a last axis of 1.").Dtype(phi::DataType::FLOAT32)
     .Output("residual_out", phi::kResidualOut).Optional().MayAlias("residual")
     .InferMeta<phi::RmsNormDynamicQuantInferMeta>();
 // clang-format on

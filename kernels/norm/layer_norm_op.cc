@@ -1,6 +1,5 @@
 #include "kernels/norm/norm_checks.h"
 #include "phi/core/op_registry.h"
-#include "phi/funcs/norm/embedding_loader.h"
 #include "phi/kernels/layer_norm_kernel.h"
 
 namespace phi {
@@ -59,8 +58,9 @@ void EmbeddingEltWiseLayerNormInferMeta(const std::vector<const MetaTensor*>& id
                                         const MetaTensor& bias, const MetaTensor& scale,
                                         float epsilon, MetaTensor* out) {
   const ArgumentChecks check("fused_embedding_eltwise_layernorm");
-  check.That(!embs.empty() && embs.size() <= norm::kMaxTables,
-             "embs must have from 1 to %d tables, but has %d", norm::kMaxTables, embs.size());
+  check.That(!embs.empty() && embs.size() <= funcs::norm::kMaxTables,
+             "embs must have from 1 to %d tables, but has %d", funcs::norm::kMaxTables,
+             embs.size());
   check.That(ids.size() == embs.size(),
              "ids must have a tensor for each of the %d tables, but has %d", embs.size(),
              ids.size());
@@ -94,8 +94,8 @@ PD_REGISTER_OP(layer_norm)
     .Attr("epsilon", 1e-5F, phi::kEpsilon)
     .Attr("begin_norm_axis", 1, "The axes from this one on are normalised together.")
     .Output("out", "Shaped like x.").MayAlias("x")
-    .Output("mean", "Each row's, in x's leading shape: float32, or float64 for such an x.").Optional()
-    .Output("variance", "Each row's, like mean.").Optional()
+    .Output("mean", "Each row's, in x's leading shape: float32, or float64 for such an x.").WideDtype().Optional()
+    .Output("variance", "Each row's, like mean.").WideDtype().Optional()
     .InferMeta<phi::LayerNormInferMeta>();
 
 PD_REGISTER_OP(skip_layernorm)
@@ -112,7 +112,7 @@ PD_REGISTER_OP(skip_layernorm)
 PD_REGISTER_OP(fused_embedding_eltwise_layernorm)
     .Doc("The layer norm of each token's sum of embeddings. A token with an id out of range gives "
          "zeros and a data fault.")
-    .Input("ids", "For each table, int32 or int64 [B, S] or [B, S, 1]. [1, S] serves the whole batch.").List()
+    .Input("ids", "For each table, int32 or int64 [B, S] or [B, S, 1]. [1, S] serves the whole batch.").DtypeVaries().List()
     .Input("embs", "From 1 to 16 tables, [any, H].").List()
     .Input("bias", phi::kBias)
     .Input("scale", phi::kScale)

@@ -1,15 +1,8 @@
 #include "kernels/norm/norm_checks.h"
 
-#include <cmath>
-
 #include "phi/funcs/rows/layout.h"
 
 namespace phi::norm {
-
-void CheckEpsilon(const ArgumentChecks& check, float epsilon) {
-  check.That(std::isfinite(epsilon) && epsilon >= 0,
-             "epsilon must be finite and not negative, but is %g", epsilon);
-}
 
 void CheckWeight(const ArgumentChecks& check, const char* name, const MetaTensor& tensor,
                  int64_t width, ArrayView<DataType> dtypes) {

@@ -1,8 +1,12 @@
 #pragma once
 
 #include "phi/core/argument_checks.h"
+#include "phi/funcs/norm/normalize.h"
 
 namespace phi::norm {
+
+using funcs::norm::CheckEpsilon;
+using funcs::norm::kNormDataTypes;
 
 // What the norms' shape functions have in common. It begins by checking x, the axis and epsilon.
 class NormChecks : public ArgumentChecks {
@@ -41,11 +45,7 @@ class NormChecks : public ArgumentChecks {
   int64_t width_;
 };
 
-void CheckEpsilon(const ArgumentChecks& check, float epsilon);
 void CheckWeight(const ArgumentChecks& check, const char* name, const MetaTensor& tensor,
                  int64_t width, ArrayView<DataType> dtypes);
-
-inline constexpr DataType kNormDataTypes[] = {DataType::FLOAT32, DataType::FLOAT16,
-                                              DataType::BFLOAT16};
 
 }  // namespace phi::norm

@@ -1,6 +1,7 @@
 #include "phi/kernels/arg_min_max_kernel.h"
 
 #include "kernels/reduce/reduce_call.h"
+#include "phi/primitives/reduce.h"
 
 namespace phi {
 namespace {
@@ -96,9 +97,7 @@ struct SearchFold {
   template <int N>
   HOSTDEVICE static Value BestOf(const Value (&values)[N]) {
     const std::conditional_t<kIsMax, kps::MaxFunctor<Value>, kps::MinFunctor<Value>> better;
-    Value best = values[0];
-    for (int i = 1; i < N; ++i) best = better(best, values[i]);
-    return best;
+    return kps::Reduce(values, better);
   }
 
   template <int N>
@@ -131,11 +130,8 @@ struct IndexWriter {
 };
 
 template <bool kIsMax, typename T, typename Context>
-void Search(const Op& op, const Context& ctx, const DenseTensor& x, const Scalar& axis,
-            bool keepdims, bool flatten, DataType dtype, DenseTensor* out) {
-  const reduce::Call<T, Context> call(op, ctx, x, out, kIsMax ? ArgMaxInferMeta : ArgMinInferMeta,
-                                      axis, keepdims, flatten, dtype);
-  funcs::detail::RunReduction(ctx, x.data<T>(), call.Shape({axis, flatten}),
+void Search(const Context& ctx, const DenseTensor& x, const reduce::Axes& axes, DenseTensor* out) {
+  funcs::detail::RunReduction(ctx, x.data<T>(), reduce::ShapeOf(x, axes),
                               SearchFold<numeric::Wide<T>, kIsMax>(),
                               IndexWriter{out->data(), out->dtype() == DataType::INT64});
 }
@@ -145,22 +141,18 @@ void Search(const Op& op, const Context& ctx, const DenseTensor& x, const Scalar
 template <typename T, typename Context>
 void ArgMaxKernel(const Context& ctx, const DenseTensor& x, const Scalar& axis, bool keepdims,
                   bool flatten, DataType dtype, DenseTensor* out) {
-  static const Op op = FindOp("argmax");
-  Search<true, T>(op, ctx, x, axis, keepdims, flatten, dtype, out);
+  PHI_OPEN_KERNEL(argmax, T, ArgMaxInferMeta, ctx, x, axis, keepdims, flatten, dtype, out);
+  Search<true, T>(ctx, x, {axis, flatten}, out);
 }
 
 template <typename T, typename Context>
 void ArgMinKernel(const Context& ctx, const DenseTensor& x, const Scalar& axis, bool keepdims,
                   bool flatten, DataType dtype, DenseTensor* out) {
-  static const Op op = FindOp("argmin");
-  Search<false, T>(op, ctx, x, axis, keepdims, flatten, dtype, out);
+  PHI_OPEN_KERNEL(argmin, T, ArgMinInferMeta, ctx, x, axis, keepdims, flatten, dtype, out);
+  Search<false, T>(ctx, x, {axis, flatten}, out);
 }
 
 }  // namespace phi
 
-PHI_REGISTER_ON_EACH_BACKEND(argmax, phi::ArgMaxKernel, PHI_ARG_TYPES) {
-  kernel->OutputAt(0).SetDataType(phi::DataType::UNDEFINED);
-}
-PHI_REGISTER_ON_EACH_BACKEND(argmin, phi::ArgMinKernel, PHI_ARG_TYPES) {
-  kernel->OutputAt(0).SetDataType(phi::DataType::UNDEFINED);
-}
+PHI_REGISTER_ON_EACH_BACKEND(argmax, phi::ArgMaxKernel, PHI_ARG_TYPES) {}
+PHI_REGISTER_ON_EACH_BACKEND(argmin, phi::ArgMinKernel, PHI_ARG_TYPES) {}

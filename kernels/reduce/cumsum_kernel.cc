@@ -1,7 +1,10 @@
+// cumsum of integers. cumsum_lines.h says how a line is shared out.
 #include "phi/kernels/cumsum_kernel.h"
 
 #include "kernels/reduce/cumsum_lines.h"
+#include "phi/core/argument_checks.h"
 #include "phi/core/kernel_registry.h"
+#include "phi/core/op_registry.h"
 #include "phi/core/op_scope.h"
 #include "phi/primitives/functors.h"
 
@@ -12,6 +15,27 @@
 #endif
 
 namespace phi {
+namespace {
+
+size_t Scratch(const KernelContext& call) {
+  if (is_cpu_place(call.GetDeviceContext<DeviceContext>().GetPlace())) return 0;
+  const DenseTensor& x = call.InputAt(0);
+  return reduce::Lines::Of(x.dims(), call.AttrAt<Scalar>(0), call.AttrAt<bool>(1))
+             .ScratchElements() *
+         SizeOf(x.dtype());
+}
+
+}  // namespace
+
+void CumsumInferMeta(const MetaTensor& x, const Scalar& axis, bool flatten, bool /*exclusive*/,
+                     bool /*reverse*/, MetaTensor* out) {
+  const ArgumentChecks check("cumsum");
+  check.Dtype("x", x, kDataTypes<int32_t, int64_t>);
+  check.Contiguous("x", x);
+  const reduce::Lines lines = reduce::Lines::Of(x.dims(), axis, flatten);
+  check.SetOutputs({{"out", out, x.dtype(), flatten ? DDim{lines.length} : x.dims()}});
+}
+
 namespace {
 
 using reduce::Lines;
@@ -88,7 +112,7 @@ void ScanLevel(const GPUContext& ctx, const Scan<T>& scan, T* scratch) {
   const Lines segments = lines.OfTotals();
   T* carries = segments.length > 1 ? scratch : nullptr;
   const auto launch = [&](const Scan<T>& pass) {
-    const LaunchShape shape{numeric::DivUp(segments.size() * lines.lanes(), kThreads), kThreads};
+    const LaunchShape shape = GetGpuLaunchConfig1D(kThreads, segments.size() * lines.lanes());
     if (lines.lanes() == 1) {
       Launch<ScanSegments<1, T>>(ctx, shape, pass, segments, lines.segment_length(), carries);
     } else {
@@ -116,14 +140,24 @@ void Run(const GPUContext& ctx, const Scan<T>& scan) {
 template <typename T, typename Context>
 void CumsumKernel(const Context& ctx, const DenseTensor& x, const Scalar& axis, bool flatten,
                   bool exclusive, bool reverse, DenseTensor* out) {
-  static const Op op = FindOp("cumsum");
-  const OpScope scope(op, ctx, kDataTypeOf<T>, {x}, {out});
-  const Lines lines = Lines::Of(x.dims(), axis, flatten);  // before x, if it is out, is flattened
-  CumsumInferMeta(x, axis, flatten, exclusive, reverse, MetaOutput(out));
-  scope.AllocOutputs();
+  const DDim dims = x.dims();  // before x, if it is out, is flattened
+  PHI_OPEN_KERNEL(cumsum, T, CumsumInferMeta, ctx, x, axis, flatten, exclusive, reverse, out);
+  const Lines lines = Lines::Of(dims, axis, flatten);
   if (lines.size() > 0) Run(ctx, Scan<T>{x.data<T>(), out->data<T>(), lines, exclusive, reverse});
 }
 
 }  // namespace phi
 
 PHI_REGISTER_ON_EACH_BACKEND(cumsum, phi::CumsumKernel, int32_t, int64_t) {}
+
+// clang-format off
+PD_REGISTER_OP(cumsum)
+    .Doc("Running sums of integers, which wrap around.")
+    .Input("x", "Any shape.")
+    .Attr("axis", phi::Scalar(-1), "The axis to sum along.")
+    .Attr("flatten", false, "Sums all of x in order, into a vector.")
+    .Attr("exclusive", false, "Leaves each element out of its own sum.")
+    .Attr("reverse", false, "Sums from the end.")
+    .Output("out", "Like x.").MayAlias("x")
+    .InferMeta<phi::CumsumInferMeta>().Workspace(phi::Scratch);
+// clang-format on

@@ -6,17 +6,15 @@ namespace phi {
 template <typename T, typename Context>
 void MeanKernel(const Context& ctx, const DenseTensor& x, const IntArray& dims, bool keep_dim,
                 DenseTensor* out) {
-  static const Op op = FindOp("mean");
-  reduce::Call<T, Context>(op, ctx, x, out, MeanInferMeta, dims, keep_dim)
-      .template Reduce<kps::AddFunctor, T, /*IsMean=*/true>(dims);
+  PHI_OPEN_KERNEL(mean, T, MeanInferMeta, ctx, x, dims, keep_dim, out);
+  reduce::Run<kps::AddFunctor, T, T, /*IsMean=*/true>(ctx, x, dims, out);
 }
 
 template <typename T, typename Context>
 void MeanRawKernel(const Context& ctx, const DenseTensor& x, const IntArray& dims, bool keep_dim,
                    bool reduce_all, DenseTensor* out) {
-  static const Op op = FindOp("mean_raw");
-  reduce::Call<T, Context>(op, ctx, x, out, MeanRawInferMeta, dims, keep_dim, reduce_all)
-      .template Reduce<kps::AddFunctor, T, /*IsMean=*/true>({dims, reduce_all});
+  PHI_OPEN_KERNEL(mean_raw, T, MeanRawInferMeta, ctx, x, dims, keep_dim, reduce_all, out);
+  reduce::Run<kps::AddFunctor, T, T, /*IsMean=*/true>(ctx, x, {dims, reduce_all}, out);
 }
 
 }  // namespace phi

@@ -6,33 +6,29 @@ namespace phi {
 template <typename T, typename Context>
 void MaxKernel(const Context& ctx, const DenseTensor& x, const IntArray& dims, bool keep_dim,
                DenseTensor* out) {
-  static const Op op = FindOp("max");
-  reduce::Call<T, Context>(op, ctx, x, out, MaxInferMeta, dims, keep_dim)
-      .template Reduce<kps::MaxFunctor>(dims);
+  PHI_OPEN_KERNEL(max, T, MaxInferMeta, ctx, x, dims, keep_dim, out);
+  reduce::Run<kps::MaxFunctor, T>(ctx, x, dims, out);
 }
 
 template <typename T, typename Context>
 void MaxRawKernel(const Context& ctx, const DenseTensor& x, const IntArray& dims, bool keep_dim,
                   bool reduce_all, DenseTensor* out) {
-  static const Op op = FindOp("max_raw");
-  reduce::Call<T, Context>(op, ctx, x, out, MaxRawInferMeta, dims, keep_dim, reduce_all)
-      .template Reduce<kps::MaxFunctor>({dims, reduce_all});
+  PHI_OPEN_KERNEL(max_raw, T, MaxRawInferMeta, ctx, x, dims, keep_dim, reduce_all, out);
+  reduce::Run<kps::MaxFunctor, T>(ctx, x, {dims, reduce_all}, out);
 }
 
 template <typename T, typename Context>
 void MinKernel(const Context& ctx, const DenseTensor& x, const IntArray& dims, bool keep_dim,
                DenseTensor* out) {
-  static const Op op = FindOp("min");
-  reduce::Call<T, Context>(op, ctx, x, out, MinInferMeta, dims, keep_dim)
-      .template Reduce<kps::MinFunctor>(dims);
+  PHI_OPEN_KERNEL(min, T, MinInferMeta, ctx, x, dims, keep_dim, out);
+  reduce::Run<kps::MinFunctor, T>(ctx, x, dims, out);
 }
 
 template <typename T, typename Context>
 void MinRawKernel(const Context& ctx, const DenseTensor& x, const IntArray& dims, bool keep_dim,
                   bool reduce_all, DenseTensor* out) {
-  static const Op op = FindOp("min_raw");
-  reduce::Call<T, Context>(op, ctx, x, out, MinRawInferMeta, dims, keep_dim, reduce_all)
-      .template Reduce<kps::MinFunctor>({dims, reduce_all});
+  PHI_OPEN_KERNEL(min_raw, T, MinRawInferMeta, ctx, x, dims, keep_dim, reduce_all, out);
+  reduce::Run<kps::MinFunctor, T>(ctx, x, {dims, reduce_all}, out);
 }
 
 }  // namespace phi

@@ -6,9 +6,8 @@ namespace phi {
 template <typename T, typename Context>
 void ProdKernel(const Context& ctx, const DenseTensor& x, const IntArray& dims, bool keep_dim,
                 bool reduce_all, DenseTensor* out) {
-  static const Op op = FindOp("prod");
-  reduce::Call<T, Context>(op, ctx, x, out, ProdInferMeta, dims, keep_dim, reduce_all)
-      .template Reduce<kps::MulFunctor>({dims, reduce_all});
+  PHI_OPEN_KERNEL(prod, T, ProdInferMeta, ctx, x, dims, keep_dim, reduce_all, out);
+  reduce::Run<kps::MulFunctor, T>(ctx, x, {dims, reduce_all}, out);
 }
 
 }  // namespace phi

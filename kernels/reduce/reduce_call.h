@@ -1,4 +1,6 @@
-// What the reduction kernels have in common.
+// What the reduction ops have in common. Each names a binary functor and its axes, and calls Run.
+// funcs/reduce/plan.h then says which GPU kernel a shape takes. The ops are in several files so
+// that they compile side by side.
 #pragma once
 
 #include "kernels/reduce/axes.h"
@@ -9,39 +11,18 @@
 
 namespace phi::reduce {
 
-template <typename T, typename Context>
-class Call {
- public:
-  // Checks the arguments with the op's shape function, and allocates `out`.
-  template <typename Infer, typename... Attributes>
-  Call(const Op& op, const Context& ctx, const DenseTensor& x, DenseTensor* out, Infer infer,
-       const Attributes&... attributes)
-      : scope_(op, ctx, kDataTypeOf<T>, {x}, {out}),
-        name_(op.schema().name),
-        ctx_(ctx),
-        x_(x),
-        out_(out) {
-    infer(x, attributes..., MetaOutput(out));
-    scope_.AllocOutputs();
-  }
+// These come after the shape function, which has checked the axes.
 
-  funcs::ReduceShape Shape(const Axes& axes) const {
-    return {x_.dims(), axes.Of(name_, x_.dims())};
-  }
+inline funcs::ReduceShape ShapeOf(const DenseTensor& x, const Axes& axes) {
+  return {x.dims(), axes.Of("", x.dims())};
+}
 
-  template <template <typename> class ReduceOp, typename Out = T, bool IsMean = false>
-  void Reduce(const Axes& axes) const {
-    funcs::detail::Reduce<ReduceOp, IsMean>(ctx_, x_.template data<T>(), Shape(axes),
-                                            kps::IdentityFunctor<numeric::Wide<T>>(),
-                                            out_->template data<Out>());
-  }
-
- private:
-  OpScope scope_;
-  std::string_view name_;
-  const Context& ctx_;
-  const DenseTensor& x_;
-  DenseTensor* out_;
-};
+template <template <typename> class ReduceOp, typename T, typename Out = T, bool IsMean = false,
+          typename Context>
+void Run(const Context& ctx, const DenseTensor& x, const Axes& axes, DenseTensor* out) {
+  funcs::detail::Reduce<ReduceOp, IsMean>(ctx, x.data<T>(), ShapeOf(x, axes),
+                                          kps::IdentityFunctor<numeric::Wide<T>>(),
+                                          out->data<Out>());
+}
 
 }  // namespace phi::reduce

@@ -122,7 +122,7 @@ OpSchemaBuilder& WithKeepDim(OpSchemaBuilder& op) {
 }
 
 OpSchemaBuilder& WithOutDtype(OpSchemaBuilder& op) {
-  return op.Attr(
+  return op.DtypeVaries().Attr(
       "out_dtype", DataType::UNDEFINED,
       "Each element is converted to it first. By default int64 for bool and integers, and "
       "otherwise x's dtype.");
@@ -147,6 +147,7 @@ OpSchemaBuilder& Search(OpSchemaBuilder& op) {
       .Attr("flatten", false, "Searches all of x, and gives a flat index.")
       .Attr("dtype", DataType::INT64, "int32 or int64.")
       .Output("out", "Shaped like x, less the searched axes.")
+      .DtypeVaries()
       .Workspace(Scratch<Scalar, 2>);
 }
 
@@ -263,17 +264,21 @@ PD_REGISTER_OP(prod)
 
 PD_REGISTER_OP(any)
     .Doc("Whether some element is not zero. NaN is not zero.")
-    .With(phi::Plain<std::vector<int64_t>>).InferMeta<phi::AnyInferMeta>();
+    .With(phi::Plain<std::vector<int64_t>>).Dtype(phi::DataType::BOOL)
+    .InferMeta<phi::AnyInferMeta>();
 PD_REGISTER_OP(any_raw)
     .Doc("any, with reduce_all.")
-    .With(phi::Raw<std::vector<int64_t>>).InferMeta<phi::AnyRawInferMeta>();
+    .With(phi::Raw<std::vector<int64_t>>).Dtype(phi::DataType::BOOL)
+    .InferMeta<phi::AnyRawInferMeta>();
 
 PD_REGISTER_OP(all)
     .Doc("Whether no element is zero.")
-    .With(phi::Plain<std::vector<int64_t>>).InferMeta<phi::AllInferMeta>();
+    .With(phi::Plain<std::vector<int64_t>>).Dtype(phi::DataType::BOOL)
+    .InferMeta<phi::AllInferMeta>();
 PD_REGISTER_OP(all_raw)
     .Doc("all, with reduce_all.")
-    .With(phi::Raw<std::vector<int64_t>>).InferMeta<phi::AllRawInferMeta>();
+    .With(phi::Raw<std::vector<int64_t>>).Dtype(phi::DataType::BOOL)
+    .InferMeta<phi::AllRawInferMeta>();
 
 PD_REGISTER_OP(argmax)
     .Doc("The index of the first largest element, or of the first NaN. Of nothing it is an error.")

@@ -1,19 +1,40 @@
+// segment_mean. A thread sums one vector of columns over its share of a run of rows.
 #include "phi/kernels/segment_mean_kernel.h"
 
 #include <cmath>
 
 #include "phi/common/numeric.h"
+#include "phi/core/argument_checks.h"
 #include "phi/core/kernel_registry.h"
+#include "phi/core/op_registry.h"
 #include "phi/core/op_scope.h"
 #include "phi/core/report_fault.h"
+#include "phi/primitives/vector_access.h"
 #include "phi/primitives/vector_convert.h"
 
 #ifdef __CUDACC__
 #include "phi/core/launch.cuh"
 #include "phi/primitives/dependent_launch.cuh"
+#include "phi/primitives/reduce.cuh"
 #endif
 
 namespace phi {
+
+void SegmentMeanInferMeta(const MetaTensor& x, const MetaTensor& offsets, MetaTensor* out) {
+  const ArgumentChecks check("segment_mean");
+  check.Dtype("x", x, kFloatDataTypes);
+  check.That(x.dims().size() > 0, "x must have an axis, but has shape %s", x.dims());
+  check.Contiguous("x", x);
+  check.Dtype("offsets", offsets, {DataType::INT32});
+  check.Rank("offsets", offsets, 1);
+  check.Contiguous("offsets", offsets);
+  check.That(offsets.dims()[0] > 0,
+             "offsets must hold one more value than there are segments, but is empty");
+  DDim dims = x.dims();
+  dims[0] = offsets.dims()[0] - 1;
+  check.SetOutputs({{"out", out, x.dtype(), dims}});
+}
+
 namespace {
 
 // A piece is N neighbouring elements of the output.
@@ -43,14 +64,14 @@ struct Pieces {
     const T* column = x + piece * N % width;
     Totals totals{};
     for (int64_t row = run.begin; row < run.end; row += kAtOnce * step) {
-      kps::Packed<T, N> loaded[kAtOnce] = {};
+      kps::PackedVector<T, N> loaded[kAtOnce] = {};
       for (int i = 0; i < kAtOnce; ++i) {
         if (row + i * step < run.end)
-          loaded[i] = kps::LoadPacked<N>(column + (row + i * step) * width);
+          loaded[i] = kps::ReadData<N>(column + (row + i * step) * width);
       }
       AlignedVector<numeric::Wide<T>, N> sums{};
-      for (const auto& words : loaded) {
-        const auto values = detail::BitCast<AlignedVector<T, N>>(words);
+      for (const auto& packed : loaded) {
+        const auto values = packed.Unpack();
         for (int i = 0; i < N; ++i) sums[i] += static_cast<numeric::Wide<T>>(values[i]);
       }
       for (int i = 0; i < N; ++i) totals[i] += sums[i];
@@ -65,7 +86,7 @@ struct Pieces {
       for (const double total : totals.val) all += total;
       if (PHI_UNLIKELY(!std::isfinite(all))) MendOverflows(piece, run, &totals);
     }
-    Store(kps::ConvertVector<T>(totals), out + piece * N);
+    kps::WriteData(out + piece * N, kps::ConvertVector<T>(totals));
   }
 
   // A mean may be in range when its sum is not.
@@ -105,21 +126,11 @@ constexpr int kThreads = 256;
 // Along x a thread has a piece, whose rows the threads along y share.
 template <typename T, int N>
 __global__ __launch_bounds__(kThreads) void AverageRuns(const Pieces<T, N> pieces, int64_t count) {
-  __shared__ double shares[N][kThreads];
   const int64_t piece = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  const int thread = threadIdx.y * blockDim.x + threadIdx.x;
   kps::WaitForPriorKernel();
   const auto run = piece < count ? pieces.RunOf(piece) : typename Pieces<T, N>::Run{};
   auto totals = pieces.Sum(piece, {run.begin + threadIdx.y, run.end}, blockDim.y);
-  for (int half = kThreads / 2; half >= blockDim.x; half /= 2) {
-    if (half <= thread && thread < 2 * half) {
-      for (int i = 0; i < N; ++i) shares[i][thread] = totals[i];
-    }
-    __syncthreads();
-    if (thread < half) {
-      for (int i = 0; i < N; ++i) totals[i] += shares[i][thread + half];
-    }
-  }
+  kps::Reduce(kps::AlongY<kThreads, kps::Order::kHalves>(), totals.val, kps::AddFunctor<double>());
   if (threadIdx.y == 0 && piece < count) pieces.WriteMean(piece, run, totals);
 }
 
@@ -130,7 +141,7 @@ void Average(const GPUContext& ctx, const Pieces<T, N>& pieces) {
   while (sharers < 32 && sharers * 4 * pieces.segments < pieces.rows) sharers *= 2;
   const int64_t count = pieces.segments * pieces.width / N;
   const dim3 threads(kThreads / sharers, sharers);
-  Launch<AverageRuns<T, N>>(ctx, {numeric::DivUp(count, threads.x), threads}, pieces, count);
+  Launch<AverageRuns<T, N>>(ctx, GetGpuLaunchConfig1D(threads, count), pieces, count);
 }
 #endif
 
@@ -139,10 +150,7 @@ void Average(const GPUContext& ctx, const Pieces<T, N>& pieces) {
 template <typename T, typename Context>
 void SegmentMeanKernel(const Context& ctx, const DenseTensor& x, const DenseTensor& offsets,
                        DenseTensor* out) {
-  static const Op op = FindOp("segment_mean");
-  const OpScope scope(op, ctx, kDataTypeOf<T>, {x, offsets}, {out});
-  SegmentMeanInferMeta(x, offsets, MetaOutput(out));
-  scope.AllocOutputs();
+  PHI_OPEN_KERNEL(segment_mean, T, SegmentMeanInferMeta, ctx, x, offsets, out);
   if (out->numel() == 0) return;
 
   const int64_t segments = out->dims()[0], width = out->numel() / segments;
@@ -161,6 +169,14 @@ void SegmentMeanKernel(const Context& ctx, const DenseTensor& x, const DenseTens
 
 }  // namespace phi
 
-PHI_REGISTER_ON_EACH_BACKEND(segment_mean, phi::SegmentMeanKernel, PHI_FLOAT_TYPES) {
-  kernel->InputAt(1).SetDataType(phi::DataType::INT32);
-}
+PHI_REGISTER_ON_EACH_BACKEND(segment_mean, phi::SegmentMeanKernel, PHI_FLOAT_TYPES) {}
+
+// clang-format off
+PD_REGISTER_OP(segment_mean)
+    .Doc("The mean of each run of rows, such as a sequence's tokens. An empty run gives zeros. "
+         "Offsets that run backwards or out of range are clamped, with a data fault.")
+    .Input("x", "[rows, ...].")
+    .Input("offsets", "int32 [B + 1]: the row where each run starts, and the last one ends.").Dtype(phi::DataType::INT32)
+    .Output("out", "[B, ...].")
+    .InferMeta<phi::SegmentMeanInferMeta>();
+// clang-format on

@@ -41,13 +41,11 @@ void SumConverted(const Context& ctx, const DenseTensor& x, const funcs::ReduceS
 }
 
 template <typename T, typename Context>
-void Sum(const reduce::Call<T, Context>& call, const reduce::Axes& axes, const Context& ctx,
-         const DenseTensor& x, DenseTensor* out) {
-  if (out->dtype() == kDataTypeOf<T>) return call.template Reduce<kps::AddFunctor>(axes);
-  if (out->dtype() == kDataTypeOf<Widened<T>>) {
-    return call.template Reduce<kps::AddFunctor, Widened<T>>(axes);
-  }
-  SumConverted<PHI_SUM_TYPES>(ctx, x, call.Shape(axes), out);
+void Sum(const Context& ctx, const DenseTensor& x, const reduce::Axes& axes, DenseTensor* out) {
+  if (out->dtype() == kDataTypeOf<T>) return reduce::Run<kps::AddFunctor, T>(ctx, x, axes, out);
+  if (out->dtype() == kDataTypeOf<Widened<T>>)
+    return reduce::Run<kps::AddFunctor, T, Widened<T>>(ctx, x, axes, out);
+  SumConverted<PHI_SUM_TYPES>(ctx, x, reduce::ShapeOf(x, axes), out);
 }
 
 }  // namespace
@@ -55,23 +53,18 @@ void Sum(const reduce::Call<T, Context>& call, const reduce::Axes& axes, const C
 template <typename T, typename Context>
 void SumKernel(const Context& ctx, const DenseTensor& x, const IntArray& dims, DataType out_dtype,
                bool keep_dim, DenseTensor* out) {
-  static const Op op = FindOp("sum");
-  Sum<T, Context>({op, ctx, x, out, SumInferMeta, dims, out_dtype, keep_dim}, dims, ctx, x, out);
+  PHI_OPEN_KERNEL(sum, T, SumInferMeta, ctx, x, dims, out_dtype, keep_dim, out);
+  Sum<T>(ctx, x, dims, out);
 }
 
 template <typename T, typename Context>
 void SumRawKernel(const Context& ctx, const DenseTensor& x, const IntArray& dims, bool keep_dim,
                   bool reduce_all, DataType out_dtype, DenseTensor* out) {
-  static const Op op = FindOp("sum_raw");
-  Sum<T, Context>({op, ctx, x, out, SumRawInferMeta, dims, keep_dim, reduce_all, out_dtype},
-                  {dims, reduce_all}, ctx, x, out);
+  PHI_OPEN_KERNEL(sum_raw, T, SumRawInferMeta, ctx, x, dims, keep_dim, reduce_all, out_dtype, out);
+  Sum<T>(ctx, x, {dims, reduce_all}, out);
 }
 
 }  // namespace phi
 
-PHI_REGISTER_ON_EACH_BACKEND(sum, phi::SumKernel, PHI_SUM_TYPES) {
-  kernel->OutputAt(0).SetDataType(phi::DataType::UNDEFINED);
-}
-PHI_REGISTER_ON_EACH_BACKEND(sum_raw, phi::SumRawKernel, PHI_SUM_TYPES) {
-  kernel->OutputAt(0).SetDataType(phi::DataType::UNDEFINED);
-}
+PHI_REGISTER_ON_EACH_BACKEND(sum, phi::SumKernel, PHI_SUM_TYPES) {}
+PHI_REGISTER_ON_EACH_BACKEND(sum_raw, phi::SumRawKernel, PHI_SUM_TYPES) {}

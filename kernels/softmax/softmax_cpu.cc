@@ -5,15 +5,15 @@ namespace {
 
 // A row of the engine whose elements lie `stride` apart.
 struct Column : funcs::detail::Recomputes {
-  using Spot = funcs::detail::ElementSpot<int64_t>;
+  using Cursor = funcs::detail::ElementCursor<int64_t>;
 
   template <typename Function>
   void ForEach(Function function) const {
-    row.ForEach([&](Spot spot) { function(Spot{spot.column * stride}); });
+    row.ForEach([&](Cursor cursor) { function(Cursor{cursor.column * stride}); });
   }
   template <typename Reducer, typename Term>
   auto Reduce(Reducer reducer, const Term& term) const {
-    return row.Reduce(reducer, [&](Spot spot) { return term(Spot{spot.column * stride}); });
+    return row.Reduce(reducer, [&](Cursor cursor) { return term(Cursor{cursor.column * stride}); });
   }
 
   funcs::detail::HostRow row;

@@ -2,7 +2,6 @@
 
 #include "kernels/softmax/softmax.h"
 #include "kernels/softmax/softmax_staged.cuh"
-#include "phi/funcs/row_engine.cuh"
 
 namespace phi::softmax {
 namespace {
@@ -11,22 +10,17 @@ namespace {
 struct ColumnShare : funcs::detail::Recomputes {
   template <typename Function>
   __device__ void ForEach(Function function) const {
-    for (int64_t i = first; i < end; i += step) function(funcs::detail::ElementSpot<int64_t>{i});
+    for (int64_t i = first; i < end; i += step) function(funcs::detail::ElementCursor<int64_t>{i});
   }
 
   // In float64, since the chain may be long.
   template <template <typename> class Reducer, typename Real, typename Term>
   __device__ Real Reduce(Reducer<Real> /*reducer*/, const Term& term) const {
-    __shared__ double totals[kps::kWarpSize][kps::kWarpSize];
     const Reducer<double> wide;
-    double total = wide.initial();
-    ForEach([&](auto spot) { total = wide(total, term(spot)); });
-    totals[threadIdx.y][threadIdx.x] = total;
-    __syncthreads();  // each pass has its own `totals`
-    total = totals[0][threadIdx.x];
-    for (unsigned warp = 1; warp < blockDim.y; ++warp)
-      total = wide(total, totals[warp][threadIdx.x]);
-    return static_cast<Real>(total);
+    double total[] = {wide.initial()};
+    ForEach([&](auto cursor) { total[0] = wide(total[0], term(cursor)); });
+    kps::Reduce(kps::AlongY<kps::kMaxBlockThreads, kps::Order::kSerial>(), total, wide);
+    return static_cast<Real>(total[0]);
   }
 
   int64_t first;
@@ -36,7 +30,8 @@ struct ColumnShare : funcs::detail::Recomputes {
 
 // A lane has a column, which the block's warps share.
 template <typename T>
-__global__ __launch_bounds__(1024) void SoftmaxColumns(const Columns columns, const T* x, T* out) {
+__global__ __launch_bounds__(kps::kMaxBlockThreads) void SoftmaxColumns(const Columns columns,
+                                                                        const T* x, T* out) {
   const int64_t column = int64_t{blockIdx.x} * kps::kWarpSize + threadIdx.x;
   const ColumnShare share{{},
                           threadIdx.y * columns.stride,
@@ -57,10 +52,10 @@ void Softmax(const GPUContext& ctx, const Columns& columns, const T* x, T* out) 
     }
     return funcs::ForEachRow<T>(ctx, {columns.count, columns.length}, rows);
   }
-  const auto warps = std::min<int64_t>(numeric::DivUp(columns.length, 8), kps::kWarpSize);
-  Launch<SoftmaxColumns<T>>(
-      ctx, {numeric::DivUp(columns.count, kps::kWarpSize), dim3(kps::kWarpSize, warps)}, columns, x,
-      out);
+  const auto warps = std::min<int64_t>(
+      numeric::DivUp(columns.length, tuning::kColumnElementsPerWarp), kps::kWarpSize);
+  Launch<SoftmaxColumns<T>>(ctx, GetGpuLaunchConfig1D(dim3(kps::kWarpSize, warps), columns.count),
+                            columns, x, out);
 }
 
 template void Softmax(const GPUContext&, const Columns&, const float*, float*);

@@ -3,8 +3,10 @@
 
 #include <cmath>
 
+#include "kernels/softmax/tuning.h"
 #include "phi/funcs/row_engine.h"
 #include "phi/primitives/functors.h"
+#include "phi/primitives/reduce.h"
 
 #ifdef __CUDACC__
 #include "phi/primitives/fast_math.cuh"
@@ -15,16 +17,13 @@ namespace phi::softmax {
 template <typename T>
 struct SoftmaxRows {
   using Real = numeric::Wide<T>;
-  static constexpr int kBusyDepth = sizeof(T) == 2 ? 4 : 2;
+  static constexpr int kBusyDepth = sizeof(T) == 2 ? tuning::kBusyDepth16Bit : tuning::kBusyDepth;
   static constexpr bool kSharesLittle = true;
 
-  SoftmaxRows General() const { return *this; }
   bool IsAlignedTo(int elements) const {
     return kps::IsAligned(x, elements * sizeof(T)) && kps::IsAligned(out, elements * sizeof(T));
   }
 
-  template <typename Fetch>
-  HOSTDEVICE void AnticipateShared(Fetch /*fetch*/) const {}
   template <typename Fetch>
   HOSTDEVICE void Anticipate(int64_t index, Fetch fetch) const {
     fetch(x + index * width);
@@ -37,29 +36,27 @@ struct SoftmaxRows {
 
   template <typename Row>
   HOSTDEVICE PHI_ALWAYS_INLINE static void Run(Row& row, const T* from, T* to) {
-    const auto loaded = row.Keep([=](auto spot) { return spot.Load(from); });
-    const Real largest =
-        Reduce(row, kps::MaxFunctor<Real>(), [&](auto spot) { return funcs::Widen(loaded(spot)); });
-    const auto powers = row.Keep([=](auto spot) {
-      auto values = funcs::Widen(loaded(spot));
-      for (int i = 0; i < spot.kWidth; ++i) values[i] = Exp(values[i] - largest);
+    const auto loaded = row.Keep([=](auto cursor) { return cursor.Load(from); });
+    const Real largest = Reduce(row, kps::MaxFunctor<Real>(),
+                                [&](auto cursor) { return funcs::Widen(loaded(cursor)); });
+    const auto powers = row.Keep([=](auto cursor) {
+      auto values = funcs::Widen(loaded(cursor));
+      for (int i = 0; i < cursor.kWidth; ++i) values[i] = Exp(values[i] - largest);
       return values;
     });
     const Real scale = 1 / Reduce(row, kps::AddFunctor<Real>(), powers);
-    row.ForEach([&](auto spot) {
-      auto values = powers(spot);
-      for (int i = 0; i < spot.kWidth; ++i) values[i] *= scale;
-      spot.Store(to, kps::ConvertVector<T>(values));
+    row.ForEach([&](auto cursor) {
+      auto values = powers(cursor);
+      for (int i = 0; i < cursor.kWidth; ++i) values[i] *= scale;
+      cursor.Store(to, kps::ConvertVector<T>(values));
     });
   }
 
   template <typename Row, typename Reducer, typename Values>
   HOSTDEVICE PHI_ALWAYS_INLINE static Real Reduce(Row& row, Reducer reducer, const Values& of) {
-    return row.Reduce(reducer, [&](auto spot) {
-      const auto values = of(spot);
-      Real total = values[0];
-      for (int i = 1; i < spot.kWidth; ++i) total = reducer(total, values[i]);
-      return spot.exists() ? total : reducer.initial();
+    return row.Reduce(reducer, [&](auto cursor) {
+      const Real total = kps::Reduce(of(cursor).val, reducer);
+      return cursor.exists() ? total : reducer.initial();
     });
   }
 

@@ -13,37 +13,23 @@
 #include "phi/primitives/bulk_copy.cuh"
 #include "phi/primitives/dependent_launch.cuh"
 #include "phi/primitives/fixed_point_sum.cuh"
-#include "phi/primitives/team.cuh"
+#include "phi/primitives/reduce_team.cuh"
 #include "phi/primitives/unaligned_store.cuh"
 
 namespace phi::softmax {
 
-inline constexpr int kStagedThreads = 256;
-inline constexpr int kStagedBytes = 51 << 10;  // an SM has room for four blocks
-
-// Combines a value from each warp of the team. It is good for one exchange.
-struct TeamInbox {
-  template <typename Reducer>
-  __device__ uint64_t Reduce(kps::Team& team, uint64_t of_warp, Reducer reducer) {
-    team.WarpSendToAll(messages + team.warp_id(), {{of_warp, 0}});
-    team.Receive(team.warp_count());
-    uint64_t total = 0;
-    for (int i = kps::LaneId(); i < team.warp_count(); i += kps::kWarpSize)
-      total = reducer(total, messages[i][0]);
-    return kps::WarpReduce(total, reducer);
-  }
-
-  AlignedVector<uint64_t, 2> messages[kMostClusterBlocks * kStagedThreads / kps::kWarpSize];
-};
+using tuning::kStagedBytes;
+using tuning::kStagedThreads;
 
 template <typename T>
 __global__ __launch_bounds__(kStagedThreads) void SoftmaxStaged(const SoftmaxRows<T> rows) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   using Rows = SoftmaxRows<T>;
   constexpr int kWidth = kps::kVectorWidth<T>;
+  constexpr int kMostWarps = kps::kMostClusterBlocks * kStagedThreads / kps::kWarpSize;
   extern __shared__ uint4 staged[];
   __shared__ kps::Team::Storage team_storage;
-  __shared__ TeamInbox inboxes[2];
+  __shared__ kps::TeamInbox<kMostWarps> inbox;
   __shared__ uint64_t arrival;
 
   // The block has `count` whole vectors from column `first`. The few elements around the row's
@@ -51,13 +37,12 @@ __global__ __launch_bounds__(kStagedThreads) void SoftmaxStaged(const SoftmaxRow
   const int width = static_cast<int>(rows.width);
   const T* x = rows.x + kps::Team::id() * rows.width;
   T* out = rows.out + kps::Team::id() * rows.width;
-  const int head = -(reinterpret_cast<uintptr_t>(x) / sizeof(T)) % kWidth;
-  const int vectors = (width - head) / kWidth;
-  const int share = numeric::DivUp(vectors, kps::Team::size());
-  const int count = min(share, vectors - kps::Team::rank() * share);
-  const int first = head + kps::Team::rank() * share * kWidth;
-  const int loose = threadIdx.x + (threadIdx.x < head ? 0 : vectors * kWidth);
-  const bool has_loose = kps::Team::rank() == 0 && loose < width;
+  const auto split = kps::VectorSplit<kWidth>::AtBoundaries(x, width);
+  const int share = numeric::DivUp(split.vectors, kps::Team::size());
+  const int count = min(share, split.vectors - kps::Team::rank() * share);
+  const int first = split.VectorStart(kps::Team::rank() * share);
+  const int loose = split.LooseIndex(threadIdx.x);
+  const bool has_loose = kps::Team::rank() == 0 && split.HasLoose(threadIdx.x);
 
   const kps::Mbarrier filled{kps::SharedAddress(&arrival)};
   if (threadIdx.x == 0) filled.Init(1);
@@ -66,6 +51,7 @@ __global__ __launch_bounds__(kStagedThreads) void SoftmaxStaged(const SoftmaxRow
   if (threadIdx.x == 0) kps::BulkCopy(staged, x + first, count * kps::kVectorBytes, filled);
   const float loose_value = has_loose ? static_cast<float>(x[loose]) : -INFINITY;
   kps::Team team(team_storage);
+  const kps::TeamWarps<kMostWarps> all_warps{team, inbox};
   filled.Wait(0);
   const auto load = [&](int i) {
     return kps::ConvertVector<float>(phi::detail::BitCast<AlignedVector<T, kWidth>>(staged[i]));
@@ -77,8 +63,8 @@ __global__ __launch_bounds__(kStagedThreads) void SoftmaxStaged(const SoftmaxRow
     for (const float value : load(i).val) largest = kps::MaxFunctor<float>()(largest, value);
   }
   // Here a NaN has to win.
-  const uint32_t key = kps::WarpMax(isnan(largest) ? ~0U : kps::OrderKey(largest));
-  largest = kps::FromOrderKey(inboxes[0].Reduce(team, key, kps::MaxFunctor<uint64_t>()));
+  const uint64_t key = kps::WarpMax(isnan(largest) ? ~0U : kps::OrderKey(largest));
+  largest = kps::FromOrderKey(kps::Reduce(all_warps, key, kps::MaxFunctor<uint64_t>()));
 
   static_assert(kStagedBytes / sizeof(T) / kStagedThreads < kps::WarpFixedPointSum::kMaxValues);
   const float loose_power = Rows::Exp(loose_value - largest);
@@ -90,7 +76,7 @@ __global__ __launch_bounds__(kStagedThreads) void SoftmaxStaged(const SoftmaxRow
     for (float& value : values.val) sum.Add(value = Rows::Exp(value - largest));
     if constexpr (sizeof(T) == 4) staged[i] = phi::detail::BitCast<uint4>(values);
   }
-  const uint64_t total = inboxes[1].Reduce(team, sum.Total(), kps::AddFunctor<uint64_t>());
+  const uint64_t total = kps::Reduce(all_warps, sum.Total(), kps::AddFunctor<uint64_t>());
   const float scale = isfinite(largest) ? 1 / (sum.kUnit * total) : NAN;
 
   if (has_loose) out[loose] = static_cast<T>(loose_power * scale);
@@ -104,7 +90,7 @@ __global__ __launch_bounds__(kStagedThreads) void SoftmaxStaged(const SoftmaxRow
   if (kps::IsAligned(out + first)) {
 #pragma unroll 2
     for (int i = threadIdx.x; i < count; i += kStagedThreads)
-      Store(result(i), out + first + i * kWidth);
+      kps::WriteData(out + first + i * kWidth, result(i));
   } else {
     for (int i = threadIdx.x; i - kps::LaneId() < count; i += kStagedThreads)
       kps::WarpStoreUnaligned(out + first + i * kWidth,
@@ -117,13 +103,13 @@ __global__ __launch_bounds__(kStagedThreads) void SoftmaxStaged(const SoftmaxRow
 template <typename T>
 bool LaunchStaged(const GPUContext& ctx, int64_t row_count, const SoftmaxRows<T>& rows) {
   const int64_t bytes = rows.width * sizeof(T);
-  if (bytes <= 16 << 10) return false;
+  if (bytes <= tuning::kMostBytesInRegisters) return false;
   const int most_blocks = MaxClusterBlocks<SoftmaxStaged<T>, kStagedThreads, kStagedBytes>(ctx);
   int blocks = 1;
   while (blocks <= most_blocks && blocks * kStagedBytes < bytes) blocks *= 2;
   if (most_blocks == 1 || blocks > most_blocks) return false;
   while (2 * blocks <= std::min<int64_t>(most_blocks, ctx.GetSMCount() / row_count) &&
-         bytes / blocks > kStagedThreads * 2 * kps::kVectorBytes) {
+         bytes / blocks > kStagedThreads * tuning::kFewestStagedVectors * kps::kVectorBytes) {
     blocks *= 2;
   }
   Launch<SoftmaxStaged<T>>(ctx, {row_count * blocks, kStagedThreads, blocks, kStagedBytes}, rows);

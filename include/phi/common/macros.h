@@ -8,10 +8,12 @@
 
 #define PHI_ALWAYS_INLINE inline __attribute__((always_inline))
 
-// Before a loop that both backends compile, to keep the GPU's code short.
+// For a loop that both backends compile. A host compiler would warn of `#pragma unroll`.
 #ifdef __CUDA_ARCH__
+#define PHI_UNROLL _Pragma("unroll")
 #define PHI_NO_UNROLL _Pragma("unroll 1")
 #else
+#define PHI_UNROLL
 #define PHI_NO_UNROLL
 #endif
 

@@ -9,22 +9,11 @@
 #include <utility>
 
 #include "phi/core/cuda_guards.cuh"
+#include "phi/core/launch_config.cuh"
 #include "phi/core/launch_target.h"
+#include "phi/primitives/cluster_limits.h"
 
 namespace phi {
-
-// The largest cluster that CUDA promises on every card, and the most SMs that one of ours needs.
-// More may be missing in a green context, or held for long by another stream's kernel.
-inline constexpr int kPortableClusterBlocks = 8;
-// Hopper's largest, whose blocks must be small enough for an SM to hold two.
-inline constexpr int kMostClusterBlocks = 2 * kPortableClusterBlocks;
-
-struct LaunchShape {
-  int64_t blocks;
-  dim3 threads;
-  int cluster_blocks = 1;  // at most MaxClusterBlocks, and a divisor of `blocks`
-  int shared_bytes = 0;    // dynamic
-};
 
 namespace detail {
 
@@ -70,12 +59,12 @@ inline int AllowAllSharedBytes(const void* kernel, const cudaFuncAttributes& att
 // It asks for the largest blocks, with all the shared memory, so the answer holds for any launch.
 inline int LargestCluster(const void* kernel, const cudaFuncAttributes& attributes, int device) {
   cudaLaunchConfig_t config{};
-  config.gridDim = dim3(kPortableClusterBlocks);
+  config.gridDim = dim3(kps::kPortableClusterBlocks);
   config.blockDim = dim3(attributes.maxThreadsPerBlock);
   config.dynamicSmemBytes = AllowAllSharedBytes(kernel, attributes, device);
   int blocks = 1;
   PADDLE_ENFORCE_GPU_SUCCESS(cudaOccupancyMaxPotentialClusterSize(&blocks, kernel, &config));
-  return std::clamp(blocks, 1, kPortableClusterBlocks);
+  return std::clamp(blocks, 1, kps::kPortableClusterBlocks);
 }
 
 // The blocks of a cluster spread over idle SMs, but share those that there are. By default, it
@@ -93,12 +82,13 @@ int LargestClusterOf(const void* kernel, const cudaFuncAttributes& attributes, i
   PADDLE_ENFORCE_GPU_SUCCESS(
       cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
   cudaLaunchAttribute policy = SharesSms();
-  const cudaLaunchConfig_t config{kMostClusterBlocks, kThreads, kSharedBytes, nullptr, &policy, 1};
+  const cudaLaunchConfig_t config{
+      kps::kMostClusterBlocks, kThreads, kSharedBytes, nullptr, &policy, 1};
   int blocks = 1, per_sm = 1;
   PADDLE_ENFORCE_GPU_SUCCESS(cudaOccupancyMaxPotentialClusterSize(&blocks, kernel, &config));
   PADDLE_ENFORCE_GPU_SUCCESS(
       cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_sm, kernel, kThreads, kSharedBytes));
-  return std::clamp(blocks, 1, per_sm >= 2 ? kMostClusterBlocks : kPortableClusterBlocks);
+  return std::clamp(blocks, 1, per_sm >= 2 ? kps::kMostClusterBlocks : kps::kPortableClusterBlocks);
 }
 
 // sm_80 code also runs on Hopper, but it would neither wait for the prior kernel nor see its
@@ -139,7 +129,7 @@ int MaxClusterBlocks(const LaunchTarget& target) {
 // Shared bytes to ask for and not use, so that an SM runs only so many blocks at once. Memory is
 // slower with more loads in flight than it needs. That was measured on Hopper; older code gets 0.
 template <auto kKernel>
-int BallastFor(const LaunchTarget& target, int blocks_per_sm) {
+int SharedBytesToCapOccupancy(const LaunchTarget& target, int blocks_per_sm) {
   if (!detail::IsHopperCode<kKernel>(target.device)) return 0;
   return MaxSharedBytes<kKernel>(target) / (blocks_per_sm + 1);
 }

@@ -1,4 +1,4 @@
-// Paddle's helpers for a kernel that is launched by hand, with <<<...>>>.
+// Grids and blocks: Paddle's helpers, which serve Launch and <<<...>>> alike.
 #pragma once
 
 #include <algorithm>
@@ -20,6 +20,13 @@
 namespace phi {
 
 inline constexpr int PADDLE_CUDA_NUM_THREADS = 512;
+
+struct LaunchShape {
+  int64_t blocks;
+  dim3 threads;
+  int cluster_blocks = 1;  // at most MaxClusterBlocks, and a divisor of `blocks`
+  int shared_bytes = 0;    // dynamic
+};
 
 namespace detail {
 
@@ -57,6 +64,12 @@ struct GpuLaunchConfig {
   size_t GetBlockSize() const { return Volume(thread_per_block); }
   size_t GetGridSize() const { return Volume(block_per_grid); }
   size_t GetThreadNum() const { return GetBlockSize() * GetGridSize(); }
+  // For Launch, whose grids have one axis.
+  operator LaunchShape() const {
+    PADDLE_ENFORCE_EQ(GetGridSize(), block_per_grid.x,
+                      errors::InvalidArgument("Launch takes a grid along x alone"));
+    return {block_per_grid.x, thread_per_block};
+  }
 
   dim3 thread_per_block{1, 1, 1};
   dim3 block_per_grid{1, 1, 1};
@@ -78,8 +91,16 @@ inline void LimitGridDim(const GPUContext& ctx, dim3* grid) {
   *grid = dim3(std::min(grid->x, x), std::min(grid->y, y), std::min(grid->z, z));
 }
 
-// A thread for each `vec_size` elements, as far as the device's grid goes, in blocks small enough
-// to give every SM a few. No elements get one block, so that the result can always be launched.
+// For a kernel that is tuned for one size of block: a thread along x for each `vec_size` elements.
+// The kernel needs no grid-stride loop, since Launch refuses too many blocks, and skips none at
+// all.
+inline LaunchShape GetGpuLaunchConfig1D(dim3 threads, int64_t numel, int64_t vec_size = 1) {
+  return {numel == 0 ? 0 : (numel - 1) / (threads.x * vec_size) + 1, threads};
+}
+
+// Paddle's form: a thread for each `vec_size` elements, as far as the device's grid goes, in blocks
+// small enough to give every SM a few. No elements get one block, so that the result can always be
+// launched.
 inline GpuLaunchConfig GetGpuLaunchConfig1D(const GPUContext& ctx, int64_t numel,
                                             int vec_size = 1) {
   PADDLE_ENFORCE(numel >= 0 && vec_size > 0,
@@ -90,7 +111,8 @@ inline GpuLaunchConfig GetGpuLaunchConfig1D(const GPUContext& ctx, int64_t numel
   const int64_t per_sm = numel / vec_size / ctx.GetSMCount();
   const int64_t wanted = per_sm / 2 < most ? per_sm / 2 : std::min(per_sm / 4, most);
   const int threads = std::max(RoundToPowerOfTwo(wanted), 64);
-  const int64_t blocks = (std::max<int64_t>(numel, 1) - 1) / (int64_t{threads} * vec_size) + 1;
+  const int64_t blocks =
+      GetGpuLaunchConfig1D(threads, std::max<int64_t>(numel, 1), vec_size).blocks;
 
   GpuLaunchConfig config;
   config.thread_per_block.x = threads;
@@ -134,4 +156,7 @@ inline void GpuMemcpyAsync(void* destination, const void* source, size_t bytes, 
 }
 
 }  // namespace backends::gpu
+
+using backends::gpu::GetGpuLaunchConfig1D;
+
 }  // namespace phi

@@ -18,20 +18,29 @@ namespace phi {
 // Mistakes do not throw; they end up in KernelFactory::RegistrationErrors().
 class PHI_API OpSchemaBuilder {
  public:
-  explicit OpSchemaBuilder(const char* name) { schema_.name = name; }
+  explicit OpSchemaBuilder(const char* name, const char* family = "") {
+    schema_.name = name;
+    schema_.family = family;
+  }
 
   OpSchemaBuilder& Doc(const char* text);
   OpSchemaBuilder& Alias(const char* name);
 
   OpSchemaBuilder& Input(const char* name, const char* doc);
   OpSchemaBuilder& Output(const char* name, const char* doc);
-  // These five qualify the input or output before them.
+  // These qualify the input or output before them.
   OpSchemaBuilder& Optional();
   OpSchemaBuilder& List();
   OpSchemaBuilder& MayBeOnHost();
   OpSchemaBuilder& MayAlias(const char* input);
   // Like MayAlias, and where an output can be left out, as in Python, it is then that input.
   OpSchemaBuilder& InPlaceOf(const char* input);
+  // A tensor has the kernel's dtype, unless one of these follows it. They set TensorArgDef::dtype
+  // in each kernel, which informs callers; the shape function does the checking.
+  OpSchemaBuilder& Dtype(DataType dtype);
+  OpSchemaBuilder& DtypeVaries() { return Dtype(DataType::UNDEFINED); }
+  // float32, or float64 in a kernel for that.
+  OpSchemaBuilder& WideDtype();
 
   OpSchemaBuilder& Attr(const char* name, Attribute default_value, const char* doc);
   template <typename T>
@@ -76,5 +85,11 @@ class PHI_API OpSchemaBuilder {
 
 }  // namespace phi
 
-#define PD_REGISTER_OP(name) \
-  [[maybe_unused]] static const bool phi_op_##name##_is_registered = ::phi::OpSchemaBuilder(#name)
+// The build defines it for each of the library's own families.
+#ifndef PHI_FAMILY
+#define PHI_FAMILY ""
+#endif
+
+#define PD_REGISTER_OP(name)                                         \
+  [[maybe_unused]] static const bool phi_op_##name##_is_registered = \
+      ::phi::OpSchemaBuilder(#name, PHI_FAMILY)

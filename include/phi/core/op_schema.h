@@ -18,6 +18,9 @@ struct TensorSchema {
   // For an output: the inputs whose memory it may share, and whether it is meant to be the first.
   std::vector<std::string> may_alias{};
   bool is_in_place = false;
+  // Without either of these, it has the kernel's dtype. UNDEFINED is one that varies by the call.
+  std::optional<DataType> dtype{};
+  bool has_wide_dtype = false;  // float32, or float64 in a kernel for that
 
   bool MayAlias(const TensorSchema& input) const {
     return std::find(may_alias.begin(), may_alias.end(), input.name) != may_alias.end();
@@ -34,6 +37,7 @@ struct AttributeSchema {
 // What is true of an op on every backend. PD_REGISTER_OP builds one.
 struct OpSchema {
   std::string name;
+  std::string family;  // the folder of kernels/ that has it, or empty for a plug-in's
   std::vector<std::string> aliases;
   std::string doc;
   std::vector<TensorSchema> inputs;

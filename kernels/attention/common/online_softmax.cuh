@@ -8,6 +8,7 @@
 
 #include "kernels/attention/common/finite_check.cuh"
 #include "kernels/attention/common/scores.cuh"
+#include "phi/primitives/vector_access.h"
 
 namespace phi::attention {
 
@@ -167,7 +168,7 @@ class OnlineSoftmax {
       auto words = detail::BitCast<kps::Fragment>(values);
       kps::TransposeInQuads(words);
       if (has_vectors) {
-        if (8 * lane < count) kps::StorePacked<8>(row + 8 * lane, words);
+        if (8 * lane < count) kps::WriteData(row + 8 * lane, kps::PackedVector<T, 8>{{words}});
         return;
       }
 #pragma unroll

@@ -1,8 +1,8 @@
 // The procedure that defines which token a row and its random bits give, on every backend.
 //
 // It sorts nothing. It draws a candidate in proportion to mass, and keeps it if the tokens ahead of
-// it weigh less than p. Otherwise the nucleus lies among those tokens, and it draws again from
-// them. That takes about 1 + ln(1 / p) rounds. docs/sampling.md states it in full.
+// it total less than p. Otherwise the nucleus lies among those tokens, and it draws again from
+// them. That takes about 1 + ln(1 / p) rounds. The manual states it in full.
 //
 // A backend supplies the Pool: the tokens of a row that precede a cut.
 //   Mass mass()                       their total.
@@ -10,7 +10,7 @@
 //   bool Narrow(Token cut, Mass cut_mass, Mass at_least)
 //       moves the cut forward, unless that leaves less than `at_least`: then it changes nothing and
 //       returns false. `cut_mass` is that of the pool's token at the cut, or 0; it is only a hint.
-//   Mass MassOf(Token token)          what any token would weigh.
+//   Mass MassOf(Token token)          the mass that any token would have.
 //   Token Best()                      the first token of the whole row, whatever the cut.
 #pragma once
 
@@ -49,13 +49,13 @@ struct RowRandomness {
 // What a row with nothing to choose gives. No other result is NaN.
 HOSTDEVICE inline Token Unusable() { return {NAN, 0}; }
 
-// A token is in the nucleus if those ahead of it weigh less than this. For p > 0.
+// A token is in the nucleus if those ahead of it total less than this. For p > 0.
 HOSTDEVICE inline Mass LimitOf(float p) {
   return p < 1 ? static_cast<Mass>(ceilf(p * kMassOfOne)) : ~Mass{0};
 }
 
 // Narrows the pool to the tokens ahead of the nucleus's last one, and returns that one. The pool is
-// cut at `outside`, and weighs at least `limit`.
+// cut at `outside`, and has a mass of at least `limit`.
 template <typename Pool>
 HOSTDEVICE Token NarrowToEdge(Pool& pool, Token outside, Mass limit) {
   uint64_t heavy = outside.Key();  // the tokens ahead of this key reach the limit

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/sampling/common/token.h"
+#include "kernels/sampling/tuning.h"
 #include "phi/common/array.h"
 #include "phi/primitives/fixed_point_sum.cuh"
 #include "phi/primitives/vector_row.cuh"
@@ -38,12 +39,11 @@ __device__ Array<Mass, N> WarpSumVectors(const kps::VectorRow<T>& row, int begin
 template <typename T, typename Weights>
 __device__ Mass WarpSumBefore(const kps::VectorRow<T>& row, int begin, int end, Weights weights,
                               Token cut) {
-  // Often so few precede it that it pays to weigh only those.
-  constexpr uint32_t kFewInALane = 6;
+  // Often so few precede it that it pays to compute only their weights.
   if (Weights::kAreCostly && end - begin == kTileDepth<T> * kps::kWarpSize) {
     const auto picks = row.template WarpPick<kTileDepth<T>>(
         begin, [&](float value) { return value >= cut.value; });
-    if (kps::WarpBallot(picks.count() > kFewInALane) == 0) {
+    if (kps::WarpBallot(picks.count() > tuning::kFewInALane) == 0) {
       Mass mass = 0;
       row.ForEach(picks, [&](float value, int index) {
         mass += MassOf(weights(value, Token{value, index}.Precedes(cut)));

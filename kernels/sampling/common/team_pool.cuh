@@ -40,17 +40,18 @@ class TeamPool {
   __device__ Mass MassOf(Token token) const { return sampling::MassOf(weights_(token.value)); }
 
   __device__ Candidate Find(Mass target) {
-    struct Spot {
+    struct InSpan {
       Mass target;
       int span;
     };
     // The subtraction wraps for spans past the target, so one comparison covers both ends.
     const Mass into_span = target - prefix_.before;
-    const Spot spot = row_.block.Broadcast(into_span < span_mass_, Spot{into_span, my_span()});
+    const InSpan in_span =
+        row_.block.Broadcast(into_span < span_mass_, InSpan{into_span, my_span()});
 
-    target = spot.target;
-    const int end = row_.Begin(spot.span + 1);
-    for (int first = row_.Begin(spot.span); first < end; first += blockDim.x) {
+    target = in_span.target;
+    const int end = row_.Begin(in_span.span + 1);
+    for (int first = row_.Begin(in_span.span); first < end; first += blockDim.x) {
       // Threads past the span's end see later tokens, which cannot hold the target.
       const int vector = first + threadIdx.x;
       const auto values = row_.values.Load(min(vector, end));

@@ -25,7 +25,7 @@ HOSTDEVICE inline Mass MassOf(float q) {
 #endif
 }
 
-// How much a row's values weigh, from 0 to 1. These are probabilities already.
+// The weights of a row's values, from 0 to 1. These are probabilities already.
 struct ProbabilityWeights {
   static constexpr bool kAreCostly = false;
 

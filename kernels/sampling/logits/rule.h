@@ -10,7 +10,7 @@
 
 namespace phi::sampling {
 
-// exp((logit - best) / temperature), or too little to have mass. The best token weighs exactly 1.
+// exp((logit - best) / temperature), or too little to have mass. The best token has exactly 1.
 class LogitWeights {
  public:
   static constexpr bool kAreCostly = true;
@@ -76,7 +76,7 @@ struct LogitRule {
                                                 : nearest);
   }
 
-  // ceil(top_p * total): a token is in the nucleus if those ahead of it weigh less.
+  // ceil(top_p * total): a token is in the nucleus if those ahead of it total less.
   HOSTDEVICE Mass LimitOf(Mass total) const {
     if (top_p >= 1) return ~Mass{0};
     const auto share = static_cast<uint64_t>(ceilf(top_p * 0x1p64F));

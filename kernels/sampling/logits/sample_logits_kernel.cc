@@ -1,3 +1,5 @@
+// sample_logits. rule.h says what the settings mean, and common/nucleus.h how a token is drawn.
+// sample_logits_gpu.cu then reads from top to bottom as the steps of the kernel.
 #include "phi/kernels/sample_logits_kernel.h"
 
 #include "kernels/sampling/logits/sample_logits_call.h"
@@ -21,12 +23,8 @@ void SampleLogitsKernel(const Context& ctx, const DenseTensor& logits,
                         const optional<DenseTensor>& min_p, const optional<DenseTensor>& seeds,
                         const optional<DenseTensor>& offsets, DenseTensor* ids,
                         DenseTensor* logprobs) {
-  static const Op op = FindOp("sample_logits");
-  const OpScope scope(op, ctx, kDataTypeOf<T>,
-                      {logits, temperature, top_k, top_p, min_p, seeds, offsets}, {ids, logprobs});
-  SampleLogitsInferMeta(logits, temperature, top_k, top_p, min_p, seeds, offsets, MetaOutput(ids),
-                        MetaOutput(logprobs));
-  scope.AllocOutputs();
+  PHI_OPEN_KERNEL(sample_logits, T, SampleLogitsInferMeta, ctx, logits, temperature, top_k, top_p,
+                  min_p, seeds, offsets, ids, logprobs);
   if (logits.numel() == 0) return;
 
   const DeviceContext::RandomCall state =
@@ -49,10 +47,4 @@ void SampleLogitsKernel(const Context& ctx, const DenseTensor& logits,
 }  // namespace phi
 
 PHI_REGISTER_ON_EACH_BACKEND(sample_logits, phi::SampleLogitsKernel, float, phi::float16,
-                             phi::bfloat16) {
-  for (const int input : {1, 3, 4}) kernel->InputAt(input).SetDataType(phi::DataType::FLOAT32);
-  kernel->InputAt(2).SetDataType(phi::DataType::INT32);
-  for (const int input : {5, 6}) kernel->InputAt(input).SetDataType(phi::DataType::INT64);
-  kernel->OutputAt(0).SetDataType(phi::DataType::INT64);
-  kernel->OutputAt(1).SetDataType(phi::DataType::FLOAT32);
-}
+                             phi::bfloat16) {}

@@ -1,13 +1,13 @@
-// A value that at least k of a row's tokens reach, and seldom many more. The tokens are dealt into
-// classes, and k classes have a maximum that reaches it. Neighbouring tokens fall into different
-// classes, since a vocabulary tends to have its likely tokens together.
+// A lower bound that at least k of a row's tokens reach, and seldom many more. The tokens are dealt
+// into classes, and k classes have a maximum that reaches it. Neighbouring tokens fall into
+// different classes, since a vocabulary tends to have its likely tokens together.
 #pragma once
 
 #include "kernels/sampling/common/team_row.cuh"
 
 namespace phi::sampling {
 
-class TopKFloor {
+class TopKBound {
   static constexpr int kClassesPerWarp = 256;
   static constexpr int kMostClasses = 2048;
   using Keys = AlignedVector<uint32_t, 4>;
@@ -25,7 +25,7 @@ class TopKFloor {
     __syncthreads();
   }
 
-  __device__ TopKFloor(Storage& storage, int k)
+  __device__ TopKBound(Storage& storage, int k)
       : storage_(storage),
         k_(k),
         classes_(k <= 0 || k > kMostClasses
@@ -54,13 +54,13 @@ class TopKFloor {
   // After that exchange. Every thread of the block must call it. NaN if there is no such value.
   __device__ float Find(kps::BlockCollectives& block, float best) const {
     const int warps = classes_ / kClassesPerWarp;
-    uint32_t floor = UINT32_MAX;
+    uint32_t bound = UINT32_MAX;
     if (kps::WarpId() < warps) {
       const int first = kps::LaneId() * warps + kps::WarpId();
-      floor = WarpKeyReachedBy((k_ + warps - 1) >> kps::Log2(warps), kps::OrderKey(best) + 1,
+      bound = WarpKeyReachedBy((k_ + warps - 1) >> kps::Log2(warps), kps::OrderKey(best) + 1,
                                storage_.all[first], storage_.all[first + warps * kps::kWarpSize]);
     }
-    return kps::FromOrderKey(~block.Max(~floor));  // UINT32_MAX is a NaN too
+    return kps::FromOrderKey(~block.Max(~bound));  // UINT32_MAX is a NaN too
   }
 
  private:

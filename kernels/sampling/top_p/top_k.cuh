@@ -1,6 +1,7 @@
-// The k best tokens of each row, a block per row. It finds a floor that at least k tokens reach,
-// and so few more that they can be sorted in shared memory. One cheap pass usually gives such a
-// floor. Otherwise radix selection does, in at most five more, since every token's key is unique.
+// The k best tokens of each row, a block per row. It finds a lower bound that at least k tokens
+// reach, and so few more that they can be sorted in shared memory. One cheap pass usually gives
+// such a bound. Otherwise radix selection does, in at most five more, since every token's key is
+// unique.
 #pragma once
 
 #include "kernels/sampling/common/radix_select.cuh"
@@ -32,12 +33,12 @@ class BlockTopK {
 
   // Returns the keys, best first.
   __device__ const uint64_t* Select() {
-    const uint64_t rough_floor = RoughFloor();
-    uint32_t count = Gather(rough_floor);
+    const uint64_t rough_bound = RoughBound();
+    uint32_t count = Gather(rough_bound);
     if (count > kMaxSorted) {
       count =
-          Gather(RadixSelect(block_, storage_.counts, rough_floor, Token::kKeyBits, k_, kMaxSorted,
-                             [&](uint64_t floor, auto visit) { ForEachKeyFrom(floor, visit); }));
+          Gather(RadixSelect(block_, storage_.counts, rough_bound, Token::kKeyBits, k_, kMaxSorted,
+                             [&](uint64_t bound, auto visit) { ForEachKeyFrom(bound, visit); }));
     }
     // The atomics decided only where each key starts; the sort decides where it ends.
     kps::BlockSortDescending(storage_.keys, min(1U << (32 - __clz(count - 1)), kMaxSorted));
@@ -56,19 +57,19 @@ class BlockTopK {
   }
 
   template <typename Visit>
-  __device__ void ForEachKeyFrom(uint64_t floor, Visit visit) const {
-    const float floor_value = Token::FromKey(floor).value;
+  __device__ void ForEachKeyFrom(uint64_t bound, Visit visit) const {
+    const float bound_value = Token::FromKey(bound).value;
     ForEachTile([&](int tile) {
       row_.template WarpForEachIndexed<kTileDepth>(tile, [&](float value, int index) {
-        if (value < floor_value) return;
+        if (value < bound_value) return;
         const uint64_t key = Token{value, index}.Key();
-        if (key >= floor) visit(key);
+        if (key >= bound) visit(key);
       });
     });
   }
 
   // The k-th largest of the threads' own maxima.
-  __device__ uint64_t RoughFloor() {
+  __device__ uint64_t RoughBound() {
     float max = NAN;
     ForEachTile([&](int tile) {
       row_.template WarpForEach<kTileDepth>(tile,
@@ -80,12 +81,12 @@ class BlockTopK {
     return uint64_t{maxima[k_ - 1]} << kIndexBits;
   }
 
-  // Stores the keys that reach `floor`, padded with 0, and counts them, even if they do not fit.
-  __device__ uint32_t Gather(uint64_t floor) {
+  // Stores the keys that reach `bound`, padded with 0, and counts them, even if they do not fit.
+  __device__ uint32_t Gather(uint64_t bound) {
     for (int i = threadIdx.x; i < kMaxSorted; i += kTopKThreads) storage_.keys[i] = 0;
     if (threadIdx.x == 0) storage_.gathered = 0;
     __syncthreads();
-    ForEachKeyFrom(floor, [&](uint64_t key) {
+    ForEachKeyFrom(bound, [&](uint64_t key) {
       const uint32_t slot = atomicAdd(&storage_.gathered, 1);
       if (slot < kMaxSorted) storage_.keys[slot] = key;
     });

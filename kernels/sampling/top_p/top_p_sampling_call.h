@@ -5,7 +5,8 @@
 
 #include "kernels/sampling/common/nucleus.h"
 #include "kernels/sampling/common/rows.h"
-#include "phi/core/dense_tensor.h"
+#include "phi/core/cpu_context.h"
+#include "phi/core/gpu_context.h"
 #include "phi/primitives/random_source.h"
 
 namespace phi::sampling {
@@ -66,5 +67,14 @@ struct TopKCall {
     if (ids != nullptr) ids[row * k + rank] = index;
   }
 };
+
+template <typename T>
+void SampleRows(const CPUContext& ctx, const TopPCall<T>& call);
+template <typename T>
+void SampleRows(const GPUContext& ctx, const TopPCall<T>& call);
+template <typename T>
+void SelectTopK(const CPUContext& ctx, const TopKCall<T>& call);
+template <typename T>
+void SelectTopK(const GPUContext& ctx, const TopKCall<T>& call);
 
 }  // namespace phi::sampling

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "kernels/sampling/common/serial_pool.h"
-#include "kernels/sampling/top_p/top_p_sampling_kernel.cc"
+#include "kernels/sampling/top_p/top_p_sampling_call.h"
 #include "phi/core/logging.h"
 #include "phi/core/report_fault.h"
 
@@ -38,9 +38,11 @@ void SelectTopK(const CPUContext& /*ctx*/, const TopKCall<T>& call) {
   }
 }
 
-}  // namespace phi::sampling
+template void SampleRows(const CPUContext&, const TopPCall<float>&);
+template void SampleRows(const CPUContext&, const TopPCall<float16>&);
+template void SampleRows(const CPUContext&, const TopPCall<bfloat16>&);
+template void SelectTopK(const CPUContext&, const TopKCall<float>&);
+template void SelectTopK(const CPUContext&, const TopKCall<float16>&);
+template void SelectTopK(const CPUContext&, const TopKCall<bfloat16>&);
 
-PD_REGISTER_KERNEL(top_p_sampling, CPU, ALL_LAYOUT, phi::TopPSamplingKernel, float, phi::float16,
-                   phi::bfloat16) {
-  phi::sampling::DescribeIntegerSlots(kernel);
-}
+}  // namespace phi::sampling

@@ -5,15 +5,15 @@
 #include "kernels/sampling/common/team_pool.cuh"
 #include "kernels/sampling/common/team_randomness.cuh"
 #include "kernels/sampling/top_p/top_k.cuh"
-#include "kernels/sampling/top_p/top_p_sampling_kernel.cc"
+#include "kernels/sampling/top_p/top_p_sampling_call.h"
 #include "phi/core/report_fault.h"
 
 namespace phi::sampling {
 namespace {
 
-// 80 registers hold a tile without spilling it, and leave room for three blocks of 256 on an SM.
 template <typename T>
-__global__ __maxnreg__(80) void TopPRows(const TopPCall<T> call, const Spans spans) {
+__global__ __maxnreg__(tuning::kRegisters) void TopPRows(const TopPCall<T> call,
+                                                         const Spans spans) {
   __shared__ TeamRowStorage row_storage;
   __shared__ TeamPoolStorage pool_storage;
   __shared__ TeamRandomness randomness;
@@ -56,9 +56,11 @@ void SelectTopK(const GPUContext& ctx, const TopKCall<T>& call) {
   Launch<TopKRows<T>>(ctx, {call.x.count, kTopKThreads}, call);
 }
 
-}  // namespace phi::sampling
+template void SampleRows(const GPUContext&, const TopPCall<float>&);
+template void SampleRows(const GPUContext&, const TopPCall<float16>&);
+template void SampleRows(const GPUContext&, const TopPCall<bfloat16>&);
+template void SelectTopK(const GPUContext&, const TopKCall<float>&);
+template void SelectTopK(const GPUContext&, const TopKCall<float16>&);
+template void SelectTopK(const GPUContext&, const TopKCall<bfloat16>&);
 
-PD_REGISTER_KERNEL(top_p_sampling, GPU, ALL_LAYOUT, phi::TopPSamplingKernel, float, phi::float16,
-                   phi::bfloat16) {
-  phi::sampling::DescribeIntegerSlots(kernel);
-}
+}  // namespace phi::sampling

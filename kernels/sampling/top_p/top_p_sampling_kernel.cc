@@ -1,30 +1,12 @@
-// The part of the kernel that both backends share: from tensors to a checked call.
-#pragma once
-
+// top_p_sampling. common/nucleus.h defines the draw for every backend, in terms of a pool of
+// tokens. The CPU has SerialPool, and top_p_sampling_gpu.cu has TeamPool.
 #include "phi/kernels/top_p_sampling_kernel.h"
+
 #include "kernels/sampling/top_p/top_p_sampling_call.h"
 #include "phi/core/kernel_registry.h"
 #include "phi/core/op_scope.h"
 
 namespace phi {
-namespace sampling {
-
-template <typename T>
-void SampleRows(const CPUContext& ctx, const TopPCall<T>& call);
-template <typename T>
-void SampleRows(const GPUContext& ctx, const TopPCall<T>& call);
-template <typename T>
-void SelectTopK(const CPUContext& ctx, const TopKCall<T>& call);
-template <typename T>
-void SelectTopK(const GPUContext& ctx, const TopKCall<T>& call);
-
-inline void DescribeIntegerSlots(Kernel* kernel) {
-  kernel->InputAt(3).SetDataType(DataType::INT64);
-  kernel->OutputAt(1).SetDataType(DataType::INT64);
-  kernel->OutputAt(3).SetDataType(DataType::INT64);
-}
-
-}  // namespace sampling
 
 template <typename T, typename Context>
 void TopPSamplingKernel(const Context& ctx, const DenseTensor& x, const DenseTensor& ps,
@@ -32,13 +14,9 @@ void TopPSamplingKernel(const Context& ctx, const DenseTensor& x, const DenseTen
                         const optional<DenseTensor>& topp_seed, int64_t seed, int k,
                         const std::string& mode, DenseTensor* out, DenseTensor* ids,
                         DenseTensor* topk_scores, DenseTensor* topk_ids) {
-  static const Op op = FindOp("top_p_sampling");
   if (k <= 0) topk_scores = topk_ids = nullptr;
-  const OpScope scope(op, ctx, CppTypeToDataType<T>::Type(), {x, ps, threshold, topp_seed},
-                      {out, ids, topk_scores, topk_ids});
-  TopPSamplingInferMeta(x, ps, threshold, topp_seed, seed, k, mode, MetaOutput(out),
-                        MetaOutput(ids), MetaOutput(topk_scores), MetaOutput(topk_ids));
-  scope.AllocOutputs();
+  PHI_OPEN_KERNEL(top_p_sampling, T, TopPSamplingInferMeta, ctx, x, ps, threshold, topp_seed, seed,
+                  k, mode, out, ids, topk_scores, topk_ids);
   if (x.numel() == 0) return;
 
   const sampling::Rows<T> rows{x.data<T>(), x.dims()[0], x.strides()[0],
@@ -59,3 +37,6 @@ void TopPSamplingKernel(const Context& ctx, const DenseTensor& x, const DenseTen
 }
 
 }  // namespace phi
+
+PHI_REGISTER_ON_EACH_BACKEND(top_p_sampling, phi::TopPSamplingKernel, float, phi::float16,
+                             phi::bfloat16) {}

@@ -1,0 +1,66 @@
+// What a team's passes over a row of logits share. In all of them, every thread makes every call
+// with the same arguments, and gets the same result.
+#pragma once
+
+#include "kernels/sampling/common/team_pool.cuh"
+#include "kernels/sampling/logits/top_k_bound.cuh"
+
+namespace phi::sampling {
+
+inline constexpr int kListSize = 2048;
+// An empty block's part of the list is one key of padding.
+inline constexpr int kMostListed = kListSize - kps::kMostClusterBlocks;
+
+// Declare it __shared__.
+struct LogitStorage {
+  union {
+    TopKBound::Storage bound;
+    // Other blocks may begin to fill pool.spans while this one still reads its list.
+    uint64_t list[kListSize];
+    TeamPoolStorage pool;
+  };
+  kps::TeamInbox<> inbox;
+  union {
+    uint32_t digit_counts[256];
+    uint64_t shortlist[kMaxTeamBlockThreads];
+  };
+  uint32_t listed;
+};
+static_assert(sizeof(LogitStorage::list) <= offsetof(TeamPoolStorage, spans));
+
+template <typename T>
+struct LogitRow {
+  using Pair = AlignedVector<uint64_t, 2>;
+
+  // Lane i gets the pair of block i, or else zeros. A block barrier must come before each call.
+  __device__ Pair Exchange(const Pair& mine, int other_messages = 0) const {
+    kps::Team& team = row.team;
+    const auto* pairs = storage.inbox.Exchange(team, kps::WarpId() == 0, team.rank(), team.size(),
+                                               mine, other_messages);
+    return kps::LaneId() < team.size() ? pairs[kps::LaneId()].value : Pair{};
+  }
+
+  template <typename Visit>
+  __device__ void ForEachTile(int span, Visit visit) const {
+    const int end = min(row.Begin(span + 1), row.values.vector_count());
+#pragma unroll 1
+    for (int tile = row.Begin(span); tile < end; tile += kTileDepth<T> * kps::kWarpSize)
+      visit(tile);
+  }
+
+  // WarpSumVectors of a span that no later pass is likely to read.
+  template <int N, typename Add>
+  __device__ Array<Mass, N> WarpSum(int span, Add add) const {
+    return WarpSumVectors<N, kps::Reuse::kLast>(row.values, row.Begin(span), row.Begin(span + 1),
+                                                add);
+  }
+
+  __device__ Mass SumOfWarps(Mass of_warp) const {
+    return row.block.Sum(kps::LaneId() == 0 ? of_warp : 0);
+  }
+
+  TeamRow<T>& row;
+  LogitStorage& storage;
+};
+
+}  // namespace phi::sampling

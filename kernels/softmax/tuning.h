@@ -1,0 +1,25 @@
+// Softmax's tuning, from timings on an H100.
+#pragma once
+
+namespace phi::softmax::tuning {
+
+// Vectors per thread in a large batch. A 16-bit row has twice the exponentials for each byte, so it
+// gains more from sharing out a thread's fixed work.
+inline constexpr int kBusyDepth = 2;
+inline constexpr int kBusyDepth16Bit = 4;
+
+// Up to this size one block's registers hold a row. A longer one goes through shared memory, which
+// sums in fixed point, so this bears on the bits.
+inline constexpr int kMostBytesInRegisters = 16 << 10;
+inline constexpr int kStagedThreads = 256;
+// An SM has room for four such blocks.
+inline constexpr int kStagedBytes = 51 << 10;
+// A few rows are spread over more SMs, but only while each thread keeps more than this many
+// vectors.
+inline constexpr int kFewestStagedVectors = 2;
+
+// Along an outer axis, a warp is added for each so many elements of a column. It sets the order of
+// the sum, so it bears on the bits.
+inline constexpr int kColumnElementsPerWarp = 8;
+
+}  // namespace phi::softmax::tuning
