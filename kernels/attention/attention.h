@@ -28,7 +28,7 @@ inline size_t ProjectionBytes(int64_t tokens, int64_t width, DataType dtype) {
 }
 
 // The tokens of one sequence.
-struct Span {
+struct TokenRange {
   int begin;
   int length;
 };
@@ -36,19 +36,19 @@ struct Span {
 // Either all of one length, each in its own part of a tensor, or laid end to end.
 struct Sequences {
   // Offsets that are out of order, out of range or too far apart are clamped.
-  HOSTDEVICE Span operator[](int sequence) const {
+  HOSTDEVICE TokenRange operator[](int sequence) const {
     if (offsets == nullptr) return {0, longest};
     const int begin = Clamp(offsets[sequence], 0, total);
     return {begin, Clamp(Clamp(offsets[sequence + 1], 0, total) - begin, 0, longest)};
   }
   HOSTDEVICE bool WasClamped(int sequence) const {
-    const Span span = (*this)[sequence];
-    return span.begin != offsets[sequence] || span.begin + span.length != offsets[sequence + 1];
+    const TokenRange range = (*this)[sequence];
+    return range.begin != offsets[sequence] || range.begin + range.length != offsets[sequence + 1];
   }
   // Those before the first of `count` sequences, for side 0, or after the last, for side 1.
-  HOSTDEVICE Span TokensOutside(int count, int side) const {
+  HOSTDEVICE TokenRange TokensOutside(int count, int side) const {
     const int edge = Clamp(offsets[side * count], 0, total);
-    return side == 0 ? Span{0, edge} : Span{edge, total - edge};
+    return side == 0 ? TokenRange{0, edge} : TokenRange{edge, total - edge};
   }
 
   HOSTDEVICE static int Clamp(int value, int low, int high) {

@@ -72,7 +72,7 @@ class Head {
 
 template <typename T>
 void AttendWithKeyHead(const Problem<T>& p, int sequence, int key_head) {
-  const Span queries = p.queries[sequence];
+  const TokenRange queries = p.queries[sequence];
   Head<T> keys(p, sequence, key_head);
   for (int head = key_head * p.heads_per_key_head; head < (key_head + 1) * p.heads_per_key_head;
        ++head) {
@@ -95,7 +95,7 @@ void Attend(const CPUContext& /*ctx*/, const Problem<T>& problem) {
     for (int key_head = 0; key_head < problem.heads / problem.heads_per_key_head; ++key_head)
       AttendWithKeyHead(problem, sequence, key_head);
   }
-  TidyAroundSequences(problem, 0, 1);
+  FinishRaggedBatch(problem, 0, 1);
 }
 
 template void Attend(const CPUContext&, const Problem<float>&);

@@ -19,18 +19,18 @@ template <typename T, int kHead, BiasKind kBias>
 bool RunWithBias(const GPUContext& ctx, const Problem<T>& p) {
   using Usual = Plan<T, kHead, kBias>;
   if constexpr (kHead == 64 && kBias != BiasKind::kFull) {
-    using Three = Plan<T, kHead, kBias, Jobs::kThreeGroups>;
-    using Four = Plan<T, kHead, kBias, Jobs::kFourGroups>;
+    using Three = Plan<T, kHead, kBias, Shape::kThreeGroups>;
+    using Four = Plan<T, kHead, kBias, Shape::kFourGroups>;
     if (p.keys.longest > 2 * Usual::kKeys && p.queries.offsets == nullptr && !p.is_causal) {
       // Larger jobs take less time for each score, but may pad more and share out less evenly.
       const double usual = ScoresOfAnSm<Usual>(ctx, p);
-      const double three = 0.87 * ScoresOfAnSm<Three>(ctx, p);
-      const double four = 0.87 * ScoresOfAnSm<Four>(ctx, p);
+      const double three = kLargeJobCost * ScoresOfAnSm<Three>(ctx, p);
+      const double four = kLargeJobCost * ScoresOfAnSm<Four>(ctx, p);
       if (four < std::min(usual, three)) return Run<Four>(ctx, p);
       if (three < usual) return Run<Three>(ctx, p);
     }
   } else if constexpr (kHead == 128 && kBias == BiasKind::kNone) {
-    if (p.is_causal) return Run<Plan<T, kHead, kBias, Jobs::kCausal>>(ctx, p);
+    if (p.is_causal) return Run<Plan<T, kHead, kBias, Shape::kCausal>>(ctx, p);
   }
   return Run<Usual>(ctx, p);
 }

@@ -1,3 +1,10 @@
+// The three attention ops. Each describes its tensors as a Problem (attention.h) and calls Attend.
+//
+//   attention_cpu.cc    The CPU's Attend, a query at a time.
+//   attention_gpu.cuh   The GPU's, which picks one of two kernels:
+//   hopper/kernel.cuh   TMA and wgmma, for 16-bit floats. Its header draws the pipeline.
+//   portable/kernel.cuh cp.async and mma.sync, for sm_80 and later, and for float32.
+//   common/             What both share: the jobs, the bias and masks, and the online softmax.
 #include "phi/kernels/attention_kernel.h"
 
 #include <algorithm>

@@ -109,7 +109,7 @@ def test_help_and_the_stubs_show_the_schema():
     parameters = inspect.signature(ops.top_p_sampling).parameters
     assert list(parameters)[:7] == ["x", "ps", "threshold", "topp_seed", "seed", "k", "mode"]
     assert (parameters["seed"].default, parameters["mode"].default) == (-1, "truncated")
-    assert "Each row's floor" in pydoc.render_doc(ops)
+    assert "Each row's lower bound" in pydoc.render_doc(ops)
 
     stubs = ast.parse(Path(ops.__file__).with_suffix(".pyi").read_text())
     (stub,) = (node for node in stubs.body if getattr(node, "name", "") == "top_p_sampling")

@@ -119,9 +119,9 @@ void AddCase(const OpCase& added) {
 }
 
 std::vector<int64_t> SampleIndices(int64_t count) {
-  std::vector<int64_t> spots = {count - 1};
-  for (int64_t spot = 0; spot < count; spot += count / 331 | 1) spots.push_back(spot);
-  return spots;
+  std::vector<int64_t> indices = {count - 1};
+  for (int64_t i = 0; i < count; i += count / 331 | 1) indices.push_back(i);
+  return indices;
 }
 
 void CheckClose(double actual, double expected, DataType dtype, double scale) {

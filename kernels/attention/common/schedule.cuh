@@ -14,8 +14,8 @@ struct Job {
   int head;
   int key_head;
   int first_query;
-  Span queries;
-  Span keys;
+  TokenRange queries;
+  TokenRange keys;
 };
 
 // The jobs of a head are neighbours, so that its keys are read from memory once.

@@ -73,8 +73,8 @@ bool HasOutputVectors(const Problem<T>& p) {
 // The rows of a head from token `first` of a sequence on.
 template <typename T>
 __device__ kps::TileSource<T> RowsOf(const Problem<T>& p, const Heads<const T>& heads, int sequence,
-                                     int head, Span span, int first) {
-  return {heads.At(sequence, span.begin + first, head), heads.token_stride, span.length - first,
+                                     int head, TokenRange range, int first) {
+  return {heads.At(sequence, range.begin + first, head), heads.token_stride, range.length - first,
           p.head_size};
 }
 

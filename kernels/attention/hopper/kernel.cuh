@@ -1,205 +1,39 @@
-// Attention on Hopper, for float16 and bfloat16. Blocks stay resident and take jobs in turn. In
-// each, one warpgroup loads, and the others take 64 queries apiece through the keys.
+// Attention on Hopper, for float16 and bfloat16. The kernel is persistent and warp-specialised:
+// blocks stay resident and take jobs in turn, and in each, one warpgroup produces tiles while the
+// others consume them.
+//
+//   producer warpgroup         shared memory             2 to 4 consumer warpgroups, of 64 queries
+//   (producer.cuh)             (Stages, plan.cuh)        (consumer.cuh)
+//
+//   warp 0 --- TMA --------->  ring of Q tiles -------+
+//   warp 1 --- TMA --------->  ring of K tiles -------+-> S = Q . K^T                  wgmma
+//   warp 3 --- TMA or loads -> the K ring's bias ---------> S = scale * S + bias, masked
+//                                                          P = 2^(S - running maximum)
+//   warp 2 --- TMA --------->  ring of V tiles -----------> O += P . V                 wgmma
+//                                                          ... the next tile of keys ...
+//                                                          epilogue: O / row sum -> global memory
+//
+// Each stage of a ring has two mbarriers. The producer waits for "empty" and arrives on "full", and
+// the consumers do the reverse. So the producer runs ahead by a ring's length, also into the next
+// job.
+//
+// Where registers allow, a consumer begins two products before it waits for either:
+//
+//   tensor cores   | S(i)  | O += P(i-1) . V(i-1) |              | S(i+1) | ...
+//   other units            | scale, bias and mask | softmax P(i) |
+//
+// A job whose output is not finite is done again at the end, by portable/slow_path.cuh.
 #pragma once
 
-#include <cstddef>
 #include <numeric>
 
 #include "kernels/attention/common/ragged.h"
+#include "kernels/attention/hopper/consumer.cuh"
 #include "kernels/attention/hopper/producer.cuh"
-#include "kernels/attention/portable/slow_path.cuh"
 #include "phi/core/launch.cuh"
 #include "phi/primitives/dependent_launch.cuh"
 
 namespace phi::attention::hopper {
-
-template <typename P>
-class Worker {
- public:
-  __device__ Worker(const Arguments<P>& arguments, Stages<P>& stages, int warp)
-      : arguments_(arguments), p_(arguments.problem), stages_(stages), warp_(warp) {}
-
-  __device__ void Run() {
-    for (uint32_t number = blockIdx.x; number < arguments_.schedule.count(); number += gridDim.x) {
-      const Job job = arguments_.schedule.JobOf(p_, number);
-      const int steps = KeyTilesFor<P::kKeys>(p_, job, job.first_query, P::kQueries);
-      const int own_steps =
-          KeyTilesFor<P::kKeys>(p_, job, job.first_query + group_row(), kps::kWarpgroupRows);
-      Softmax softmax;
-      if (steps > 0) {
-        stages_.q_ring.WaitUntilFull(job_step_);
-        if (own_steps > 0) {
-          TakeKeys(job, own_steps, softmax);
-        } else {
-          stages_.q_ring.WarpRelease(job_step_);
-        }
-        ++job_step_;
-        for (int tile = own_steps; tile < steps; ++tile) SkipKeys();
-      }
-      const RowSet spoilt =
-          softmax.Store(p_, job, job.first_query + warp_row(), arguments_.has_output_vectors);
-      if (PHI_UNLIKELY(spoilt != 0)) atomicOr(&stages_.spoilt_turns[warp_ / 4], BitOf(number));
-    }
-    RedoSpoiltJobs();
-  }
-
- private:
-  using T = typename P::T;
-  using Softmax = OnlineSoftmax<T, P::kHead>;
-  using Scores = kps::Accumulator<P::kKeys>;
-  using Weights = kps::Fragment[P::kKeys / 16];
-
-  __device__ int group_row() const { return warp_ / 4 * kps::kWarpgroupRows; }
-  __device__ int warp_row() const { return warp_ * kWarpQueries; }
-  __device__ static int StageOf(uint32_t step) {
-    return kps::StageRing<P::kKeyStages>::StageOf(step);
-  }
-
-  // Jobs that share a bit are all redone, which changes none that was right.
-  __device__ static uint32_t BitOf(uint32_t number) { return 1U << number / gridDim.x % 32; }
-
-  // Once every worker is done, the stages are free, and the first group takes them over.
-  __device__ void RedoSpoiltJobs() const {
-    constexpr int kWorkerThreads = P::kGroups * kps::kWarpgroupSize;
-    if (warp_ >= 4) {
-      asm volatile("bar.arrive 2, %0;" ::"n"(kWorkerThreads) : "memory");
-      return;
-    }
-    asm volatile("bar.sync 2, %0;" ::"n"(kWorkerThreads) : "memory");
-    uint32_t any = 0;
-    for (const uint32_t turns : stages_.spoilt_turns) any |= turns;
-    if (!PHI_UNLIKELY(any != 0)) return;
-    using Tiles = WalkTiles<T, P::kHead, P::kKeys>;
-    static_assert(sizeof(Tiles) <= offsetof(Stages<P>, q_ring));
-#pragma unroll 1
-    for (uint32_t number = blockIdx.x; number < arguments_.schedule.count(); number += gridDim.x) {
-#pragma unroll 1
-      for (int group = 0; group < P::kGroups; ++group) {
-        if ((stages_.spoilt_turns[group] & BitOf(number)) == 0) continue;
-        Job job = arguments_.schedule.JobOf(p_, number);
-        job.first_query += group * kps::kWarpgroupRows;
-        AttendCarefully(p_, job, reinterpret_cast<Tiles&>(stages_), arguments_.has_output_vectors);
-      }
-    }
-  }
-
-  __device__ void TakeKeys(const Job& job, int steps, Softmax& softmax) {
-    Scores scores;
-    Weights weights;
-    const auto keep = [&](int part, const AlignedVector<float, 8>& values) {
-      weights[part] = detail::BitCast<kps::Fragment>(kps::ConvertVector<T>(values));
-    };
-    const auto adjust = [&](int tile) {
-      if (!P::kHoldsQueries && tile == steps - 1) stages_.q_ring.WarpRelease(job_step_);
-      ScaleAndAddBias(job, tile * P::kKeys, scores);
-      stages_.k_ring.WarpRelease(step_);
-      Mask(p_, job, job.first_query + warp_row(), tile * P::kKeys, scores);
-    };
-    if constexpr (P::kHoldsQueries) {
-#pragma unroll
-      for (int part = 0; part < P::kHead / 16; ++part)
-        queries_[part] =
-            kps::LoadFragment(stages_.q[stages_.q_ring.StageOf(job_step_)], warp_row(), 16 * part);
-      stages_.q_ring.WarpRelease(job_step_);
-    }
-    if constexpr (P::kOverlaps) {
-      BeginScores(scores);
-      kps::FinishProduct(scores);
-      adjust(0);
-      softmax.WeighFirst(scores, keep);
-#pragma unroll 1
-      for (int tile = 1; tile < steps; ++tile) {
-        ++step_;
-        BeginScores(scores);
-        BeginSums(step_ - 1, weights, softmax);
-        kps::FinishProduct<1>(scores);
-        adjust(tile);
-        FinishSums(step_ - 1, softmax);
-        softmax.WeighOptimistically(scores, keep);
-      }
-      BeginSums(step_, weights, softmax);
-      FinishSums(step_++, softmax);
-    } else {
-#pragma unroll 1
-      for (int tile = 0; tile < steps; ++tile) {
-        BeginScores(scores);
-        kps::FinishProduct(scores);
-        adjust(tile);
-        softmax.Weigh(scores, keep);
-        BeginSums(step_, weights, softmax);
-        FinishSums(step_++, softmax);
-      }
-    }
-  }
-
-  // For keys that only the block's other queries see.
-  __device__ void SkipKeys() {
-    stages_.k_ring.WaitUntilFull(step_);
-    stages_.k_ring.WarpRelease(step_);
-    stages_.v_ring.WaitUntilFull(step_);
-    stages_.v_ring.WarpRelease(step_++);
-  }
-
-  __device__ void BeginScores(Scores& scores) const {
-    stages_.k_ring.WaitUntilFull(step_);
-    const auto& keys = stages_.k[StageOf(step_)];
-    if constexpr (P::kHoldsQueries) {
-      kps::BeginMultiplyTransposed(scores, queries_, keys);
-    } else {
-      kps::BeginMultiplyTransposed(scores, stages_.q[stages_.q_ring.StageOf(job_step_)],
-                                   group_row(), keys);
-    }
-  }
-
-  __device__ void ScaleAndAddBias(const Job& job, int first_key, Scores& scores) const {
-    const auto& stage = stages_.bias[StageOf(step_)];
-    if constexpr (P::kBias == BiasKind::kNone) {
-      Scale(p_, scores);
-    } else if constexpr (P::kBias == BiasKind::kPerKey) {
-#pragma unroll
-      for (int part = 0; part < P::kKeys / 16; ++part) {
-        const AlignedVector<float, 4> biases = stage.fours[part][lane_in_quad_];
-#pragma unroll
-        for (int i = 0; i < 8; ++i) AddBias(scores[8 * part + i], biases[i / 4 * 2 + i % 2]);
-      }
-    } else if (arguments_.has_map[kFullBias]) {
-#pragma unroll
-      for (int part = 0; part < P::kKeys / 16; ++part) {
-        const auto biases = kps::ConvertVector<float>(
-            detail::BitCast<AlignedVector<T, 8>>(kps::LoadFragment(stage, warp_row(), 16 * part)));
-#pragma unroll
-        for (int i = 0; i < 8; ++i) AddBias(scores[8 * part + i], InLog2Units(biases[i]));
-      }
-    } else {
-      ScaleAndGatherBias(p_, job, job.first_query + warp_row(), first_key, scores);
-    }
-  }
-
-  __device__ void AddBias(float& score, float bias) const {
-    score = fmaf(score, ScaleInLog2Units(p_), bias);
-  }
-
-  __device__ void BeginSums(uint32_t step, const Weights& weights, Softmax& softmax) const {
-    stages_.v_ring.WaitUntilFull(step);
-    kps::BeginMultiplyAdd(softmax.sums, weights, stages_.v[StageOf(step)]);
-  }
-
-  __device__ void FinishSums(uint32_t step, Softmax& softmax) const {
-    kps::FinishProduct(softmax.sums);
-    stages_.v_ring.WarpRelease(step);
-  }
-
-  const Arguments<P>& arguments_;
-  const Problem<T>& p_;
-  Stages<P>& stages_;
-  int warp_;
-  // Through a shuffle, or ptxas would work it out again for each tile, to spare the redo a
-  // register.
-  int lane_in_quad_ = kps::WarpBroadcast(kps::LaneId() % 4, kps::LaneId());
-  kps::Fragment queries_[P::kHead / 16];
-  uint32_t job_step_ = 0;  // in the ring of queries
-  uint32_t step_ = 0;      // in the rings of keys and values
-};
 
 // Code for any other architecture is empty, and tells the host so by its limit of one thread.
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
@@ -214,30 +48,31 @@ __global__ __launch_bounds__(kHasWgmma ? P::kThreads : 1, P::kBlocksPerSm) void 
   if constexpr (kHasWgmma) {
     extern __shared__ __align__(1024) unsigned char shared_bytes[];
     auto& stages = *reinterpret_cast<Stages<P>*>(shared_bytes);
-    constexpr int kWorkers = P::kQueries / kWarpQueries;
+    constexpr int kConsumerWarps = P::kQueries / kWarpQueries;
     const int warp = kps::WarpBroadcast(kps::WarpId(), 0);  // so it is known to be uniform
     if (kps::LaneId() == 0) {
-      if (warp == 0) stages.q_ring.Init(1, kWorkers);
-      if (warp == 1) stages.k_ring.Init(P::kBias == BiasKind::kNone ? 1 : 2, kWorkers);
-      if (warp == 2) stages.v_ring.Init(1, kWorkers);
-      if (warp < P::kGroups) stages.spoilt_turns[warp] = 0;
-      if (warp >= kWorkers && arguments.has_map[warp - kWorkers])
-        arguments.maps[warp - kWorkers].Prefetch();
+      if (warp == 0) stages.q_ring.Init(1, kConsumerWarps);
+      if (warp == 1) stages.k_ring.Init(P::kBias == BiasKind::kNone ? 1 : 2, kConsumerWarps);
+      if (warp == 2) stages.v_ring.Init(1, kConsumerWarps);
+      if (warp < P::kGroups) stages.non_finite_jobs[warp] = 0;
+      if (warp >= kConsumerWarps && arguments.has_map[warp - kConsumerWarps])
+        arguments.maps[warp - kConsumerWarps].Prefetch();
     }
-    if (warp >= kWorkers) Loader<P>(arguments, stages).PrefetchFirstTile(warp - kWorkers);
+    if (warp >= kConsumerWarps)
+      Producer<P>(arguments, stages).PrefetchFirstTile(warp - kConsumerWarps);
     __syncthreads();
     kps::WaitForPriorKernel();
 
     // In this order the redo comes last in the code, and not between the two roles' loops.
-    if (warp < kWorkers) {
+    if (warp < kConsumerWarps) {
       kps::GrowRegistersTo<P::kRegisters>();
-      constexpr int kThreads = kWorkers * kps::kWarpSize;
-      TidyAroundSequences(arguments.problem, static_cast<int>(blockIdx.x * kThreads + threadIdx.x),
-                          static_cast<int>(gridDim.x * kThreads));
-      Worker<P>(arguments, stages, warp).Run();
+      constexpr int kThreads = kConsumerWarps * kps::kWarpSize;
+      FinishRaggedBatch(arguments.problem, static_cast<int>(blockIdx.x * kThreads + threadIdx.x),
+                        static_cast<int>(gridDim.x * kThreads));
+      Consumer<P>(arguments, stages, warp).Run();
     } else {
-      kps::ShrinkRegistersTo<P::kLoaderRegisters>();
-      Loader<P>(arguments, stages).Run(warp - kWorkers);
+      kps::ShrinkRegistersTo<P::kProducerRegisters>();
+      Producer<P>(arguments, stages).Run(warp - kConsumerWarps);
     }
   }
 }

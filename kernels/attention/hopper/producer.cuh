@@ -1,5 +1,5 @@
-// The warpgroup that keeps the stages full, running ahead of the others and across jobs. Each of
-// its warps loads one operand.
+// The producer warpgroup, which keeps the stages full, ahead of the consumers and across jobs. Each
+// of its warps loads one operand.
 #pragma once
 
 #include "kernels/attention/hopper/plan.cuh"
@@ -8,8 +8,8 @@
 
 namespace phi::attention::hopper {
 
-// A tile must read as zero past its sequence's end, since 0 times a neighbour's NaN is NaN. The
-// copy engine does that only at the end of an axis. So for sequences laid end to end, the row axis
+// A tile must read as zero past its sequence's end, since 0 times a neighbour's NaN is NaN.
+// TMA does that only at the end of an axis. So for sequences laid end to end, the row axis
 // is a window of the kWindow tokens before the one that the fourth axis picks. The map's start has
 // to be real memory, so the fifth axis makes the step back, by wrapping around 2^64. The idea is
 // Triton's.
@@ -27,9 +27,9 @@ bool MapHeads(int device, const Problem<T>& p, const Heads<const T>& heads, int 
 }
 
 __device__ inline kps::TilePlace PlaceOf(const Sequences& sequences, int sequence, int head,
-                                         Span span, int first) {
+                                         TokenRange range, int first) {
   if (sequences.offsets == nullptr) return {0, first, {head, sequence, 0}};
-  return {0, kWindow - span.length + first, {head, span.begin + span.length, kWindow}};
+  return {0, kWindow - range.length + first, {head, range.begin + range.length, kWindow}};
 }
 
 template <typename P>
@@ -52,9 +52,9 @@ void MapOperands(int device, Arguments<P>* arguments) {
 }
 
 template <typename P>
-class Loader {
+class Producer {
  public:
-  __device__ Loader(const Arguments<P>& arguments, Stages<P>& stages)
+  __device__ Producer(const Arguments<P>& arguments, Stages<P>& stages)
       : arguments_(arguments), p_(arguments.problem), stages_(stages) {}
 
   // While the kernel before is finishing, so not if that would take reading offsets.
@@ -94,7 +94,7 @@ class Loader {
  private:
   using T = typename P::T;
 
-  // The copy engine may overwrite what the workers read with loads of their own only after a proxy
+  // TMA may overwrite what the consumers read with loads of their own only after a proxy
   // fence. It is slow, so it stands on this side of the barrier.
   __device__ static void FenceBeforeRefill(bool was_loaded_from) {
     if (was_loaded_from) kps::FenceForAsyncReaders();
@@ -121,17 +121,17 @@ class Loader {
 
   template <typename Tile>
   __device__ void Fill(Tile& tile, kps::Mbarrier filled, int operand, const Heads<const T>& heads,
-                       const Sequences& sequences, int sequence, int head, Span span,
+                       const Sequences& sequences, int sequence, int head, TokenRange range,
                        int first) const {
     if (arguments_.has_map[operand]) {
       if (kps::LaneId() == 0) {
         kps::BulkCopyTile(tile, arguments_.maps[operand],
-                          PlaceOf(sequences, sequence, head, span, first), filled);
+                          PlaceOf(sequences, sequence, head, range, first), filled);
       }
       __syncwarp();
       return;
     }
-    kps::BeginTileCopy(tile, RowsOf(p_, heads, sequence, head, span, first), kps::LaneId(),
+    kps::BeginTileCopy(tile, RowsOf(p_, heads, sequence, head, range, first), kps::LaneId(),
                        kps::kWarpSize);
     kps::FinishTileCopies();
     kps::FenceForAsyncReaders();
@@ -167,7 +167,7 @@ class Loader {
     }
   }
 
-  // The workers will gather it themselves. A tile's row touches at most two lines of L2.
+  // The consumers will gather it themselves. A tile's row touches at most two lines of L2.
   __device__ void PrefetchBias(const Job& job, int first_key) const {
     const int end = min(job.first_query + P::kQueries, job.queries.length);
     const int key = min(first_key + kps::LaneId() % 2 * (P::kKeys - 1), job.keys.length - 1);

@@ -8,28 +8,29 @@
 
 namespace phi::attention::portable {
 
-inline constexpr int kQueries = kWalkQueries;
-inline constexpr int kThreads = kWalkThreads;
-inline constexpr unsigned kTidyingBlocks = 1024;
+inline constexpr int kQueries = kLoopQueries;
+inline constexpr int kThreads = kLoopThreads;
+inline constexpr unsigned kRaggedBlocks = 1024;
 
 // At most 96 KB, which every supported card can give a block.
 template <typename T, int kHead>
-using Tiles = WalkTiles<T, kHead, 128 / sizeof(T)>;
+using Tiles = LoopTiles<T, kHead, 128 / sizeof(T)>;
 
 template <typename T, int kHead>
 __device__ void AttendToJob(const Problem<T>& p, const Job& job, bool has_output_vectors) {
   extern __shared__ __align__(1024) unsigned char shared_bytes[];
   auto& tiles = *reinterpret_cast<Tiles<T, kHead>*>(shared_bytes);
   OnlineSoftmax<T, kHead> softmax;
-  WalkKeys</*kHidesNan=*/false>(p, job, tiles, softmax, [](auto& /*values*/, int /*first_key*/) {});
-  const RowSet spoilt =
-      softmax.Store(p, job, job.first_query + kps::WarpId() * kWarpQueries, has_output_vectors);
-  if (PHI_UNLIKELY(AnyWalker(spoilt != 0))) AttendCarefully(p, job, tiles, has_output_vectors);
+  MainLoop</*kHidesNan=*/false>(p, job, tiles, softmax, [](auto& /*values*/, int /*first_key*/) {});
+  const RowSet non_finite =
+      softmax.Epilogue(p, job, job.first_query + kps::WarpId() * kWarpQueries, has_output_vectors);
+  if (PHI_UNLIKELY(AnyInLoopWarps(non_finite != 0)))
+    AttendSlowly(p, job, tiles, has_output_vectors);
 }
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 template <typename T>
-inline constexpr bool kIsNeeded = sizeof(T) == 4;  // hopper.cuh has the others
+inline constexpr bool kIsNeeded = sizeof(T) == 4;  // hopper/kernel.cuh has the others
 #else
 template <typename T>
 inline constexpr bool kIsNeeded = true;
@@ -43,9 +44,9 @@ __global__ __launch_bounds__(kThreads) void Attention(const Problem<T> p,
   if constexpr (kIsNeeded<T>) {
     if (blockIdx.x < schedule.count())
       AttendToJob<T, kHead>(p, schedule.JobOf(p, blockIdx.x), has_output_vectors);
-    if (blockIdx.x < kTidyingBlocks) {
-      TidyAroundSequences(p, static_cast<int>(blockIdx.x * kThreads + threadIdx.x),
-                          static_cast<int>(min(gridDim.x, kTidyingBlocks) * kThreads));
+    if (blockIdx.x < kRaggedBlocks) {
+      FinishRaggedBatch(p, static_cast<int>(blockIdx.x * kThreads + threadIdx.x),
+                        static_cast<int>(min(gridDim.x, kRaggedBlocks) * kThreads));
     }
   }
 }

@@ -1,35 +1,35 @@
-// Four warps take 64 queries through their keys, without Hopper's instructions. They copy the next
-// keys and values while they work on the present ones.
+// The portable main loop: four warps take 64 queries through their keys, with mma.sync. They copy
+// the next keys and values with cp.async while they work on the present ones.
 #pragma once
 
 #include "kernels/attention/common/online_softmax.cuh"
 
 namespace phi::attention {
 
-inline constexpr int kWalkQueries = 64;
-inline constexpr int kWalkThreads = kWalkQueries / kWarpQueries * kps::kWarpSize;
+inline constexpr int kLoopQueries = 64;
+inline constexpr int kLoopThreads = kLoopQueries / kWarpQueries * kps::kWarpSize;
 
 template <typename T, int kHead, int kItsKeys>
-struct WalkTiles {
+struct LoopTiles {
   static constexpr int kKeys = kItsKeys;
 
-  kps::SharedTile<T, kWalkQueries, kHead> q;
+  kps::SharedTile<T, kLoopQueries, kHead> q;
   kps::SharedTile<T, kKeys, kHead> k[2];
   kps::SharedTile<T, kKeys, kHead> v[2];
 };
 
-// The walkers are their block's first threads, and any others may be elsewhere.
-__device__ inline void SyncWalkers() {
-  asm volatile("bar.sync 1, %0;" ::"n"(kWalkThreads) : "memory");
+// A named barrier for the loop's warps, which are their block's first. Any others may be elsewhere.
+__device__ inline void SyncLoopWarps() {
+  asm volatile("bar.sync 1, %0;" ::"n"(kLoopThreads) : "memory");
 }
 
 // The same, and says whether it holds for any of them.
-__device__ inline bool AnyWalker(bool holds) {
+__device__ inline bool AnyInLoopWarps(bool holds) {
   int any = 0;
   asm volatile(
       "{ .reg .pred p; setp.ne.s32 p, %1, 0; bar.red.or.pred p, 1, %2, p; selp.s32 %0, 1, 0, p; }"
       : "=r"(any)
-      : "r"(static_cast<int>(holds)), "n"(kWalkThreads)
+      : "r"(static_cast<int>(holds)), "n"(kLoopThreads)
       : "memory");
   return any != 0;
 }
@@ -93,30 +93,30 @@ __device__ void AddValues(kps::Accumulator<kHead>& sums, const kps::Accumulator<
 }
 
 // For the queries from job.first_query on. Once a tile of V is in, and before it is used, every
-// walker calls inspect(tile, first key).
+// thread calls inspect(tile, first key).
 template <bool kHidesNan, typename T, int kHead, int kKeys, typename Inspect>
-__device__ void WalkKeys(const Problem<T>& p, const Job& job, WalkTiles<T, kHead, kKeys>& tiles,
+__device__ void MainLoop(const Problem<T>& p, const Job& job, LoopTiles<T, kHead, kKeys>& tiles,
                          OnlineSoftmax<T, kHead>& softmax, Inspect inspect) {
   const int thread = static_cast<int>(threadIdx.x);
   const int first_row = kps::WarpId() * kWarpQueries, first_query = job.first_query + first_row;
-  const int steps = KeyTilesFor<kKeys>(p, job, job.first_query, kWalkQueries);
+  const int steps = KeyTilesFor<kKeys>(p, job, job.first_query, kLoopQueries);
   const int own_steps = KeyTilesFor<kKeys>(p, job, first_query, kWarpQueries);
   if (steps == 0) return;
   kps::BeginTileCopy(tiles.q, RowsOf(p, p.q, job.sequence, job.head, job.queries, job.first_query),
-                     thread, kWalkThreads);
+                     thread, kLoopThreads);
   const auto begin_copies = [&](int step) {
     const auto rows = [&](const Heads<const T>& heads) {
       return RowsOf(p, heads, job.sequence, job.key_head, job.keys, step * kKeys);
     };
-    kps::BeginTileCopy(tiles.k[step % 2], rows(p.k), thread, kWalkThreads);
-    kps::BeginTileCopy(tiles.v[step % 2], rows(p.v), thread, kWalkThreads);
+    kps::BeginTileCopy(tiles.k[step % 2], rows(p.k), thread, kLoopThreads);
+    kps::BeginTileCopy(tiles.v[step % 2], rows(p.v), thread, kLoopThreads);
   };
 
 #pragma unroll 1
   for (int step = -1; step < steps; ++step) {
     if (step >= 0) {
       kps::FinishTileCopies();
-      SyncWalkers();
+      SyncLoopWarps();
     }
     if (step + 1 < steps) begin_copies(step + 1);
     if (step < 0) continue;
@@ -130,10 +130,10 @@ __device__ void WalkKeys(const Problem<T>& p, const Job& job, WalkTiles<T, kHead
       ScaleAndGatherBias<kHidesNan>(p, job, first_query, step * kKeys, scores);
     }
     Mask(p, job, first_query, step * kKeys, scores);
-    softmax.Weigh(scores, [&](int part, const auto& weights) {
+    softmax.NextTile(scores, [&](int part, const auto& weights) {
       for (int i = 0; i < 8; ++i) scores[8 * part + i] = weights[i];
     });
-    AddValues(softmax.sums, scores, tiles.v[step % 2]);
+    AddValues(softmax.output, scores, tiles.v[step % 2]);
   }
 }
 

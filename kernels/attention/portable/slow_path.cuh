@@ -1,5 +1,5 @@
-// The second try at queries whose results were not all finite. The fast paths multiply a hidden
-// key's NaN by 0, and their sums can overflow where the mean does not.
+// The slow path: a second try at queries whose results were not all finite. The fast paths multiply
+// a hidden key's NaN by 0, and their sums can overflow where the mean does not.
 //
 // It has the same tiles, and so the same arithmetic. A query gets the bits that it would have with
 // zeros in the keys that it cannot see.
@@ -30,7 +30,7 @@ __device__ bool CleanValues(Tile& tile, float scale) {
   bool had_any = false;
 #pragma unroll 1
   for (int i = static_cast<int>(threadIdx.x); i < sizeof(tile) / sizeof(Vector);
-       i += kWalkThreads) {
+       i += kLoopThreads) {
     Vector& vector = reinterpret_cast<Vector*>(tile.bytes)[i];
     auto values = kps::ConvertVector<float>(vector);
     for (float& value : values.val) {
@@ -39,7 +39,7 @@ __device__ bool CleanValues(Tile& tile, float scale) {
     }
     vector = kps::ConvertVector<T>(values);
   }
-  return AnyWalker(had_any);
+  return AnyInLoopWarps(had_any);
 }
 
 // Gives each query the infs and NaNs of those among the keys in [first_key, end_key) that it sees.
@@ -67,10 +67,10 @@ __device__ void AddNonFiniteValues(const Problem<T>& p, const Job& job, int firs
   }
 }
 
-// The walkers call it for 64 queries, when nothing else is using the tiles.
+// The main loop's warps call it for 64 queries, when nothing else is using the tiles.
 template <typename T, int kHead, int kKeys>
-__device__ void AttendCarefully(const Problem<T>& p, const Job& job,
-                                WalkTiles<T, kHead, kKeys>& tiles, bool has_output_vectors) {
+__device__ void AttendSlowly(const Problem<T>& p, const Job& job, LoopTiles<T, kHead, kKeys>& tiles,
+                             bool has_output_vectors) {
   // With 2^30 keys of weight 2^16, the largest values then still have a finite sum.
   constexpr float kShrink = 0x1p-48F;
   const float most = Largest<T>();
@@ -78,25 +78,25 @@ __device__ void AttendCarefully(const Problem<T>& p, const Job& job,
 #pragma unroll 1
   for (float scale = 1;; scale = kShrink) {
     OnlineSoftmax<T, kHead> softmax;
-    int first_dirty = INT_MAX, end_dirty = 0;
-    WalkKeys</*kHidesNan=*/true>(p, job, tiles, softmax, [&](auto& values, int first_key) {
+    int first_bad = INT_MAX, end_bad = 0;
+    MainLoop</*kHidesNan=*/true>(p, job, tiles, softmax, [&](auto& values, int first_key) {
       if (!CleanValues(values, scale)) return;
-      first_dirty = min(first_dirty, first_key);
-      end_dirty = first_key + kKeys;
+      first_bad = min(first_bad, first_key);
+      end_bad = first_key + kKeys;
     });
     // Afterwards, since rescaling an inf by 0 would give NaN.
-    AddNonFiniteValues(p, job, first_dirty, end_dirty, softmax.sums);
+    AddNonFiniteValues(p, job, first_bad, end_bad, softmax.output);
     const float unscale = scale == 1 ? 1 : 1 / kShrink;
     // Rounding can take a mean of the largest values just past them.
-    rows =
-        softmax.Store(p, job, job.first_query + kps::WarpId() * kWarpQueries, has_output_vectors,
-                      rows, [&](float sum, float inverse) {
-                        const float mean = sum * inverse * unscale;
-                        return isfinite(sum) && fabsf(mean) > most ? copysignf(most, mean) : mean;
-                      });
+    rows = softmax.Epilogue(p, job, job.first_query + kps::WarpId() * kWarpQueries,
+                            has_output_vectors, rows, [&](float sum, float inverse) {
+                              const float mean = sum * inverse * unscale;
+                              return isfinite(sum) && fabsf(mean) > most ? copysignf(most, mean)
+                                                                         : mean;
+                            });
     rows = kps::WarpReduce(rows, [](RowSet a, RowSet b) { return a | b; }, 4);
     // Only the rows that are still not finite take the shrunken values, which lose the smallest.
-    if (!AnyWalker(rows != 0) || scale != 1 || std::is_same_v<T, float16>) return;
+    if (!AnyInLoopWarps(rows != 0) || scale != 1 || std::is_same_v<T, float16>) return;
   }
 }
 

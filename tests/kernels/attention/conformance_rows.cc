@@ -7,7 +7,7 @@ namespace {
 
 using Outputs = std::vector<DenseTensor>;
 
-// [B, S, N, H]. The small and the large one suit the copy engine until a pointer is shifted.
+// [B, S, N, H]. The small and the large one suit TMA until a pointer is shifted.
 DDim HeadsOf(Size size) {
   const DDim shapes[] = {{0, 9, 2, 8}, {3, 40, 2, 24}, {2, 200, 2, 64}, {65537, 1, 1, 5}};
   return shapes[static_cast<int>(size)];

@@ -97,7 +97,7 @@ TEST_P(Extremes, AValueThatIsNotFiniteReachesTheQueriesThatSeeIt) {
 TEST_P(Extremes, TheLargestValuesHaveAFiniteMean) {
   for (const int64_t size : {32, 64, 128}) {
     AttentionInputs in(dtype(), {1, 70, 1, size}, {1, 500, 1, size});
-    // The later keys lead by as much as the floor allows.
+    // The later keys lead by as much as the lazy maximum allows.
     std::vector<double> bias(500, 7);
     std::fill_n(bias.begin(), 64, 0);
     in.bias = HostTensor(dtype(), {500}, bias);

@@ -26,7 +26,7 @@ class TopK : public OnEachBackend {
 };
 PHI_RUN_ON_EACH_BACKEND(TopK);
 
-// At k = 1024 the first floor lets too many tokens through, and radix selection takes over.
+// At k = 1024 the first bound lets too many tokens through, and radix selection takes over.
 TEST_P(TopK, MatchesASort) {
   for (const DataType dtype : FloatTypes()) {
     for (const int size : {1024, 2049, 50257}) {

@@ -12,7 +12,7 @@ namespace {
 using Softmax = OnEachBackendAndDtype;
 PHI_RUN_ON_EACH_BACKEND_WITH(Softmax, testing::ValuesIn(kFloatDataTypes));
 
-// Held by lanes, warps, a block and a cluster, and by nobody; and in a batch that fills the card.
+// Held by lanes, warps, a block and a cluster, and streamed; and in a batch that fills the card.
 TEST_P(Softmax, MatchesTheReferenceAtEveryKindOfWidthAndInPlace) {
   for (const DDim& dims :
        {DDim{5, 1}, DDim{5, 7}, DDim{9, 64}, DDim{3, 1001}, DDim{3, 8192}, DDim{2, 50257},
