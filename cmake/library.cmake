@@ -44,9 +44,11 @@ function(phi_add_objects name)
   target_include_directories(${name} PRIVATE ${PHI_INCLUDE_DIRECTORIES} ${PROJECT_BINARY_DIR}/generated)
   target_compile_definitions(${name} PRIVATE PHI_IS_BEING_BUILT)
   set(PHI_OBJECTS ${PHI_OBJECTS} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
+  set(PHI_SOURCES ${PHI_SOURCES} ${ARGN} PARENT_SCOPE)
 endfunction()
 
 set(PHI_OBJECTS "")
+set(PHI_SOURCES "")
 phi_glob_sources(runtime_sources common core compat)
 list(FILTER runtime_sources EXCLUDE REGEX "/(standalone|with_glog)\\.cc$") # linked in below
 if(PHI_HAS_CUDA)
@@ -79,6 +81,18 @@ foreach(family IN LISTS PHI_FAMILIES)
   phi_add_objects(phi_${family} ${family_sources})
   target_compile_definitions(phi_${family} PRIVATE PHI_FAMILY="${family}")
 endforeach()
+
+# Compiles the GPU code for sm_80 as well, to show that it can be. Nothing links it, so it is not
+# optimised, which takes a fraction of the time.
+if(PHI_HAS_CUDA AND PHI_BUILD_TOOLS)
+  list(FILTER PHI_SOURCES INCLUDE REGEX "(\\.cu|_kernel\\.cc)$")
+  add_library(phi_sm80_check OBJECT EXCLUDE_FROM_ALL ${PHI_SOURCES})
+  target_include_directories(phi_sm80_check PRIVATE ${PHI_INCLUDE_DIRECTORIES} ${PROJECT_BINARY_DIR}/generated)
+  target_compile_definitions(phi_sm80_check PRIVATE PHI_IS_BEING_BUILT)
+  target_compile_options(phi_sm80_check PRIVATE -O0
+                         $<$<VERSION_GREATER_EQUAL:${PHI_CUDA_VERSION},13>:--Ofast-compile=max>)
+  set_target_properties(phi_sm80_check PROPERTIES CUDA_ARCHITECTURES 80-real)
+endif()
 
 # Links all the objects into a shared library that exports what the version script names.
 function(phi_link_library name version_script with_glog)

@@ -25,8 +25,13 @@ class WarpFixedPointSum {
 
   // The whole warp must call it.
   __device__ uint64_t Total() const {
-    const uint32_t high = WarpSum(high_ - count_ * __float_as_uint(kHighBase));
-    const uint32_t low = WarpSum(low_ - count_ * __float_as_uint(kLowBase));
+    const uint32_t own_high = high_ - count_ * __float_as_uint(kHighBase);
+    const uint32_t own_low = low_ - count_ * __float_as_uint(kLowBase);
+    // The first reduction takes both parts. Otherwise ptxas may put off all the additions to `low_`
+    // until after it, and spill their operands.
+    const uint32_t both = WarpSum(own_high + own_low);
+    const uint32_t low = WarpSum(own_low);
+    const uint32_t high = both - low;
     return (uint64_t{high} << 20) + low;
   }
 

@@ -86,6 +86,12 @@ if("sampling" IN_LIST PHI_FAMILIES)
   add_dependencies(example_test sample)
 endif()
 
+if(PHI_HAS_CUDA AND PHI_KERNELS STREQUAL "all")
+  add_subdirectory(tutorial)
+  phi_add_suite(tutorial tutorial/tutorial_test.cc)
+  add_dependencies(tutorial_test tutorial)
+endif()
+
 if(TARGET bert_files)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/python/tiny_bert ${PROJECT_BINARY_DIR}/share/tiny_bert SYMBOLIC)
   phi_add_suite(bert_files examples/bert_files_test.cc)
@@ -101,9 +107,13 @@ endfunction()
 phi_check_exports(Library.ExportsOnlyItsApi phi "^(_Z(N|NK|T[ISV]N)3phi|phi_|PhiKernel_)")
 add_test(NAME Library.LayersIncludeOnlyEarlierOnes
          COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${checks}/check_layers.cmake)
-add_test(NAME Library.EachHeaderCompilesAlone
-         COMMAND ${CMAKE_COMMAND} -DCXX=${CMAKE_CXX_COMPILER} -DNVCC=${CMAKE_CUDA_COMPILER}
-                 "-DINCLUDES=${PHI_INCLUDE_DIRECTORIES}" -P ${checks}/check_headers.cmake)
+add_test(NAME Library.KernelsDefineNothingOfEarlierLayers
+         COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} "-DOBJECTS=${PHI_OBJECTS}"
+                 -P ${checks}/check_definitions.cmake)
+add_test(NAME Library.TheEnginesHeaderIsPlainCpp
+         COMMAND ${CMAKE_COMMAND} -DCXX=${CMAKE_CXX_COMPILER} "-DINCLUDES=${PHI_INCLUDE_DIRECTORIES}"
+                 -P ${checks}/check_plain_header.cmake)
+include(library/headers_alone.cmake)
 if(PHI_HAS_CUDA)
   add_test(NAME Library.PrimitivesCompileOnlyWhatTheyCanDo
            COMMAND ${CMAKE_COMMAND} -DNVCC=${CMAKE_CUDA_COMPILER} "-DINCLUDES=${PHI_INCLUDE_DIRECTORIES}"
@@ -134,12 +144,13 @@ foreach(file IN LISTS files)
   cmake_path(GET file STEM name)
   phi_add_pytest(Python.${name} ${file})
 endforeach()
+phi_add_pytest(Python.properties python/properties)
 phi_add_pytest(Manual packaging/test_manual.py)
 if(PHI_INSTALL)
   phi_add_pytest(Packaging.Installed packaging/test_installed.py)
   phi_add_pytest(Packaging.FromSource packaging/test_from_source.py)
   # Both install from this build folder, which rewrites its manifest.
   set_tests_properties(Packaging.Installed Packaging.FromSource PROPERTIES RESOURCE_LOCK install)
-  # The longest test starts first, so that it does not run alone at the end.
-  set_tests_properties(Packaging.FromSource PROPERTIES COST 1000)
+  # It builds the library four more times. It starts first, so that it does not run alone at the end.
+  set_tests_properties(Packaging.FromSource PROPERTIES LABELS rebuilds COST 1000)
 endif()

@@ -1,10 +1,14 @@
 # shellcheck shell=bash
-# What tools/run, tools/test, tools/bundle and tools/lint share. Source it.
+# What the scripts in tools/ and .ci/ share. Source it.
 
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
+# All checkouts share it, and it can be deleted at any time.
+cache=${PHI_CACHE:-${XDG_CACHE_HOME:-~/.cache}/libphi}
+# With paths relative to the checkout, and no debug information, any checkout gets the same objects.
+export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root
 # Without a card, one architecture is enough, and builds in a third of the time.
 configure_options=(-DPHI_FALLBACK_ARCHITECTURES=90a-real)
 
@@ -45,16 +49,18 @@ install_missing() {
     apt-get install -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# A virtual environment in the build folder: make_venv NAME REQUIREMENTS [VENV OPTION...].
+# make_venv NAME REQUIREMENTS [VENV OPTION...] installs a list into the virtual environment
+# $cache/NAME, unless it has done so before.
 make_venv() {
-  local venv=$build/$1 requirements=$root/$2
+  local venv=$cache/$1 requirements=$root/$2
+  local record=$venv/installed-${2//\//-}
   install_missing python3:python3
   python3 -c 'import ensurepip' 2>/dev/null || install_missing python3-venv
   [[ -x $venv/bin/pip ]] || python3 -m venv "${@:3}" "$venv"
-  cmp -s "$requirements" "$venv/installed.txt" && return
+  cmp -s "$requirements" "$record" && return
   echo "Installing with pip, into $venv: $(paste -sd' ' "$requirements")" >&2
-  "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$requirements" >&2
-  cp "$requirements" "$venv/installed.txt"
+  "$venv/bin/pip" install --quiet --no-compile --disable-pip-version-check -r "$requirements" >&2
+  cp "$requirements" "$record"
 }
 
 # It sees the system's packages, so the PyTorch tests run where PyTorch is installed.
@@ -62,16 +68,20 @@ use_test_python() {
   make_venv test-venv tests/requirements.txt --system-site-packages
   [[ -f $(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ||
     install_missing python3-dev
-  configure_options+=(-DPython_EXECUTABLE="$build/test-venv/bin/python")
+  configure_options+=(-DPython_EXECUTABLE="$cache/test-venv/bin/python")
 }
 
 configure() {
-  install_missing g++:g++ cmake:cmake ninja:ninja-build pkg-config:pkg-config \
+  install_missing g++:g++ cmake:cmake ninja:ninja-build pkg-config:pkg-config ccache:ccache \
     libgoogle-glog-dev libgflags-dev libgtest-dev libgmock-dev libdlpack-dev libeigen3-dev \
     nlohmann-json3-dev
-  local generator=()
+  local generator=() launchers=()
+  if command -v ccache >/dev/null; then
+    launchers=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CUDA_COMPILER_LAUNCHER=ccache)
+  fi
   [[ -f $build/CMakeCache.txt ]] || generator=(-G Ninja)
-  cmake -S "$root" -B "$build" "${generator[@]}" "${configure_options[@]}" |
+  cmake -S "$root" -B "$build" "${generator[@]}" "${launchers[@]}" "${configure_options[@]}" \
+    --no-warn-unused-cli |
     sed -n 's/^-- \(libphi: \)/\1/p' >&2
 }
 

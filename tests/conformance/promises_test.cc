@@ -11,10 +11,12 @@ namespace {
 
 TEST(Conformance, EveryKernelHasARowASchemaAndBothBackends) {
   EXPECT_THAT(KernelFactory::Instance().RegistrationErrors(), testing::IsEmpty());
+  const size_t gpu_kernels = *GetBuildInfo().cuda_version ? 1 : 0;  // with a card or without
   for (const auto& [name, kernels] : KernelFactory::Instance().kernels()) {
     EXPECT_EQ(ConformanceRows().count(FindOp(name).schema().name), 1) << name << " has no row";
     for (const auto& [key, kernel] : kernels) {
       EXPECT_EQ(kernels.count({Backend::CPU, key.layout(), key.dtype()}), 1) << kernel;
+      EXPECT_EQ(kernels.count({Backend::GPU, key.layout(), key.dtype()}), gpu_kernels) << kernel;
     }
   }
 }
@@ -45,6 +47,17 @@ TEST_P(Promise, AllocatesTheOutputsThatItsShapeFunctionDescribes) {
   for (DenseTensor* output : call.outputs()) *output = DenseTensor();
   call.Run();
   EXPECT_EQ(call.OutputBytes(), Baseline(Size::kSmall));
+}
+
+TEST_P(Promise, DescribesTheDtypesOfItsOutputs) {
+  StagedCall call = Stage(Size::kSmall);
+  const std::vector<DenseTensorMeta> metas =
+      op().InferMeta(call.inputs(), call.example().attributes);
+  const Kernel& kernel = KernelFactory::Instance().SelectKernel(GetParam().op, GetParam().key);
+  for (size_t i = 0; i < metas.size(); ++i) {
+    if (!metas[i].valid()) continue;
+    EXPECT_THAT(kernel.OutputAt(i).dtype, testing::AnyOf(metas[i].dtype, DataType::UNDEFINED)) << i;
+  }
 }
 
 TEST_P(Promise, NeedsNoMoreMemoryThanItsWorkspaceQuerySays) {

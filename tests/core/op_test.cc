@@ -64,6 +64,16 @@ TEST_F(OpHandle, AnOutputMayBeOnlyTheInputItsSchemaNames) {
   EXPECT_THAT(AsDoubles(whole), ElementsAre(1, 2, 3));
 }
 
+TEST_F(OpHandle, OneCallChecksAKernelsArgumentsAndAllocatesItsOutputs) {
+  const Op slots = FindOp("test_slots");
+  slots(ctx, {x, std::vector<const DenseTensor*>{&x, &x}}, {}, {&out});
+  EXPECT_EQ(out.dims(), DDim{2});
+  EXPECT_TRUE(out.IsInitialized());
+  slots(ctx, {x}, {}, {&out});
+  EXPECT_EQ(out.dims(), DDim{0});
+  EXPECT_REFUSED(slots(ctx, {x}, {}, {&x}), "total and x must be different");
+}
+
 TEST_F(OpHandle, AnswersQueriesWithoutMemory) {
   const DenseTensor shape_only(DenseTensorMeta(DataType::FLOAT64, {5, 6}));
   const std::vector<DenseTensorMeta> outputs = axpy.InferMeta({shape_only}, {1});

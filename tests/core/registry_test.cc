@@ -57,6 +57,20 @@ TEST(KernelFactory, ListsKernelsUnderNamesAndAliases) {
   EXPECT_THAT(Factory().RegistrationErrors(), testing::IsEmpty());
 }
 
+// The float16 kernel is registered before the schema, and the float64 one after it.
+TEST(Kernel, TakesItsSlotsFromTheSchema) {
+  for (const auto& [dtype, wide] :
+       {std::pair{DataType::FLOAT16, DataType::FLOAT32}, {DataType::FLOAT64, DataType::FLOAT64}}) {
+    const Kernel& kernel =
+        Factory().SelectKernel("test_slots", {Backend::CPU, DataLayout::NCHW, dtype});
+    EXPECT_EQ(kernel.InputAt(0).dtype, dtype);
+    EXPECT_EQ(kernel.InputAt(0).backend, Backend::CPU);
+    EXPECT_EQ(kernel.InputAt(1).dtype, DataType::INT32);
+    EXPECT_EQ(kernel.InputAt(1).backend, Backend::ALL_BACKEND);
+    EXPECT_EQ(kernel.OutputAt(0).dtype, wide);
+  }
+}
+
 TEST(Kernel, DescribesItsParameters) {
   const Kernel& kernel = Factory().SelectKernel("test_bare", CpuKey(DataType::INT64));
   EXPECT_EQ(kernel.InputAt(0).dtype, DataType::INT64);

@@ -75,6 +75,18 @@ void EchoKernel(const Context& ctx, bool flag, const std::vector<float>& reals,
   std::copy(text.begin(), text.end(), ctx.template Alloc<T>(out));
 }
 
+void SlotsInferMeta(const MetaTensor& /*x*/, const std::vector<const MetaTensor*>& ids,
+                    MetaTensor* total) {
+  ArgumentChecks("test_slots")
+      .SetOutputs({{"total", total, DataType::FLOAT32, {static_cast<int64_t>(ids.size())}}});
+}
+
+template <typename T, typename Context>
+void SlotsKernel(const Context& ctx, const DenseTensor& x,
+                 const optional<std::vector<const DenseTensor*>>& ids, DenseTensor* total) {
+  PHI_OPEN_KERNEL(test_slots, T, SlotsInferMeta, ctx, x, ids, total);
+}
+
 template <typename T, typename Context>
 void LayoutKernel(const Context& /*ctx*/) {}
 template <typename T, typename Context>
@@ -100,6 +112,14 @@ PD_REGISTER_OP(test_fill)
     .DtypeFrom("dtype")
     .InferMeta<phi::test::FillInferMeta>()
     .Workspace([](const phi::KernelContext& call) { return call.MutableOutputAt(0)->span_bytes(); });
+
+PD_REGISTER_KERNEL(test_slots, CPU, ALL_LAYOUT, phi::test::SlotsKernel, float, phi::float16) {}
+PD_REGISTER_OP(test_slots)
+    .Input("x", "")
+    .Input("ids", "").List().Optional().Dtype(phi::DataType::INT32).MayBeOnHost()
+    .Output("total", "").WideDtype()
+    .InferMeta<phi::test::SlotsInferMeta>();
+PD_REGISTER_KERNEL(test_slots, CPU, NCHW, phi::test::SlotsKernel, double) {}
 
 PD_REGISTER_OP(test_echo)
     .Attr("flag", false, "")

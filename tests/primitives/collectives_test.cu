@@ -57,6 +57,42 @@ TEST_F(Collectives, EveryThreadGetsTheBlocksResults) {
   }
 }
 
+constexpr int kColumns = 32;
+
+// Each column's sum in both orders, and each row's.
+__global__ void ReduceInScopes(const uint64_t* values, uint64_t* results) {
+  __shared__ kps::BlockCollectives::Storage storage;
+  kps::BlockCollectives block(storage);
+  kps::WaitForPriorKernel();
+  const kps::AddFunctor<uint64_t> add;
+  const uint64_t value[] = {values[threadIdx.y * kColumns + threadIdx.x]};
+  uint64_t serial[] = {value[0]}, halves[] = {value[0]};
+  kps::Reduce(kps::AlongY<kps::kMaxBlockThreads, kps::Order::kSerial>(), serial, add);
+  __syncthreads();
+  kps::Reduce(kps::AlongY<kps::kMaxBlockThreads, kps::Order::kHalves>(), halves, add);
+  const uint64_t of_row = kps::Reduce(kps::AlongX<kColumns>{block}, value, add);
+  if (threadIdx.y + 1 == blockDim.y) results[threadIdx.x] = serial[0];
+  if (threadIdx.y == 0) results[kColumns + threadIdx.x] = halves[0];
+  if (threadIdx.x == 5) results[2 * kColumns + threadIdx.y] = of_row;
+}
+
+TEST_F(Collectives, ReduceSumsAlongEitherAxisOfABlock) {
+  for (const int rows : {1, 2, 7, 32}) {
+    const std::vector<uint64_t> values = RandomWords(rows * kColumns);
+    std::vector<uint64_t> expected(2 * kColumns + rows);
+    for (int i = 0; i < rows * kColumns; ++i) {
+      for (const int to : {i % kColumns, kColumns + i % kColumns, 2 * kColumns + i / kColumns})
+        expected[to] += values[i];
+    }
+    const DenseTensor input = ToDevice(ctx(), HostTensor({rows, kColumns}, values));
+    DenseTensor results;
+    Launch<ReduceInScopes>(gpu(), GetGpuLaunchConfig1D(dim3(kColumns, rows), kColumns),
+                           input.data<uint64_t>(),
+                           ctx().Alloc<uint64_t>(&results.Resize({2 * kColumns + rows})));
+    EXPECT_EQ(Download<uint64_t>(ctx(), results), expected) << rows << " rows";
+  }
+}
+
 __global__ void SortInBlock(uint64_t* keys, int count) {
   __shared__ uint64_t shared[2048];
   kps::WaitForPriorKernel();

@@ -13,13 +13,19 @@ BUILT = Path(phi_kernels.__file__).parents[2]
 
 def need(is_there, what):
     if not is_there:
-        (pytest.fail if "PHI_REQUIRE_GPU" in os.environ else pytest.skip)(f"there is no {what}")
+        if "PHI_REQUIRE_GPU" in os.environ:
+            pytest.fail(f"there is no {what}")
+        pytest.skip(f"there is no {what}", allow_module_level=True)
+
+
+def need_module(name):
+    need(importlib.util.find_spec(name), f"module {name}")
+    return importlib.import_module(name)
 
 
 @pytest.fixture(scope="session")
 def torch():
-    need(importlib.util.find_spec("torch"), "PyTorch")
-    return importlib.import_module("torch")
+    return need_module("torch")
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <iomanip>
 #include <iostream>
+#include <map>
 #include <set>
 #include <sstream>
 
@@ -125,6 +126,20 @@ void PrintMarkdown(const std::string& name, const OpText& op) {
   }
 }
 
+void PrintMarkdownIndex(const std::vector<std::string>& names) {
+  std::map<std::string, std::vector<std::string>> links;
+  for (const std::string& name : names) {
+    const std::string& family = phi::FindOp(name).schema().family;
+    links[family.empty() ? "Plug-ins" : family].push_back(Sprintf("[`%s`](#%s)", name, name));
+  }
+  std::cout
+      << "# Op reference\n\n`phi_info --markdown` writes this page from the ops' schemas. A family "
+         "is a folder of `kernels/`,\nand a name that the CMake option `PHI_KERNELS` takes.\n\n"
+         "| Family | Ops |\n|---|---|\n";
+  for (const auto& [family, ops] : links)
+    std::cout << Sprintf("| %s | %s |\n", family, JoinWithCommas(ops));
+}
+
 void Main(const std::vector<std::string>& words) {
   bool as_markdown = false;
   std::vector<std::string> names;
@@ -145,8 +160,7 @@ void Main(const std::vector<std::string>& words) {
   }
 
   if (as_markdown) {
-    std::cout
-        << "# Op reference\n\n`phi_info --markdown` writes this page from the ops' schemas.\n";
+    PrintMarkdownIndex(names.empty() ? phi::ListOps() : names);
   } else if (names.empty()) {
     PrintBuildAndDevices();
   }

@@ -28,19 +28,32 @@ struct Tuning {
 
 // Four groups on an SM hide each other's waits best, but each then has few registers.
 constexpr Tuning TuningFor(int head, BiasKind bias, Shape shape) {
-  // Three groups have the registers to hold their queries, and the shared memory for a longer ring.
-  if (shape == Shape::kThreeGroups) return {.groups = 3, .key_stages = 6, .holds_queries = true};
-  // In one block, the four groups share each tile of keys, and need only one producer.
-  if (shape == Shape::kFourGroups) return {.groups = 4};
-  // Smaller jobs share out the uneven work better, and two groups have the registers for a wider tile.
-  if (shape == Shape::kCausal) return {.groups = 2, .keys = 128, .key_stages = 2};
-  // A head of 128 fills shared memory sooner, and a full bias's tiles take the third group's room.
-  if (head == 128) return {.groups = bias == BiasKind::kFull ? 2 : 3, .key_stages = 3};
-  // Two small blocks on an SM pad short sequences least. They can overlap only with a head of 32.
-  return {.groups = 2,
-          .blocks_per_sm = 2,
-          .key_stages = head == 64 && bias == BiasKind::kFull ? 2 : 4,  // two are all that fit
-          .overlaps = head == 32};
+  Tuning tuning;
+  if (shape == Shape::kThreeGroups) {
+    // Three groups have the registers to hold their queries, and the shared memory for a longer
+    // ring.
+    tuning.groups = 3;
+    tuning.key_stages = 6;
+    tuning.holds_queries = true;
+  } else if (shape == Shape::kFourGroups) {
+    // In one block, the four groups share each tile of keys, and need only one producer.
+    tuning.groups = 4;
+  } else if (shape == Shape::kCausal) {
+    // Smaller jobs share out the uneven work better, and two groups have the registers for a wider
+    // tile.
+    tuning.keys = 128;
+    tuning.key_stages = 2;
+  } else if (head == 128) {
+    // This head fills shared memory sooner, and a full bias's tiles take the third group's room.
+    tuning.groups = bias == BiasKind::kFull ? 2 : 3;
+    tuning.key_stages = 3;
+  } else {
+    // Two small blocks on an SM pad short sequences least. They can overlap only with a head of 32.
+    tuning.blocks_per_sm = 2;
+    tuning.overlaps = head == 32;
+    if (head == 64 && bias == BiasKind::kFull) tuning.key_stages = 2;  // no more fit
+  }
+  return tuning;
 }
 
 // The time for each score in a job of three or four groups, beside that in a usual one.

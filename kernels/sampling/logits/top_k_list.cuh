@@ -31,9 +31,12 @@ class TopKList {
   __device__ void Collect(float least, LogSoftmax* log_softmax) {
     uint64_t many = Token{least, cut_.index}.Key(), few = Token{maxima_.best, 0}.Key();
     uint64_t key = many;
+    bool sums_terms = log_softmax->is_wanted;
+#pragma unroll 1
     for (int step = 0;; ++step) {
       cut_ = Token::CutAt(key);
-      count_ = ListBeforeCut(log_softmax->is_wanted && step == 0, log_softmax);
+      count_ = ListBeforeCut(sums_terms, log_softmax);
+      sums_terms = false;
       if (count_ <= max(k_, kMostListed) && (count_ >= k_ || step == 0)) return;
       (count_ > k_ ? many : few) = key;
       if (few - many <= 1) return;  // only if the row changed during the call

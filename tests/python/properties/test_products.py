@@ -1,0 +1,65 @@
+"""The matrix product and attention families."""
+
+import math
+
+from draws import FLOATS, WORKING, assert_equal, assert_rounds_from, for_any_call, torch
+
+from phi_kernels import ops
+
+
+def slack_of_product(x, y):
+    # Tensor cores cut their sums short, rather than round them.
+    return (8 + math.sqrt(x.shape[-1])) * WORKING * (x.double().abs() @ y.double().abs())
+
+
+@for_any_call
+def test_matmul_transposes_and_broadcasts(draw):
+    dtype, batch = draw.one_of(*FLOATS), draw.shape(0, 2, 6)
+    rows, depth, columns = draw.extent(70), draw.extent(300), draw.extent(70)
+    x, y = (
+        draw.floats([*(draw.one_of(n, 1) for n in batch), *matrix], dtype, 1)
+        for matrix in ((rows, depth), (depth, columns))
+    )
+    flips = draw.flag(), draw.flag()
+    stored = (draw.place(m.mT if flip else m) for m, flip in zip((x, y), flips, strict=True))
+    assert_rounds_from(ops.matmul(*stored, *flips), x.double() @ y.double(), slack_of_product(x, y))
+
+
+@for_any_call
+def test_fc_adds_its_bias_before_it_rounds(draw):
+    dtype, rows, depth, columns = draw.one_of(*FLOATS), *(draw.extent(200) for _ in range(3))
+    shapes = (rows, depth), (depth, columns), (columns,)
+    x, w, bias = (draw.floats(shape, dtype, 1) for shape in shapes)
+    out = ops.fc(draw.place(x), draw.place(w), draw.place(bias), activation_type="relu")
+    exact = (x.double() @ w.double() + bias.double()).relu()
+    assert_rounds_from(out, exact, slack_of_product(x, w) + WORKING * exact)
+
+
+@for_any_call
+def test_flash_attn_takes_strides_groups_and_masks(draw):
+    dtype, batch, size = draw.one_of(*FLOATS), draw.integer(1, 3), draw.extent(128)
+    queries, keys = draw.extent(200), draw.extent(300)
+    key_heads, group = draw.integer(1, 2), draw.integer(1, 3)
+    q = draw.floats((batch, queries, key_heads * group, size), dtype, draw.one_of(1, 3))
+    k, v = (draw.floats((batch, keys, key_heads, size), dtype, 1) for _ in "kv")
+    kind = draw.one_of("none", "causal", "mask")
+    bias = torch.zeros(batch, 1, queries, keys)
+    if kind == "causal":
+        bias[:] = torch.full((queries, keys), -math.inf).triu(keys - queries + 1)
+    elif kind == "mask":
+        shape = batch, draw.one_of(1, q.shape[2]), draw.one_of(1, queries), keys
+        bias = draw.floats(shape, dtype, 2).masked_fill(draw.integers(shape, 0, 4) == 0, -math.inf)
+
+    def attend(sequences):
+        mask = draw.place(bias[sequences], 3) if kind == "mask" else None
+        qkv = (draw.place(x[sequences], 3) for x in (q, k, v))
+        return ops.flash_attn(*qkv, attn_mask=mask, causal=kind == "causal")[0]
+
+    out = attend(slice(None))
+    exact_k, exact_v = (x.double().repeat_interleave(group, 2).transpose(1, 2) for x in (k, v))
+    scores = q.double().transpose(1, 2) @ exact_k.mT / math.sqrt(size) + bias
+    weights = scores.softmax(-1).nan_to_num()  # a query that sees no key gives zeros
+    # The GPU rounds the weights to the dtype. A score's own error grows with its size.
+    slack = (torch.finfo(dtype).eps / 2 + 128 * WORKING) * (weights @ exact_v.abs())
+    assert_rounds_from(out, (weights @ exact_v).transpose(1, 2), slack.transpose(1, 2))
+    assert_equal(attend(slice(-1, None)), out[-1:])
