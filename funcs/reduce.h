@@ -27,24 +27,33 @@ PHI_API ReduceShape CheckedReduceShape(const DeviceContext& ctx, const DenseTens
                                        DataType dtype, DenseTensor* y, DataType y_dtype,
                                        const std::vector<int>& axes);
 
+template <typename Total, template <typename> class ReduceOp, typename TransformOp>
+TransformFold<Total, ReduceOp<Total>, TransformOp> FoldOf(const TransformOp& transform) {
+  ReduceOp<Total> reducer;
+  return {reducer.initial(), reducer, transform};
+}
+
 // ReduceKernel after its checks.
 template <template <typename> class ReduceOp, bool IsMean = false, typename Context,
           typename Source, typename TransformOp, typename Ty>
 void Reduce(const Context& ctx, Source x, const ReduceShape& shape, const TransformOp& transform,
             Ty* y) {
   using Wide = numeric::Wide<Ty>;
-  constexpr bool kMayOverflow = IsMean && std::is_floating_point_v<Wide> &&
-                                !std::is_same_v<ElementOf<Source>, float16> &&
-                                std::is_same_v<ReduceOp<Wide>, kps::AddFunctor<Wide>>;
-  using Total = std::conditional_t<IsMean && std::is_integral_v<Ty>, ExactTotal,
-                                   std::conditional_t<kMayOverflow, GuardedTotal<Wide>, Wide>>;
-  ReduceOp<Total> reducer;
-  const TransformFold<Total, ReduceOp<Total>, TransformOp> fold{reducer.initial(), reducer,
-                                                                transform};
   if constexpr (IsMean) {
-    RunReduction(ctx, x, shape, fold, WriteQuotient<Ty>{y, shape.length()});
+    const WriteQuotient<Ty> write{y, shape.length()};
+    constexpr bool kMayOverflow = std::is_floating_point_v<Wide> &&
+                                  !std::is_same_v<ElementOf<Source>, float16> &&
+                                  std::is_same_v<ReduceOp<Wide>, kps::AddFunctor<Wide>>;
+    if constexpr (kMayOverflow && std::is_same_v<ElementOf<Source>, bfloat16> &&
+                  std::is_same_v<TransformOp, kps::IdentityFunctor<float>> && sizeof(Wide) == 4) {
+      if (shape.length() <= ShrunkTotal::kMostValues)
+        return RunReduction(ctx, x, shape, FoldOf<ShrunkTotal, ReduceOp>(transform), write);
+    }
+    using Total = std::conditional_t<std::is_integral_v<Ty>, ExactTotal,
+                                     std::conditional_t<kMayOverflow, GuardedTotal<Wide>, Wide>>;
+    RunReduction(ctx, x, shape, FoldOf<Total, ReduceOp>(transform), write);
   } else {
-    RunReduction(ctx, x, shape, fold, WriteTotal<Ty>{y});
+    RunReduction(ctx, x, shape, FoldOf<Wide, ReduceOp>(transform), WriteTotal<Ty>{y});
   }
 }
 

@@ -4,9 +4,8 @@
 //   struct SubtractMax {
 //     template <typename Row>
 //     HOSTDEVICE void operator()(Row& row) const {
-//       const int64_t start = row.index() * width;
-//       const auto loaded = row.Keep([from = x + start](auto cursor) { return cursor.Load(from);
-//       });
+//       const float* from = x + row.index() * width;
+//       const auto loaded = row.Keep([from](auto cursor) { return cursor.Load(from); });
 //       ...
 //     }
 //   };
@@ -35,13 +34,12 @@
 // These are for tuning, as are the op's optional hooks in rows/hooks.h:
 //
 //   row.Prefetch(f)               Keep, for what all rows share, such as weights. It holds them
-//   only
-//                                 where there are registers beside the row's own loads.
+//                                 only where there are registers beside the row's own loads.
 //   row.KeepIfRoom(f)             Keep, but only if all of f's loads can be in flight at once.
 //   row.LetLoadsLead()            Puts the loads begun so far ahead of any that a Prefetch begins.
-//   row.AbandonIf(holds)          For a row that kHolds: makes it store no more, and says if it
-//   did. row.Revisit(width, op, a)     Calls op(row, a) for an abandoned row, slowly, holding
-//   nothing. cursor.LoadShared(...)        Load, for memory that other rows load too.
+//   row.AbandonIf(holds)          Makes a row that kHolds store no more, and says if it did.
+//   row.Revisit(width, op, a)     Calls op(row, a) for an abandoned row, slowly, holding nothing.
+//   cursor.LoadShared(...)        Load, for memory that other rows load too.
 //   cursor.StorePassing(...)      Store, for values that may be the first to leave L2.
 #pragma once
 

@@ -106,6 +106,22 @@ struct alignas(2 * sizeof(Real)) GuardedTotal {
   Real scaled;
 };
 
+// A bfloat16 has 16 bits fewer than a float, so it can be scaled down that far with no loss, even
+// if it is denormal. Then a sum of kMostValues cannot overflow, and needs no second total.
+struct ShrunkTotal {
+  static constexpr int64_t kMostValues = 1 << 16;
+  static constexpr float kScale = 1.0F / kMostValues;
+
+  ShrunkTotal() = default;
+  HOSTDEVICE explicit ShrunkTotal(float start) : scaled(start * kScale) {}
+  HOSTDEVICE ShrunkTotal operator+(ShrunkTotal other) const {
+    other.scaled += scaled;
+    return other;
+  }
+
+  float scaled;
+};
+
 // The size of total that a reduction is planned for. The guard changes no sum's order.
 template <typename Total>
 inline constexpr size_t kPlannedBytes = sizeof(Total);
@@ -123,6 +139,9 @@ struct WriteQuotient {
     const bool fits = std::fabs(total.plain) < numeric::kHighest<Real>;
     const Real quotient = (fits ? total.plain : total.scaled) / static_cast<Real>(count);
     out[output] = numeric::Convert<Out>(fits ? quotient : quotient * (1 / total.kScale));
+  }
+  HOSTDEVICE void operator()(int64_t output, ShrunkTotal total) const {
+    out[output] = numeric::Convert<Out>(total.scaled / (static_cast<float>(count) * total.kScale));
   }
   HOSTDEVICE void operator()(int64_t output, ExactTotal total) const {
     // Any fraction above zero is true.

@@ -7,27 +7,28 @@
 namespace phi::funcs {
 namespace detail {
 
+// HOSTDEVICE only so that an op's HOSTDEVICE operator may call it in a CUDA file.
 class HostRow : public Recomputes {
  public:
   HostRow(int64_t index, int64_t width) : index_(index), width_(width) {}
 
-  int64_t index() const { return index_; }
-  static bool is_leader() { return true; }
+  HOSTDEVICE int64_t index() const { return index_; }
+  HOSTDEVICE static bool is_leader() { return true; }
 
   template <typename Function>
-  void ForEach(Function function) const {
+  HOSTDEVICE void ForEach(Function function) const {
     for (int64_t column = 0; column < width_; ++column) function(ElementCursor<int64_t>{column});
   }
 
   template <typename Reducer, typename Term>
-  auto Reduce(Reducer reducer, const Term& term) const {
+  HOSTDEVICE auto Reduce(Reducer reducer, const Term& term) const {
     return ReduceRange(reducer, term, 0, width_);
   }
 
  private:
   // By halves, so that rounding errors grow with the logarithm of the width.
   template <typename Reducer, typename Term>
-  static auto ReduceRange(Reducer reducer, const Term& term, int64_t begin, int64_t end)
+  HOSTDEVICE static auto ReduceRange(Reducer reducer, const Term& term, int64_t begin, int64_t end)
       -> decltype(reducer.initial()) {
     if (end - begin > 8) {
       const int64_t middle = (begin + end) / 2;

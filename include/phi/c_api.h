@@ -1,5 +1,5 @@
 /* libphi's C ABI: C99, no exceptions, DLPack tensors. Every op is called through its schema, so
- * this header does not change when ops are added. See docs/embedding.md. */
+ * this header does not change when ops are added. See docs/guides/integrating.md. */
 #ifndef PHI_C_API_H_
 #define PHI_C_API_H_
 

@@ -38,4 +38,4 @@ def test_the_readme_links_to_every_page(source):
 
 def test_the_guide_shows_the_example_that_is_built(source):
     example = (source / "examples/plugin/clip_kernel.cc").read_text()
-    assert f"```cpp\n{example}```" in (source / "docs/writing-a-kernel.md").read_text()
+    assert f"```cpp\n{example}```" in (source / "docs/guides/writing-a-kernel.md").read_text()

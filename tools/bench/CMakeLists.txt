@@ -5,7 +5,7 @@ if(NOT PHI_HAS_CUDA)
   return()
 endif()
 
-add_executable(phi_bench host_cost.cu main.cc op_workload.cc timing.cu)
+add_executable(phi_bench host_cost.cu main.cc op_workload.cu timing.cu)
 foreach(family IN LISTS PHI_FAMILIES)
   file(GLOB cases CONFIGURE_DEPENDS ${family}*_cases.c[cu])
   target_sources(phi_bench PRIVATE ${cases})

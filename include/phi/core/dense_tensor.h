@@ -103,7 +103,7 @@ class PHI_API DenseTensor {
   // A view of [begin, end) on axis 0.
   DenseTensor Slice(int64_t begin, int64_t end) const;
 
-  // For ported kernels; see docs/porting.md.
+  // For ported kernels; see docs/guides/porting.md.
   const LoD& lod() const;
   void set_lod(const LoD& lod);
   void ShareBufferWith(const DenseTensor& source);

@@ -1,4 +1,4 @@
-// Fused attention, forward only; see docs/attention.md.
+// Fused attention, forward only; see docs/ops/attention.md.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Norms with a bias and a residual before them and quantisation after; see docs/norms.md.
+// Norms with a bias and a residual before them and quantisation after; see docs/ops/norms.md.
 // T is float, float16 or bfloat16.
 #pragma once
 

@@ -1,4 +1,4 @@
-// Normally distributed values; see docs/random.md. T is float, double, float16 or bfloat16.
+// Normally distributed values; see docs/ops/random.md. T is float, double, float16 or bfloat16.
 #pragma once
 
 #include "phi/core/int_array.h"

@@ -1,4 +1,4 @@
-// See docs/norms.md. T is float, float16 or bfloat16 and, for LayerNormKernel, also double.
+// See docs/ops/norms.md. T is float, float16 or bfloat16 and, for LayerNormKernel, also double.
 #pragma once
 
 #include <vector>

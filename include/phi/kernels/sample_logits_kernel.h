@@ -11,7 +11,7 @@ PHI_API void SampleLogitsInferMeta(const MetaTensor& logits, const MetaTensor& t
                                    const MetaTensor& offsets, MetaTensor* ids,
                                    MetaTensor* logprobs);
 
-// Draws one token from each row of logits, by that row's settings; see docs/logits.md.
+// Draws one token from each row of logits, by that row's settings; see docs/ops/logits.md.
 // T is float, float16 or bfloat16.
 template <typename T, typename Context>
 PHI_API void SampleLogitsKernel(

@@ -12,7 +12,7 @@ PHI_API void TopPSamplingInferMeta(const MetaTensor& x, const MetaTensor& ps,
                                    int64_t seed, int k, const std::string& mode, MetaTensor* out,
                                    MetaTensor* ids, MetaTensor* topk_scores, MetaTensor* topk_ids);
 
-// Draws one token from the nucleus of each row of probabilities; see docs/sampling.md.
+// Draws one token from the nucleus of each row of probabilities; see docs/ops/sampling.md.
 // T is float, float16 or bfloat16.
 template <typename T, typename Context>
 PHI_API void TopPSamplingKernel(const Context& ctx, const DenseTensor& x, const DenseTensor& ps,

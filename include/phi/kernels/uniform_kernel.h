@@ -1,4 +1,4 @@
-// Uniform values on [min, max); see docs/random.md. T is float, double, float16 or bfloat16.
+// Uniform values on [min, max); see docs/ops/random.md. T is float, double, float16 or bfloat16.
 #pragma once
 
 #include "phi/core/int_array.h"

@@ -52,7 +52,7 @@ class Consumer {
     return kps::StageRing<P::kKeyStages>::StageOf(step);
   }
 
-  // Shape that share a bit are all redone, which changes none that was right.
+  // Jobs that share a bit are all redone, which changes none that was right.
   __device__ static uint32_t BitOf(uint32_t number) { return 1U << number / gridDim.x % 32; }
 
   // Once every consumer is done, the stages are free, and the first group takes them over.

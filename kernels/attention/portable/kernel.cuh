@@ -36,10 +36,14 @@ template <typename T>
 inline constexpr bool kIsNeeded = true;
 #endif
 
+// As many as the main loop has the registers for. Left to itself, ptxas takes more for the slow
+// path.
 template <typename T, int kHead>
-__global__ __launch_bounds__(kThreads) void Attention(const Problem<T> p,
-                                                      const Schedule<kQueries> schedule,
-                                                      bool has_output_vectors) {
+inline constexpr int kBlocksPerSm = kHead > 64 ? 2 : (kHead == 64 && sizeof(T) == 2 ? 3 : 4);
+
+template <typename T, int kHead>
+__global__ __launch_bounds__(kThreads, kBlocksPerSm<T, kHead>) void Attention(
+    const Problem<T> p, const Schedule<kQueries> schedule, bool has_output_vectors) {
   kps::WaitForPriorKernel();
   if constexpr (kIsNeeded<T>) {
     if (blockIdx.x < schedule.count())

@@ -217,12 +217,13 @@ TEST_P(Reduce, AMeanIsFiniteWhereItsSumIsNot) {
   for (const auto& [dtype, value] : {std::pair{DataType::FLOAT32, 0x1p127},
                                      {DataType::BFLOAT16, -0x1p127},
                                      {DataType::FLOAT64, 0x1p1023}}) {
-    for (const DDim& dims : {DDim{2, 3}, DDim{64, 64}, DDim{100000, 8}}) {
+    for (const DDim& dims : {DDim{2, 3}, DDim{64, 64}, DDim{65536, 8}, DDim{100000, 8}}) {
       for (const Axes& axes : {Axes{0}, Axes{1}, Axes{}})
         EXPECT_THAT(Values("mean", Filled(dtype, dims, value), axes), Each(value)) << dims;
     }
   }
   EXPECT_THAT(Values("mean", Filled(DataType::FLOAT32, {4096}, 0x1p-149), {}), Each(0x1p-149));
+  EXPECT_THAT(Values("mean", Filled(DataType::BFLOAT16, {4096}, 0x1p-133), {}), Each(0x1p-133));
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ std::ostream& operator<<(std::ostream& out, const Request& request);
 Row Chances(const Row& logits, const Request& request);
 // Whether a rounding error could move a token in or out of those that are kept.
 bool IsBorderline(const Row& logits, const Request& request);
-// The token that docs/logits.md prescribes at offset 0, but for the rounding of the weights.
+// The token that docs/ops/logits.md prescribes at offset 0, but for the rounding of the weights.
 int FollowLogitsProcedure(const Row& logits, const Request& request, int64_t seed);
 Row LogSoftmax(const Row& logits);
 

@@ -25,7 +25,7 @@ struct Outcome {
   int rejections;
 };
 
-// The token that docs/sampling.md prescribes for a usable row with a seed of its own.
+// The token that docs/ops/sampling.md prescribes for a usable row with a seed of its own.
 Outcome FollowProcedure(const Row& row, const Rule& rule, int64_t seed);
 
 // spread * N(0, 1), and its softmax.
