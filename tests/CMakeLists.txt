@@ -149,8 +149,9 @@ phi_add_pytest(Manual packaging/test_manual.py)
 if(PHI_INSTALL)
   phi_add_pytest(Packaging.Installed packaging/test_installed.py)
   phi_add_pytest(Packaging.FromSource packaging/test_from_source.py)
-  # Both install from this build folder, which rewrites its manifest.
-  set_tests_properties(Packaging.Installed Packaging.FromSource PROPERTIES RESOURCE_LOCK install)
+  phi_add_pytest(Packaging.PublicNames packaging/test_public_names.py)
+  # Each installs from this build folder, which rewrites its manifest.
+  set_tests_properties(Packaging.Installed Packaging.FromSource Packaging.PublicNames PROPERTIES RESOURCE_LOCK install)
   # It builds the library four more times. It starts first, so that it does not run alone at the end.
   set_tests_properties(Packaging.FromSource PROPERTIES LABELS rebuilds COST 1000)
 endif()

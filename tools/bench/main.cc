@@ -101,14 +101,23 @@ void Measure(const std::vector<Case>& cases, const std::string& json_path) {
             std::ios::trunc);
 }
 
+void MeasureHost(const std::string& json_path) {
+  const HostCost cost = MeasureHostCost(GPUContext());
+  std::cout << Sprintf(
+      "A bare launch takes %.2f us. A C++ handle adds %.2f us, and a C one %.2f us.\n",
+      cost.bare_launch, cost.cpp_handle - cost.bare_launch, cost.c_handle - cost.bare_launch);
+  if (json_path.empty()) return;
+  WriteFile(json_path,
+            Sprintf("{\"bare_launch\": %.3f, \"cpp_handle\": %.3f, \"c_handle\": %.3f}\n",
+                    cost.bare_launch, cost.cpp_handle, cost.c_handle),
+            std::ios::trunc);
+}
+
 void Main(const Options& options) {
   if (options.help) {
     std::cout << kUsage;
   } else if (options.host_cost) {
-    const HostCost cost = MeasureHostCost(GPUContext());
-    std::cout << Sprintf(
-        "A bare launch takes %.2f us. A C++ handle adds %.2f us, and a C one %.2f us.\n",
-        cost.bare_launch, cost.cpp_handle - cost.bare_launch, cost.c_handle - cost.bare_launch);
+    MeasureHost(options.json_path);
   } else if (options.list) {
     for (const Case& listed : SelectCases(options.filters)) std::cout << listed.name << '\n';
   } else {

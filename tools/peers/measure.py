@@ -8,18 +8,19 @@ from . import (
     attention,
     bert,
     elementwise,
-    encoder,
     fills,
+    gemm,
     growth,
     logits,
     moe,
     norm,
     reduce,
     sampling,
+    softmax,
     timing,
 )
 
-FAMILIES = [sampling, logits, norm, reduce, moe, attention, encoder, bert, fills, elementwise]
+FAMILIES = [sampling, logits, norm, reduce, moe, attention, softmax, gemm, bert, fills, elementwise]
 
 
 def measure(results: dict[str, Any], filters: list[str]) -> None:

@@ -4,11 +4,8 @@ import torch
 
 from phi_kernels import ops
 
-from .elementwise import one_matrix
 from .timing import Inputs, Table, matches, noise
 
-MATRICES = ((32, 4096), (1 << 17, 512), (16384, 4096), (512, 128256))
-SHAPES = [(dtype, *matrix) for dtype in ("float32", "bfloat16") for matrix in MATRICES]
 PRODUCTS = [
     ("float16", 1, 4096, 4096),
     ("float16", 128, 768, 2304),
@@ -38,14 +35,6 @@ def product_table(name: str, title: str, ours: Any, theirs: Any) -> Table:
 
 
 TABLES = [
-    Table.beside_torch(
-        "softmax",
-        "softmax",
-        ("dtype, rows x width", SHAPES),
-        one_matrix,
-        ops.softmax,
-        lambda x: torch.softmax(x, -1),
-    ),
     product_table("matmul", "matmul", lambda x, w, _: ops.matmul(x, w), lambda x, w, _: x @ w),
     product_table("fc", "fc, with a bias", ops.fc, lambda x, w, bias: torch.addmm(bias, x, w)),
     product_table(

@@ -1,0 +1,73 @@
+"""Tables from the results of tools/compare."""
+
+import statistics
+from typing import Any
+
+from .markdown import number, table
+
+SUMMARISED_ROWS = 20
+# For the README: a description, and then a table's name and one of its rows.
+HEADLINES = [
+    ("`top_p_sampling`, 1 x 128256", "top_p_sampling", "1 x 128256"),
+    ("`top_p_sampling`, 1024 x 128256", "top_p_sampling", "1024 x 128256"),
+    ("`sample_logits` with k = 50, 1 x 128256", "sample_logits, k = 50", "1 x 128256"),
+    ("`sample_logits` with k = 50, 1024 x 128256", "sample_logits, k = 50", "1024 x 128256"),
+    ("Residual and RMS norm, 1 x 4096", "rms_norm", "1 x 4096"),
+    ("Residual and RMS norm, 16384 x 4096", "rms_norm", "16384 x 4096"),
+    ("`softmax`, bfloat16 512 x 128256", "softmax", "bfloat16, 512 x 128256"),
+    ("`sum` of rows, float32 16384 x 4096", "sum", "float32, 1, 16384 x 4096"),
+    ("`moe_sort`, 65536 ids among 256 experts", "moe_sort", "65536 x 256"),
+    ("Attention with a key mask, 64 x 512 x 12 x 64", "attention_key_bias", "64 x 512 x 12 x 64"),
+    ("BERT-base, 1 x 128 tokens", "bert", "1 x 128"),
+    ("BERT-base, 32 x 512 tokens", "bert", "32 x 512"),
+]
+
+
+def against_best(times: dict[str, float]) -> tuple[float, str, float]:
+    """libphi's time, which comes first, and then the fastest peer and its time."""
+    (_, ours), *peers = times.items()
+    return ours, *min(peers, key=lambda peer: peer[1])
+
+
+def comparison(results: dict[str, Any]) -> str:
+    rows, ratios = [], []
+    for shape, times in results["rows"].items():
+        ours, _, best = against_best(times)
+        ratios.append(best / ours)
+        rows.append([shape, *map(number, (*times.values(), ratios[-1]))])
+    names = next(iter(results["rows"].values()))
+    parts = [
+        f"## {results['title']}\n\n{results['setting']}.",
+        table([results["shape_heading"], *names, "Best peer / libphi"], rows),
+    ]
+    if len(ratios) >= SUMMARISED_ROWS:
+        mean = statistics.geometric_mean(ratios)
+        parts.append(f"The lowest ratio is {min(ratios):.2f}, and the geometric mean {mean:.2f}.")
+    return "\n\n".join(parts)
+
+
+def growth(results: dict[str, Any]) -> str:
+    rows = [
+        [name, usual, tenfold, number(before), number(after), f"{after / before:.1f}"]
+        for name, usual, before, tenfold, after in results["rows"]
+    ]
+    headings = ["Op", "Usual shape", "Tenfold shape", "Usual time", "Tenfold time", "Ratio"]
+    return f"{results['setting']}.\n\n{table(headings, rows, labels=3)}"
+
+
+def headlines(tables: dict[str, Any]) -> str:
+    rows = []
+    for description, name, shape in HEADLINES:
+        ours, peer, best = against_best(tables[name]["rows"][shape])
+        rows.append([description, peer, number(best), number(ours), f"{best / ours:.2f}x"])
+    return table(["Case", "Fastest peer", "Its time", "libphi", "Speed-up"], rows, labels=2)
+
+
+def blocks(results: dict[str, Any]) -> dict[str, str]:
+    calls = [[f"`{call}`", number(time)] for call, time in results["host_cost"].items()]
+    return {
+        "peers": "\n\n".join(map(comparison, results["tables"].values())),
+        "tenfold": growth(results["tenfold"]),
+        "headlines": headlines(results["tables"]),
+        "host time from Python": table(["Call", "Time"], calls),
+    }
