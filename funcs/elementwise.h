@@ -4,6 +4,8 @@
 // functor has one operator(), whose parameters give the number and the types of the inputs. It
 // returns a number, or an Array of NumOuts numbers, which are converted to OutT. It is called once
 // for each element. An output may be one of the inputs, if their elements have one size.
+//
+// Internal names: ElementwiseCompute.
 #pragma once
 
 #include <utility>

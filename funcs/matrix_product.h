@@ -1,5 +1,7 @@
 // Matrix products, on Eigen and on cuBLASLt. These are compiled into the library, so they need
 // neither.
+//
+// Internal names: kMostMatrixExtent.
 #pragma once
 
 #include <cstddef>

@@ -9,6 +9,8 @@
 //
 // That defines its shape function, its kernels for each backend and dtype, and its schema. An op
 // with attributes writes its own kernel, and can still use the two functions below.
+//
+// Internal names: InferUnary, UnaryTensors.
 #pragma once
 
 #include "phi/core/argument_checks.h"

@@ -1,5 +1,7 @@
 // Vectors of elements, and the instructions that load and store them. Kernels reach those through
 // ReadData and WriteData, in vector_access.h.
+//
+// Internal names: Packed.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,7 @@
 // Block collectives. Every thread of the block must call each, and every thread gets the result.
 // CUB's need the block's size when they are compiled, which these do not.
+//
+// Internal names: BlockSortDescending, kMaxBlockThreads.
 #pragma once
 
 #include <cstdint>

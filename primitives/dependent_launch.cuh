@@ -1,3 +1,4 @@
+// Internal names: WarmArgument.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,7 @@
 // Division by a number known on the host, as a multiplication and a shift (Granlund and
 // Montgomery, "Division by invariant integers using multiplication").
+//
+// Internal names: Divider, MultiplyHigh, MultiplyWide.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,6 @@
 // Barriers in shared memory that count bytes as well as arrivals. Hopper only.
+//
+// Internal names: SharedAddress.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,6 @@
 // A warp's matrix products on tensor cores, for float16 and bfloat16, from sm_80 on.
+//
+// Internal names: TransposeInQuads.
 #pragma once
 
 #include <cstdint>

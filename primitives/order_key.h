@@ -1,4 +1,6 @@
 // Integers that sort as floats do, so that selection can use integer maxima and radix digits.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,7 @@
 // Philox4x32-10 (Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3").
 // It is stateless, so any thread of either backend can compute any part of a random stream.
+//
+// Internal names: UniformBelow.
 #pragma once
 
 #include <cstdint>

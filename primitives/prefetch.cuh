@@ -1,3 +1,4 @@
+// Internal names: PrefetchLineToL2, PrefetchLineToL2If.
 #pragma once
 
 #include <cstdint>

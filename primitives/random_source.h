@@ -1,5 +1,7 @@
 // A graph freezes a kernel's arguments, so a captured call cannot be handed its random stream by
 // value. It gets a slot in device memory instead, where it counts its own replays.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <cstdint>

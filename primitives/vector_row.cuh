@@ -1,4 +1,6 @@
 // Alignment and ragged ends, solved once: a row at any address is read in 16-byte vectors.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <cstdint>

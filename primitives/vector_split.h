@@ -1,5 +1,7 @@
 // A run of elements as a head, whole vectors and a tail. The head and the tail are called the loose
 // elements. A kernel gives them one to a thread, so that no vector needs a check of each element.
+//
+// Internal names: ElementsToBoundary.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,7 @@
 // Warp collectives. Unless a mask says otherwise, all 32 lanes must call each together, and every
 // lane gets the result.
+//
+// Internal names: Log2, kHasRedux.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,7 @@
 // Matrix products of a warpgroup, which is four warps from a multiple of four on. Warp w has rows
 // 16 w onward of the 64. They run in the background, and exist only in code for sm_90a.
+//
+// Internal names: GrowRegistersTo, ShrinkRegistersTo.
 #pragma once
 
 #include <cstdint>

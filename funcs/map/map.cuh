@@ -1,6 +1,8 @@
 // The one GPU kernel behind the elementwise launchers, at every size and alignment. A thread makes
 // one vector of the output. The few elements before the first whole vector and after the last go
 // one to a thread, so stores are always aligned and the functor never sees padding.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <algorithm>

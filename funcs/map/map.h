@@ -1,4 +1,6 @@
 // What the elementwise launchers share: output i is a functor of element i of each reader.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <cstddef>

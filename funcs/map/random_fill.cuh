@@ -1,3 +1,4 @@
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <algorithm>

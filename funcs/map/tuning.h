@@ -1,5 +1,7 @@
 // The tuning of the elementwise and random launchers, from timings on an H100. None of it bears on
 // a result.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <cstdint>

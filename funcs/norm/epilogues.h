@@ -1,5 +1,7 @@
 // The epilogues, which apply the weights to a normalised row and store it. row_norm.h has their
 // interface.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <cmath>

@@ -1,5 +1,7 @@
 // A row's mean and variance. The variance is the mean squared distance from the mean, in a pass of
 // its own, so that a large mean does not cancel it.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <cmath>

@@ -1,5 +1,7 @@
 // The two norms that all the ops are made of, compiled once for each backend and dtype. row_norm.h
 // has the method.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include "phi/core/argument_checks.h"

@@ -1,4 +1,6 @@
 // It is instantiated in several files, which then compile side by side.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include "phi/common/for_each_type.h"

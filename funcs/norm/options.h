@@ -1,5 +1,7 @@
 // A bit for each option of a call. A kernel tests them as `has & kBias`. Where they are known at
 // compile time, those branches cost nothing.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <cstdint>

@@ -12,6 +12,8 @@
 //   epilogue.Write(row, has, weights, sums, moments)
 //
 // `has` is the call's Options. The loader and the epilogue also answer the engine's hooks.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include "phi/funcs/norm/moments.h"

@@ -1,4 +1,6 @@
 // The norms' tuning, from timings on an H100. None of it bears on a result's bits.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,6 @@
 // How the reduction kernels read.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <cstdint>

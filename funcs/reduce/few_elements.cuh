@@ -1,4 +1,6 @@
 // The reduction kernel for outputs that each have a few elements.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include "phi/funcs/reduce/batch.cuh"

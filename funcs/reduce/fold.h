@@ -1,5 +1,7 @@
 // The arithmetic of a reduction, for both backends. A fold turns a few elements into a Total, and
 // its `reducer` joins totals in any order, starting from `initial`. A writer stores the result.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <climits>

@@ -1,4 +1,6 @@
 // Reductions on the CPU. Totals are joined in a binary tree, so a long sum keeps its accuracy.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <cstdint>

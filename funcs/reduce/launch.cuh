@@ -1,4 +1,6 @@
 // Reductions on the GPU: one launch, or two where several blocks share an output.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <type_traits>

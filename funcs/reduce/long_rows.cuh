@@ -1,4 +1,6 @@
 // The reduction kernel for long contiguous rows, and so for a whole tensor.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include "phi/funcs/reduce/batch.cuh"

@@ -1,5 +1,7 @@
 // Which GPU kernel a reduction takes, and how its threads share the work. A plan depends on the
 // shape and the element type alone, never on the card or an address, and so does the result.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <cstddef>

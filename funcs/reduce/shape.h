@@ -1,4 +1,6 @@
 // What a reduction sees of a contiguous tensor: kept and reduced axes in turn.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <bitset>

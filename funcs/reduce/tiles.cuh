@@ -1,4 +1,6 @@
 // The reduction kernel for any shape. TilePlan describes how its threads share the work.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <algorithm>

@@ -1,5 +1,7 @@
 // The reductions' tuning, from timings on an H100. A number that shares out the work also sets the
 // order of a sum, so those are constants, and never follow the card.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,6 @@
 // The GPU's kinds of row; row_engine.h has their interface.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include "phi/funcs/rows/plan.h"

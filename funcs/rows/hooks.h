@@ -7,6 +7,8 @@
 //   kBusyDepth                 The vectors per thread that suit a large batch, 1 to 4 2
 //   kSharesLittle              All rows share at most two vectors for each cursor     false
 //   General()                  The op in the form to compile for rare widths          The op itself
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <cstdint>

@@ -3,6 +3,8 @@
 // Within a segment, a reduction is a perfect binary tree over the vectors, whichever threads hold
 // them. Segments are then combined in order. So only the segments bear on a result's bits, and they
 // depend on the row's length alone.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <algorithm>

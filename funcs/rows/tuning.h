@@ -1,4 +1,6 @@
 // The row engine's tuning, from timings on an H100. Only the first group bears on a result's bits.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <cstdint>

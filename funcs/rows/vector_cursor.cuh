@@ -1,5 +1,7 @@
 // A thread's vector of a row; row_engine.h has the interface. Vectors start at multiples of their
 // width from the row's first element, wherever that is, so alignment never changes a result.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include "phi/funcs/rows/cursor.h"

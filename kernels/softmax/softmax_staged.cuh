@@ -66,7 +66,8 @@ __global__ __launch_bounds__(kStagedThreads) void SoftmaxStaged(const SoftmaxRow
   const uint64_t key = kps::WarpMax(isnan(largest) ? ~0U : kps::OrderKey(largest));
   largest = kps::FromOrderKey(kps::Reduce(all_warps, key, kps::MaxFunctor<uint64_t>()));
 
-  static_assert(kStagedBytes / sizeof(T) / kStagedThreads < kps::WarpFixedPointSum::kMaxValues);
+  static_assert(tuning::kMostStagedBytes / sizeof(T) / kStagedThreads <
+                kps::WarpFixedPointSum::kMaxValues);
   const float loose_power = Rows::Exp(loose_value - largest);
   kps::WarpFixedPointSum sum;
   sum.Add(loose_power);
@@ -112,7 +113,13 @@ bool LaunchStaged(const GPUContext& ctx, int64_t row_count, const SoftmaxRows<T>
          bytes / blocks > kStagedThreads * tuning::kFewestStagedVectors * kps::kVectorBytes) {
     blocks *= 2;
   }
-  Launch<SoftmaxStaged<T>>(ctx, {row_count * blocks, kStagedThreads, blocks, kStagedBytes}, rows);
+  int staged_bytes = kStagedBytes;
+  if (blocks > kps::kPortableClusterBlocks && row_count * blocks > ctx.GetSMCount() &&
+      bytes <= kps::kPortableClusterBlocks * tuning::kMostStagedBytes) {
+    blocks = kps::kPortableClusterBlocks;
+    staged_bytes = tuning::kMostStagedBytes;
+  }
+  Launch<SoftmaxStaged<T>>(ctx, {row_count * blocks, kStagedThreads, blocks, staged_bytes}, rows);
   return true;
 }
 

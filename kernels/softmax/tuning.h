@@ -14,6 +14,9 @@ inline constexpr int kMostBytesInRegisters = 16 << 10;
 inline constexpr int kStagedThreads = 256;
 // An SM has room for four such blocks.
 inline constexpr int kStagedBytes = 51 << 10;
+// It has room for three of these. Many rows take them if that avoids a cluster of 16, whose blocks
+// are placed less evenly.
+inline constexpr int kMostStagedBytes = 64 << 10;
 // A few rows are spread over more SMs, but only while each thread keeps more than this many
 // vectors.
 inline constexpr int kFewestStagedVectors = 2;

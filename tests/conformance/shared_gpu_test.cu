@@ -38,13 +38,16 @@ class SharedGpu : public OnGpu {
   void ExpectTheSameBits(Run run) const {
     for (const char* name : {"softmax", "top_p_sampling", "sample_logits", "layer_norm"}) {
       if (KernelFactory::Instance().kernels().count(name) == 0) continue;
-      for (const int64_t width : {128256, 200000}) {
-        SCOPED_TRACE(Sprintf("%s of %d", name, width));
+      for (const DDim& dims : {DDim{1, 128256}, DDim{1, 200000}, DDim{12, 128256}}) {
+        SCOPED_TRACE(Sprintf("%s of %s", name, dims));
+        const int64_t rows = dims[0], width = dims[1];
         const Op op = FindOp(name);
         const DataType dtype = width == 128256 ? DataType::FLOAT32 : DataType::BFLOAT16;
-        const DenseTensor x = ToDevice(ctx(), RandomTensor(dtype, {1, width}, 1, 0, 1e-5));
-        const DenseTensor p = ToDevice(ctx(), HostTensor<float>({1}, {0.5F}));
-        const DenseTensor seed = ToDevice(ctx(), HostTensor<int64_t>({1}, {3}));
+        const DenseTensor x = ToDevice(ctx(), RandomTensor(dtype, dims, 1, 0, 1e-5));
+        const DenseTensor p =
+            ToDevice(ctx(), HostTensor<float>({rows}, std::vector<float>(rows, 0.5F)));
+        const DenseTensor seed =
+            ToDevice(ctx(), HostTensor<int64_t>({rows}, std::vector<int64_t>(rows, 3)));
         std::vector<OpInput> inputs = {x};
         if (name == std::string("top_p_sampling")) inputs = {x, p, none, seed};
         if (name == std::string("sample_logits")) inputs = {x, none, none, p, none, seed, seed};

@@ -27,9 +27,9 @@ def test_the_bert_example_needs_only_the_installed_tree(run, build_project, sour
 
 
 def recipe(source, language):
-    return re.search(f"```{language}\n(.*?) *```", (source / "docs/guides/porting.md").read_text(), re.S)[
-        1
-    ]
+    return re.search(
+        f"```{language}\n(.*?) *```", (source / "docs/guides/porting.md").read_text(), re.S
+    )[1]
 
 
 @pytest.fixture

@@ -3,7 +3,12 @@ import textwrap
 
 
 def pages(source):
-    return [source / "README.md", *sorted((source / "docs").rglob("*.md")), source / "CHANGELOG.md", source / "CONTRIBUTING.md"]
+    return [
+        source / "README.md",
+        *sorted((source / "docs").rglob("*.md")),
+        source / "CHANGELOG.md",
+        source / "CONTRIBUTING.md",
+    ]
 
 
 def prose(page):
@@ -47,9 +52,14 @@ def code_blocks(page):
 
 
 def test_the_tutorial_and_the_row_op_come_from_tests(source):
-    files = [*(source / "tests/tutorial").glob("*.c[cu]"), source / "tests/funcs/row_engine_test.cu"]
+    files = [
+        *(source / "tests/tutorial").glob("*.c[cu]"),
+        source / "tests/funcs/row_engine_test.cu",
+    ]
     tested = "".join(file.read_text() for file in files)
-    blocks = code_blocks(source / "docs/tutorial.md") + code_blocks(source / "docs/internals/rows.md")
+    blocks = code_blocks(source / "docs/tutorial.md") + code_blocks(
+        source / "docs/internals/rows.md"
+    )
     assert len(blocks) > 5
     for block in blocks:
         assert block in tested or textwrap.indent(block, "  ") in tested, block

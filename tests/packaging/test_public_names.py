@@ -30,8 +30,8 @@ def declared_names(text):
         elif line == "}  ":
             namespaces.pop()
         elif re.match(r"[\w\[]", line) and not re.search("detail|^std$", " ".join(namespaces)):
-            if found := re.search(DECLARATION, re.sub(NOISE, "", line)):
-                names.add(found[1] or found[2])
+            found = re.search(DECLARATION, re.sub(NOISE, "", line))
+            names |= {found[1] or found[2]} if found else set()
     return names
 
 
@@ -51,6 +51,8 @@ def public_names(folder):
 
 
 def test_the_index_lists_exactly_the_names_that_are_not_internal(source, prefix):
-    rows = re.findall(r"^\| `(\S+\.(?:h|cuh))` \| (`.*) \|$", (source / "docs/api.md").read_text(), re.M)
+    rows = re.findall(
+        r"^\| `(\S+\.(?:h|cuh))` \| (`.*) \|$", (source / "docs/api.md").read_text(), re.M
+    )
     listed = {header: set(re.findall(r"`(\w+)`", names)) for header, names in rows}
     assert listed == public_names(prefix / "include/phi")

@@ -1,3 +1,4 @@
+// Internal names: PHI_FOR_EACH_DATA_TYPE, PHI_MAP_DATA_TYPE, kFloatDataTypes.
 #pragma once
 
 #include <cstddef>

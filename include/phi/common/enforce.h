@@ -1,5 +1,7 @@
 // Host-side checks. Each takes an error from phi::errors, or a bare format and its values, and
 // builds it only on failure. Operands are evaluated once.
+//
+// Internal names: PHI_ENFORCE_COMPARISON.
 #pragma once
 
 #include <functional>

@@ -1,3 +1,4 @@
+// Internal names: PHI_FOR_EACH_ERROR.
 #pragma once
 
 #include <cstdint>

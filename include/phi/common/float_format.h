@@ -1,5 +1,7 @@
 // Conversions between the floating-point formats narrower than float32 and the built-in types.
 // Every path rounds once, to nearest even, so the host and the device give the same bits.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,6 @@
 // PHI_FOR_EACH_TYPE(X, a, b, types...) expands to X(a, b, type) for each of up to 15 types.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #define PHI_EACH_1(X, a, b, T) X(a, b, T)

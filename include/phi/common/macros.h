@@ -1,3 +1,4 @@
+// Internal names: PHI_ALWAYS_INLINE, PHI_NO_UNROLL, PHI_SM80_CODE, PHI_UNLIKELY, PHI_UNROLL.
 #pragma once
 
 // The library is built with hidden visibility; this marks what it exports. A kernel template is

@@ -1,4 +1,6 @@
 // Scalar arithmetic whose result is defined for every input, and the same on both backends.
+//
+// Internal names: ConvertKeepingInfinity, DivUp, IsNan, Wrapping, kHighest, kLowest.
 #pragma once
 
 #include <cstdint>

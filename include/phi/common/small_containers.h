@@ -1,4 +1,6 @@
 // Two containers that keep the heap out of an op call.
+//
+// Internal names: InlinedVector.
 #pragma once
 
 #include <array>

@@ -1,3 +1,4 @@
+// Internal names: JoinWithCommas.
 #pragma once
 
 #include <initializer_list>

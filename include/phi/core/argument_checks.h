@@ -1,3 +1,4 @@
+// Internal names: kDataTypes.
 #pragma once
 
 #include <initializer_list>

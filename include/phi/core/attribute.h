@@ -1,3 +1,4 @@
+// Internal names: AttributeTypeOf, TypeOfAttribute.
 #pragma once
 
 #include <cstdint>

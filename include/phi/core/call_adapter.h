@@ -1,5 +1,7 @@
 // Calls an ordinary function, a kernel or a shape function, with the contents of a KernelContext,
 // and describes its parameters.
+//
+// Internal header: its names are not part of the API.
 #pragma once
 
 #include <algorithm>

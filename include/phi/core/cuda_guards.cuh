@@ -1,5 +1,7 @@
 // Error checks and scoped settings for code that calls the CUDA runtime. They are inline because
 // each module links its own static runtime, with its own last error.
+//
+// Internal names: PHI_DRIVER_CALL, RelaxedCaptureGuard.
 #pragma once
 
 #include <cuda.h>

@@ -1,3 +1,4 @@
+// Internal names: DowncastContext.
 #pragma once
 
 #include <cstddef>

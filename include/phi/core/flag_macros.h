@@ -1,5 +1,7 @@
 // At global scope, PHI_DEFINE_EXPORTED_<type>(name, default, help) defines the variable FLAGS_name,
 // and PHI_DECLARE_<type>(name) declares it in another file.
+//
+// Internal names: PHI_DECLARE_FLAG, PHI_DEFINE_FLAG.
 #pragma once
 
 #include "phi/core/flags.h"

@@ -1,3 +1,4 @@
+// Internal names: FlagPointer, RegisterFlag.
 #pragma once
 
 #include <cstdint>

@@ -5,6 +5,9 @@
 //   }
 //
 // instantiates ScaleKernel<T, GPUContext> for each type, and registers it as the library loads.
+//
+// Internal names: PHI_ADD_KERNEL, PHI_INSTANTIATE, PHI_INSTANTIATE_KERNEL, PHI_REGISTER_FAMILY,
+// PHI_REGISTER_ON_GPU.
 #pragma once
 
 #include "phi/common/for_each_type.h"

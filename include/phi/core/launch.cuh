@@ -1,5 +1,7 @@
 // The one way libphi launches a kernel: on the context's stream and device, checked, with clusters
 // and programmatic dependent launch where the kernel was compiled for them.
+//
+// Internal names: MaxBlockThreads, SharedBytesToCapOccupancy.
 #pragma once
 
 #include <algorithm>
@@ -154,7 +156,10 @@ void Launch(const LaunchTarget& target, const LaunchShape& shape, Arguments&&...
     cudaLaunchAttribute& cluster = attributes[config.numAttrs++];
     cluster.id = cudaLaunchAttributeClusterDimension;
     cluster.val.clusterDim = {static_cast<unsigned>(shape.cluster_blocks), 1, 1};
-    attributes[config.numAttrs++] = detail::SharesSms();
+    // A launch that fills the card is a few percent faster without it, and a portable cluster finds
+    // enough SMs even on part of one.
+    if (shape.cluster_blocks > kps::kPortableClusterBlocks || shape.blocks <= target.sm_count / 2)
+      attributes[config.numAttrs++] = detail::SharesSms();
   }
   if (detail::IsHopperCode<kKernel>(target.device) && target.dependent_launch) {
     cudaLaunchAttribute& overlap = attributes[config.numAttrs++];

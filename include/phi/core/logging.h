@@ -1,4 +1,6 @@
 // VLOG and LOG. They write through glog without exposing it; GLOG_v sets the level.
+//
+// Internal names: IsVerbose, LineSink, Severity, Write.
 #pragma once
 
 #include <cstdint>

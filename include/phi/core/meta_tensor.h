@@ -1,3 +1,4 @@
+// Internal names: MetaInputs.
 #pragma once
 
 #include <vector>

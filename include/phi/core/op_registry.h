@@ -6,6 +6,8 @@
 //       .Attr("factor", 1.0F, "The number.")
 //       .Output("out", "Shaped like x.").MayAlias("x")
 //       .InferMeta<TimesInferMeta>();
+//
+// Internal names: PHI_FAMILY.
 #pragma once
 
 #include <string>

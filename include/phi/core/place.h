@@ -1,3 +1,4 @@
+// Internal names: is_host_place.
 #pragma once
 
 #include <cstddef>

@@ -103,10 +103,10 @@ class OnlineSoftmax {
 
  private:
   // float16 has so little range that the largest weight is lifted toward its top. Otherwise many
-  // weights that are each too small for it could add up to a share that shows. With more lift, the
-  // sum of a lane's weights would pass kSafeRowSum on flat scores.
+  // weights that are each too small for it could add up to a share that shows. With more lift,
+  // ordinary scores would often pass kMostPower, and their tiles would be taken twice.
   static constexpr bool kIsLifted = std::is_same_v<T, float16>;
-  static constexpr float kLift = kIsLifted ? 11 : 0;
+  static constexpr float kLift = kIsLifted ? 10 : 0;
   static constexpr float kMostPower = 15.875F;
   static constexpr float kSafeRowSum = 59000;  // a little under 2^kMostPower
 

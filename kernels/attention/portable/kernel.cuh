@@ -17,15 +17,29 @@ template <typename T, int kHead>
 using Tiles = LoopTiles<T, kHead, 128 / sizeof(T)>;
 
 template <typename T, int kHead>
-__device__ void AttendToJob(const Problem<T>& p, const Job& job, bool has_output_vectors) {
+__device__ Tiles<T, kHead>& SharedTiles() {
   extern __shared__ __align__(1024) unsigned char shared_bytes[];
-  auto& tiles = *reinterpret_cast<Tiles<T, kHead>*>(shared_bytes);
+  return *reinterpret_cast<Tiles<T, kHead>*>(shared_bytes);
+}
+
+// Not inlined, or values that it shares with the fast path would take that path's registers.
+template <typename T, int kHead>
+__device__ __noinline__ void RedoJob(const Problem<T>& p, const Schedule<kQueries>& schedule,
+                                     bool has_output_vectors) {
+  AttendSlowly(p, schedule.JobOf(p, blockIdx.x), SharedTiles<T, kHead>(), has_output_vectors);
+}
+
+template <typename T, int kHead>
+__device__ void AttendToJob(const Problem<T>& p, const Schedule<kQueries>& schedule,
+                            bool has_output_vectors) {
+  const Job job = schedule.JobOf(p, blockIdx.x);
+  auto& tiles = SharedTiles<T, kHead>();
   OnlineSoftmax<T, kHead> softmax;
   MainLoop</*kHidesNan=*/false>(p, job, tiles, softmax, [](auto& /*values*/, int /*first_key*/) {});
   const RowSet non_finite =
       softmax.Epilogue(p, job, job.first_query + kps::WarpId() * kWarpQueries, has_output_vectors);
   if (PHI_UNLIKELY(AnyInLoopWarps(non_finite != 0)))
-    AttendSlowly(p, job, tiles, has_output_vectors);
+    RedoJob<T, kHead>(p, schedule, has_output_vectors);
 }
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
@@ -43,11 +57,11 @@ inline constexpr int kBlocksPerSm = kHead > 64 ? 2 : (kHead == 64 && sizeof(T) =
 
 template <typename T, int kHead>
 __global__ __launch_bounds__(kThreads, kBlocksPerSm<T, kHead>) void Attention(
-    const Problem<T> p, const Schedule<kQueries> schedule, bool has_output_vectors) {
+    const __grid_constant__ Problem<T> p, const __grid_constant__ Schedule<kQueries> schedule,
+    bool has_output_vectors) {
   kps::WaitForPriorKernel();
   if constexpr (kIsNeeded<T>) {
-    if (blockIdx.x < schedule.count())
-      AttendToJob<T, kHead>(p, schedule.JobOf(p, blockIdx.x), has_output_vectors);
+    if (blockIdx.x < schedule.count()) AttendToJob<T, kHead>(p, schedule, has_output_vectors);
     if (blockIdx.x < kRaggedBlocks) {
       FinishRaggedBatch(p, static_cast<int>(blockIdx.x * kThreads + threadIdx.x),
                         static_cast<int>(min(gridDim.x, kRaggedBlocks) * kThreads));

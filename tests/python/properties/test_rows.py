@@ -34,7 +34,9 @@ def test_rms_norm_is_the_norm_of_the_sum_that_it_stores(draw):
     rows = (draw.place(tensor, x.dim() - 1) for tensor in (x, residual))
     out, total, _ = ops.rms_norm(next(rows), None, next(rows), draw.place(weight), None, 1e-6, -1)
     assert_rounds_from(total, x.double() + residual.double())
-    expected = torch.nn.functional.rms_norm(total.cpu().double(), weight.shape, weight.double(), 1e-6)
+    expected = torch.nn.functional.rms_norm(
+        total.cpu().double(), weight.shape, weight.double(), 1e-6
+    )
     assert_rounds_from(out, expected, 8 * WORKING * expected.abs())
 
 
