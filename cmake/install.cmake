@@ -13,7 +13,7 @@ install(FILES ${PHI_DLPACK_INCLUDE_DIR}/dlpack/dlpack.h DESTINATION ${CMAKE_INST
 # Apart from the rest, or they would hide the headers of a Paddle that the engine also uses.
 install(DIRECTORY ${PHI_PADDLE_HEADERS} TYPE INCLUDE)
 target_include_directories(paddle_compat INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/phi-paddle>)
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES LICENSE README.md CHANGELOG.md CONTRIBUTING.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 # A shared library with only private dependencies needs nothing beyond its exported target.

@@ -60,8 +60,8 @@ __device__ inline void BulkCopy(void* shared, const void* global, int bytes, Mba
       : "memory");
 }
 
-// TMA and wgmma are ordered after a thread's own loads and stores of shared memory only
-// by this: before they read what it wrote, and before they overwrite what it read.
+// Orders TMA and wgmma after this thread's own loads and stores of shared memory. Call it before
+// they read what the thread wrote, or overwrite what it read.
 __device__ inline void FenceForAsyncReaders() {
   cuda::ptx::fence_proxy_async(cuda::ptx::space_shared);
 }

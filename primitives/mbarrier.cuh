@@ -55,9 +55,8 @@ struct Mbarrier {
   uint32_t address;
 };
 
-// The barriers of a ring of buffers in shared memory, which producer warps fill and consumer
-// warps read.
-// Both sides count their steps from 0, and step i uses buffer i % kStages. Every lane arrives
+// The barriers of a ring of buffers in shared memory, which producer warps fill and consumer warps
+// read. Both sides count their steps from 0, and step i uses buffer i % kStages. Every lane arrives
 // for itself: that is no slower than electing one, and racecheck can follow it.
 template <int kStages>
 class StageRing {

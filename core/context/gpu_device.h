@@ -1,5 +1,5 @@
-// All that the runtime asks of a GPU. cuda_device.cu implements it, and no_gpu.cc stands in for
-// that file in a build without CUDA.
+// All that the runtime asks of a GPU. core/cuda/device.cu implements it, and no_gpu.cc stands in
+// for that file in a build without CUDA.
 #pragma once
 
 #include <functional>

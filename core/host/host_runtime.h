@@ -1,5 +1,5 @@
-// Where logs go and who else can set flags. A library links one of the two files in host/, so the
-// choice costs a relink and no rebuild.
+// Where logs go and who else can set flags. A library links with_glog.cc or standalone.cc, so
+// the choice costs a relink and no rebuild.
 #pragma once
 
 #include "phi/core/flags.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include "phi/primitives/reduce.h"
 
 #include "phi/common/array.h"
 #include "phi/common/numeric.h"

@@ -8,7 +8,7 @@
 //   kSharesLittle              All rows share at most two vectors for each cursor     false
 //   General()                  The op in the form to compile for rare widths          The op itself
 //
-// Internal header: its names are not part of the API.
+// The members above are part of the API, and the names below are internal.
 #pragma once
 
 #include <cstdint>

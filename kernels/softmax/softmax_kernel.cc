@@ -2,7 +2,7 @@
 // exponentials, and their quotient. On the GPU, softmax_gpu.cu runs it in one of three ways:
 //
 //   The last axis                        The row engine, which holds a row in registers.
-//   The last axis, in long rows on Hopper  softmax_staged.cuh, in a cluster's shared memory.
+//   Its long rows, on Hopper             softmax_staged.cuh, in a cluster's shared memory.
 //   Another axis                         A lane for each column, which is read three times.
 #include "phi/kernels/softmax_kernel.h"
 

@@ -80,7 +80,10 @@ Framework::Framework(PyObject* hooks, PyObject* device_name, PyObject* op)
 PyObject* Framework::PartsFor(PyObject* tensor) const {
   static PyObject* const by_type = Checked(PyObject_GetAttrString(hooks_, "by_type")).release();
   PyObject* known = PyDict_GetItem(by_type, reinterpret_cast<PyObject*>(Py_TYPE(tensor)));
-  return known ? known : Checked(PyObject_CallMethod(hooks_, "for_tensor", "(O)", tensor)).get();
+  if (known != nullptr) return known;
+  PyObject* added = Checked(PyObject_CallMethod(hooks_, "for_tensor", "(O)", tensor)).release();
+  Py_DECREF(added);
+  return added;
 }
 
 void Framework::Begin() {

@@ -138,7 +138,9 @@ __global__ void ExchangeInTeams(uint64_t* totals) {
 
 TEST_F(Collectives, TeamsOfEverySizeExchangeMessages) {
   constexpr int64_t kTeams = 3;
-  for (int size = 1; size <= std::min(MaxClusterBlocks<ExchangeInTeams>(gpu()), 16); size *= 2) {
+  // Launch itself must ask for the sizes above 8.
+  const int most = MaxClusterBlocks<ExchangeInTeams>(gpu()) == 8 ? 16 : 1;
+  for (int size = 1; size <= most; size *= 2) {
     DenseTensor totals;
     Launch<ExchangeInTeams>(gpu(), {kTeams * size, kTeamThreads, size},
                             ctx().Alloc<uint64_t>(&totals.Resize({kTeams, size, kTeamThreads})));

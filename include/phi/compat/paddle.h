@@ -1,6 +1,6 @@
-// The one include of a kernel file ported from Paddle; see docs/guides/porting.md. It leaves out
-// libphi's own additions where it can, since such files define their helpers directly in namespace
-// phi.
+// All that a kernel file ported from Paddle needs, which Paddle's own header paths lead to; see
+// docs/guides/porting.md. It leaves out libphi's additions where it can, since such files define
+// their helpers directly in namespace phi.
 #pragma once
 
 // IWYU pragma: begin_exports

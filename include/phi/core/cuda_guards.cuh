@@ -66,19 +66,22 @@ namespace phi::backends::gpu {
 // Restoring by cudaSetDevice would instead create a primary context, and take memory on that GPU.
 class GPUDeviceGuard {
  public:
-  explicit GPUDeviceGuard(int device) : has_switched_(detail::DeviceOfThread() != device) {
-    if (!has_switched_) return;
+  explicit GPUDeviceGuard(int device) {
+    if (detail::DeviceOfThread() == device) return;
     PHI_DRIVER_CALL(cuCtxGetCurrent, CUresult(CUcontext*), &previous_);
+    static void* const set_current = detail::FindInDriver("cuCtxSetCurrent");
+    restore_ = reinterpret_cast<decltype(restore_)>(set_current);
     PADDLE_ENFORCE_GPU_SUCCESS(cudaSetDevice(device));
   }
   GPUDeviceGuard(const GPUDeviceGuard&) = delete;
   GPUDeviceGuard& operator=(const GPUDeviceGuard&) = delete;
   ~GPUDeviceGuard() {
-    if (has_switched_) PHI_DRIVER_CALL(cuCtxSetCurrent, CUresult(CUcontext), previous_);
+    if (restore_ != nullptr) restore_(previous_);
   }
 
  private:
-  bool has_switched_;
+  CUresult (*restore_)(CUcontext) = nullptr;  // looked up beforehand, since that can throw
+
   CUcontext previous_ = nullptr;
 };
 

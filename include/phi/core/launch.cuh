@@ -78,11 +78,18 @@ inline cudaLaunchAttribute SharesSms() {
   return policy;
 }
 
+// For clusters of more than 8 blocks, a kernel has to ask. Returns the most that it may then have.
+inline int AllowLargeClusters(const void* kernel, const cudaFuncAttributes& /*attributes*/,
+                              int /*device*/) {
+  PADDLE_ENFORCE_GPU_SUCCESS(
+      cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
+  return kps::kMostClusterBlocks;
+}
+
 template <int kThreads, int kSharedBytes>
 int LargestClusterOf(const void* kernel, const cudaFuncAttributes& attributes, int device) {
   AllowAllSharedBytes(kernel, attributes, device);
-  PADDLE_ENFORCE_GPU_SUCCESS(
-      cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
+  AllowLargeClusters(kernel, attributes, device);
   cudaLaunchAttribute policy = SharesSms();
   const cudaLaunchConfig_t config{
       kps::kMostClusterBlocks, kThreads, kSharedBytes, nullptr, &policy, 1};
@@ -156,9 +163,11 @@ void Launch(const LaunchTarget& target, const LaunchShape& shape, Arguments&&...
     cudaLaunchAttribute& cluster = attributes[config.numAttrs++];
     cluster.id = cudaLaunchAttributeClusterDimension;
     cluster.val.clusterDim = {static_cast<unsigned>(shape.cluster_blocks), 1, 1};
+    const bool is_large = shape.cluster_blocks > kps::kPortableClusterBlocks;
+    if (is_large) detail::AskOnce<kKernel, detail::AllowLargeClusters>(target.device);
     // A launch that fills the card is a few percent faster without it, and a portable cluster finds
     // enough SMs even on part of one.
-    if (shape.cluster_blocks > kps::kPortableClusterBlocks || shape.blocks <= target.sm_count / 2)
+    if (is_large || shape.blocks <= target.sm_count / 2)
       attributes[config.numAttrs++] = detail::SharesSms();
   }
   if (detail::IsHopperCode<kKernel>(target.device) && target.dependent_launch) {

@@ -92,8 +92,8 @@ inline void LimitGridDim(const GPUContext& ctx, dim3* grid) {
 }
 
 // For a kernel that is tuned for one size of block: a thread along x for each `vec_size` elements.
-// The kernel needs no grid-stride loop, since Launch refuses too many blocks, and skips none at
-// all.
+// The kernel needs no grid-stride loop, since Launch refuses too many blocks. No elements make
+// no blocks, which Launch skips.
 inline LaunchShape GetGpuLaunchConfig1D(dim3 threads, int64_t numel, int64_t vec_size = 1) {
   return {numel == 0 ? 0 : (numel - 1) / (threads.x * vec_size) + 1, threads};
 }

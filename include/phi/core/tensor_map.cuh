@@ -17,7 +17,7 @@ struct MappedShape {
   std::array<int64_t, kRank - 1> strides;  // in elements
 };
 
-// For copies into a Tile of 16-bit elements, on `device`. False if the engine cannot read the
+// For copies into a Tile of 16-bit elements, on `device`. False if TMA cannot read the
 // tensor: its start and its strides must be multiples of 16 bytes.
 template <typename Tile>
 bool MapTensor(int device, const void* data, const MappedShape& shape, kps::TensorMap* map) {

@@ -29,7 +29,7 @@ PHI_API void LayerNormKernel(const Context& ctx, const DenseTensor& x,
 
 namespace fusion {
 
-// Of x + y, over the last axis whatever begin_norm_axis is.
+// Of x + y, over the last axis, which begin_norm_axis must name.
 template <typename T, typename Context>
 PHI_API void SkipLayerNormKernel(const Context& ctx, const DenseTensor& x, const DenseTensor& y,
                                  const DenseTensor& scale, const DenseTensor& bias, float epsilon,
