@@ -66,7 +66,8 @@ __global__ __launch_bounds__(kStagedThreads) void SoftmaxStaged(const SoftmaxRow
   const uint64_t key = kps::WarpMax(isnan(largest) ? ~0U : kps::OrderKey(largest));
   largest = kps::FromOrderKey(kps::Reduce(all_warps, key, kps::MaxFunctor<uint64_t>()));
 
-  static_assert(tuning::kMostStagedBytes / sizeof(T) / kStagedThreads <
+  constexpr int kMostVectors = tuning::kMostStagedBytes<T> / kps::kVectorBytes;
+  static_assert(numeric::DivUp(kMostVectors, kStagedThreads) * kWidth <
                 kps::WarpFixedPointSum::kMaxValues);
   const float loose_power = Rows::Exp(loose_value - largest);
   kps::WarpFixedPointSum sum;
@@ -115,9 +116,9 @@ bool LaunchStaged(const GPUContext& ctx, int64_t row_count, const SoftmaxRows<T>
   }
   int staged_bytes = kStagedBytes;
   if (blocks > kps::kPortableClusterBlocks && row_count * blocks > ctx.GetSMCount() &&
-      bytes <= kps::kPortableClusterBlocks * tuning::kMostStagedBytes) {
+      bytes <= kps::kPortableClusterBlocks * tuning::kMostStagedBytes<T>) {
     blocks = kps::kPortableClusterBlocks;
-    staged_bytes = tuning::kMostStagedBytes;
+    staged_bytes = tuning::kMostStagedBytes<T>;
   }
   Launch<SoftmaxStaged<T>>(ctx, {row_count * blocks, kStagedThreads, blocks, staged_bytes}, rows);
   return true;

@@ -15,8 +15,9 @@ inline constexpr int kStagedThreads = 256;
 // An SM has room for four such blocks.
 inline constexpr int kStagedBytes = 51 << 10;
 // It has room for three of these. Many rows take them if that avoids a cluster of 16, whose blocks
-// are placed less evenly.
-inline constexpr int kMostStagedBytes = 64 << 10;
+// are placed less evenly. A 16-bit row is limited by the terms that a fixed-point sum can take.
+template <typename T>
+inline constexpr int kMostStagedBytes = (sizeof(T) == 2 ? 60 : 64) << 10;
 // A few rows are spread over more SMs, but only while each thread keeps more than this many
 // vectors.
 inline constexpr int kFewestStagedVectors = 2;
