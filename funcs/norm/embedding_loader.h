@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "phi/core/device_context.h"
 #include "phi/core/report_fault.h"
 #include "phi/funcs/norm/options.h"
 #include "phi/funcs/norm/tuning.h"
