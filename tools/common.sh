@@ -59,7 +59,7 @@ make_venv() {
   [[ -x $venv/bin/pip ]] || python3 -m venv "${@:3}" "$venv"
   cmp -s "$requirements" "$record" && return
   echo "Installing with pip, into $venv: $(paste -sd' ' "$requirements")" >&2
-  "$venv/bin/pip" install --quiet --no-compile --disable-pip-version-check -r "$requirements" >&2
+  "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$requirements" >&2
   cp "$requirements" "$record"
 }
 

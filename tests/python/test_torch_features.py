@@ -13,18 +13,30 @@ def double(x):
     return ops.scale(x, 2)
 
 
+def add_a_fill(x):
+    return x + ops.full([3], 1, device=x.device)
+
+
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
-def test_tracers_are_refused(torch, device):
+@pytest.mark.parametrize("function", [double, add_a_fill])
+def test_jit_trace_is_refused(torch, device, function):
+    if not hasattr(torch.jit, "trace"):
+        pytest.skip("this PyTorch no longer has torch.jit.trace")
+    x = torch.ones(3, device=device)
+    with pytest.raises(RuntimeError, match=r"cannot be called under torch\.jit\.trace"):
+        torch.jit.trace(function, x)
+    assert function(x).tolist() == [2, 2, 2]
+
+
+@pytest.mark.parametrize("function", [double, add_a_fill])
+def test_make_fx_is_refused(torch, device, function):
     from torch.fx.experimental.proxy_tensor import make_fx
 
     x = torch.ones(3, device=device)
-    for function in (double, lambda x: x + ops.full([3], 1, device=x.device)):
-        with pytest.raises(RuntimeError, match=r"cannot be called under torch\.jit\.trace"):
-            torch.jit.trace(function, x)
-        for options in ({}, {"pre_dispatch": True}, {"tracing_mode": "fake"}):
-            with pytest.raises(RuntimeError, match="cannot be called under make_fx"):
-                make_fx(function, **options)(x)
-    assert double(x).tolist() == [2, 2, 2]
+    for options in ({}, {"pre_dispatch": True}, {"tracing_mode": "fake"}):
+        with pytest.raises(RuntimeError, match="cannot be called under make_fx"):
+            make_fx(function, **options)(x)
+    assert function(x).tolist() == [2, 2, 2]
 
 
 def test_a_mode_that_only_watches_is_allowed(torch):
