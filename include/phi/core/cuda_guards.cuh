@@ -51,8 +51,16 @@ inline void* FindInDriver(const char* name) {
   return function;
 }
 
+inline CUcontext ContextOfThread() {
+  CUcontext context = nullptr;
+  PHI_DRIVER_CALL(cuCtxGetCurrent, CUresult(CUcontext*), &context);
+  return context;
+}
+
 // The device of this thread's context, or -1 if it has none, where cudaGetDevice would say 0.
 inline int DeviceOfThread() {
+  // Without a context cuCtxGetDevice fails, which compute-sanitizer would count as an error.
+  if (ContextOfThread() == nullptr) return -1;
   CUdevice device = 0;
   return PHI_DRIVER_CALL(cuCtxGetDevice, CUresult(CUdevice*), &device) == CUDA_SUCCESS ? device
                                                                                        : -1;
@@ -68,7 +76,7 @@ class GPUDeviceGuard {
  public:
   explicit GPUDeviceGuard(int device) {
     if (detail::DeviceOfThread() == device) return;
-    PHI_DRIVER_CALL(cuCtxGetCurrent, CUresult(CUcontext*), &previous_);
+    previous_ = detail::ContextOfThread();
     static void* const set_current = detail::FindInDriver("cuCtxSetCurrent");
     restore_ = reinterpret_cast<decltype(restore_)>(set_current);
     PADDLE_ENFORCE_GPU_SUCCESS(cudaSetDevice(device));
@@ -81,7 +89,6 @@ class GPUDeviceGuard {
 
  private:
   CUresult (*restore_)(CUcontext) = nullptr;  // looked up beforehand, since that can throw
-
   CUcontext previous_ = nullptr;
 };
 
