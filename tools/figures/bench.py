@@ -38,6 +38,8 @@ class Grid:
                 label = "/".join(g for i, g in groups if g and i != match.re.groupindex["column"])
                 rows.setdefault(label, {})[match["column"]] = self.cell(case)
         columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+        if all(map(str.isdigit, columns)):
+            columns.sort(key=int)
         lines = [[label, *(row.get(c, "") for c in columns)] for label, row in rows.items()]
         return table([self.heading, *columns], lines)
 
