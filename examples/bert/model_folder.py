@@ -2,15 +2,25 @@
 
 import json
 import sys
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, LocalEntryNotFoundError
+
+
+def _means_no_such_file(error: Exception) -> bool:
+    """A file that could not be asked for may exist, and may change the vectors."""
+    if not isinstance(error, LocalEntryNotFoundError):
+        return isinstance(error, EntryNotFoundError)
+    # A mirror's 404 lacks the Hub's error header, so the client reports it as a network fault.
+    cause = error.__cause__
+    return isinstance(cause, HfHubHTTPError) and cause.response.status_code == HTTPStatus.NOT_FOUND
 
 
 class ModelFolder:
-    """A file on the Hub is fetched when it is first asked for, and then needs no network."""
+    """A file on the Hub is fetched when it is first asked for, and then comes from the cache."""
 
     def __init__(self, model: str, subfolder: str = "") -> None:
         self._is_local = Path(model).is_dir()
@@ -57,8 +67,7 @@ class ModelFolder:
             print(f"Fetching {file} of {self._model}", file=sys.stderr)
             return Path(hf_hub_download(self._model, file))
         except Exception as error:  # each of the hub's HTTP clients has its own kinds
-            is_offline = isinstance(error, LocalEntryNotFoundError)
-            if isinstance(error, EntryNotFoundError) and not is_offline:
+            if _means_no_such_file(error):
                 return None
             cause = str(error.__cause__ or error).strip().partition("\n")[0]
             raise ValueError(

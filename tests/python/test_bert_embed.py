@@ -1,6 +1,10 @@
 import json
 import os
 import shutil
+from contextlib import contextmanager
+from hashlib import sha256
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import numpy as np
 import pytest
@@ -85,6 +89,45 @@ def test_a_named_model_comes_from_the_cache_without_a_network(embedded, tmp_path
     for name in ("modules.json", "tokenizer_config.json"):
         (absent / name).touch()
     vectors = embedded(*TEXTS, model="some/bert", env=offline)[1]
+    np.testing.assert_allclose(vectors, VECTORS, atol=2e-5)
+
+
+@contextmanager
+def mirror_of_tiny(cache, status_of_absent):
+    """The environment of a client whose Hub is a plain file server on loopback."""
+
+    class Mirror(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            file = TINY / self.path.rpartition("/")[2]
+            self.body = file.read_bytes() if file.exists() else b""
+            self.send_response(200 if file.exists() else status_of_absent)
+            self.send_header("Content-Length", str(len(self.body)))
+            if file.exists():
+                self.send_header("X-Repo-Commit", "1" * 40)
+                self.send_header("ETag", sha256(self.body).hexdigest())
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(self.body)
+
+    with HTTPServer(("127.0.0.1", 0), Mirror) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield os.environ | {
+            "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
+            "HF_HUB_CACHE": str(cache),
+            "HF_HUB_OFFLINE": "0",
+            "no_proxy": "127.0.0.1",
+        }
+        server.shutdown()
+
+
+def test_only_a_mirrors_404_says_that_a_model_lacks_a_file(embedded, tmp_path):
+    with mirror_of_tiny(tmp_path / "cache", status_of_absent=400) as env:
+        done = run_embed("a", model="some/bert", env=env)
+    assert_refused(done, "modules.json", "not be fetched")
+    with mirror_of_tiny(tmp_path / "cache", status_of_absent=404) as env:
+        vectors = embedded(*TEXTS, model="some/bert", env=env)[1]
     np.testing.assert_allclose(vectors, VECTORS, atol=2e-5)
 
 
