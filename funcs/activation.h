@@ -55,6 +55,19 @@ struct ApproximateGelu {
   }
 };
 
+// x / (1 + e^-x), for a result that will be rounded to T.
+template <typename T, typename Real = numeric::Wide<T>>
+struct Silu {
+  HOSTDEVICE Real operator()(Real x) const {
+    // At -inf the formula would give NaN.
+    const Real finite = kps::MaxFunctor<Real>()(x, -1000);
+#ifdef __CUDA_ARCH__
+    if constexpr (sizeof(T) == 2) return __fdividef(finite, 1 + __expf(-x));
+#endif
+    return finite / (1 + std::exp(-x));
+  }
+};
+
 enum class Activation : uint8_t { kNone, kRelu, kGelu, kGeluTanh };
 
 template <typename Real>

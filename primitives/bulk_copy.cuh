@@ -1,6 +1,8 @@
 // Hopper's Tensor Memory Accelerator (TMA), which fills the block's own shared memory at one
 // thread's request. The copies are spelled out because CUDA 12.8's cuda::ptx has only the forms
 // that name the cluster's shared memory, which on sm_120 compile to a call into the driver.
+//
+// Internal names: BulkCopyRows.
 #pragma once
 
 #include <cstdint>
@@ -23,20 +25,28 @@ struct TilePlace {
   int outer[3];
 };
 
-// One lane arrives for its warp on `filled`, whose phase then waits for the tile. What lies outside
-// the tensor reads as zero.
+// One thread fills as many rows as the map's box has, from a multiple of 8 on. What lies outside
+// the tensor reads as zero. Some thread has to announce the bytes on `filled`.
 template <typename Tile>
-__device__ void BulkCopyTile(Tile& tile, const TensorMap& map, TilePlace at, Mbarrier filled) {
-  filled.ArriveForWarpAndExpect(sizeof(Tile));
+__device__ void BulkCopyRows(Tile& tile, int first_row, const TensorMap& map, TilePlace at,
+                             Mbarrier filled) {
 #pragma unroll
   for (int column = 0; column < Tile::kColumns; column += Tile::kPanelColumns) {
+    const uint32_t to = SharedAddress(tile.At(0, column)) + first_row * Tile::kPanelWidthBytes;
     asm volatile(
         "cp.async.bulk.tensor.5d.shared::cta.global.mbarrier::complete_tx::bytes"
-        " [%0], [%1, {%2, %3, %4, %5, %6}], [%7];" ::"r"(SharedAddress(tile.At(0, column))),
+        " [%0], [%1, {%2, %3, %4, %5, %6}], [%7];" ::"r"(to),
         "l"(&map), "r"(at.column + column), "r"(at.row), "r"(at.outer[0]), "r"(at.outer[1]),
         "r"(at.outer[2]), "r"(filled.address)
         : "memory");
   }
+}
+
+// The same for a whole tile. One lane arrives for its warp on `filled`, whose phase then waits for it.
+template <typename Tile>
+__device__ void BulkCopyTile(Tile& tile, const TensorMap& map, TilePlace at, Mbarrier filled) {
+  filled.ArriveForWarpAndExpect(sizeof(Tile));
+  BulkCopyRows(tile, 0, map, at, filled);
 }
 
 // One thread asks L2 for the tile. It reads nothing, so it may come before WaitForPriorKernel.

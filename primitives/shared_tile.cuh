@@ -1,3 +1,4 @@
+// Internal names: BeginVectorCopy.
 #pragma once
 
 #include <cstdint>
@@ -49,6 +50,12 @@ struct TileSource {
   int columns;
 };
 
+// Begins to copy 16 aligned bytes or, unless they exist, to write zeros. `global` is then not read.
+__device__ inline void BeginVectorCopy(void* shared, const void* global, bool exists) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(SharedAddress(shared)),
+               "l"(__cvta_generic_to_global(global)), "r"(exists ? 16 : 0) : "memory");
+}
+
 namespace details {
 
 template <int kBytes, typename Tile, typename T>
@@ -60,15 +67,14 @@ __device__ void CopyPieces(Tile& tile, const TileSource<T>& source, int thread, 
     const int row = static_cast<int>(i / kPerRow), column = static_cast<int>(i % kPerRow * kPiece);
     const bool exists = row < source.rows && column < source.columns;
     const T* from = source.data + (exists ? row * source.row_stride + column : 0);
-    const uint32_t to = SharedAddress(tile.At(row, column));
+    T* to = tile.At(row, column);
     if constexpr (kBytes == 16) {
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to),
-                   "l"(__cvta_generic_to_global(from)), "r"(exists ? 16 : 0));
+      BeginVectorCopy(to, from, exists);
     } else if constexpr (kBytes == 4) {
-      asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to),
+      asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(SharedAddress(to)),
                    "l"(__cvta_generic_to_global(from)), "r"(exists ? 4 : 0));
     } else {
-      *tile.At(row, column) = exists ? *from : T{};
+      *to = exists ? *from : T{};
     }
   }
 }

@@ -40,6 +40,16 @@ HOSTDEVICE AlignedVector<To, N> ConvertVector(const AlignedVector<From, N>& from
     for (int i = 0; i < N; ++i)
       bits[i] = i % 2 == 0 ? pairs[i / 2] << 16 : pairs[i / 2] & 0xffff0000U;
     return detail::BitCast<AlignedVector<float, N>>(bits);
+  } else if constexpr (std::is_same_v<From, float8_e4m3fn> && std::is_same_v<To, float16> &&
+                       N % 2 == 0 && __CUDA_ARCH__ >= 890) {
+    const auto pairs = detail::BitCast<AlignedVector<uint16_t, N / 2>>(from);
+    AlignedVector<uint32_t, N / 2> wide;
+#pragma unroll
+    for (int i = 0; i < N / 2; ++i) asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(wide[i]) : "h"(pairs[i]));
+    return detail::BitCast<AlignedVector<To, N>>(wide);
+  } else if constexpr (std::is_same_v<From, float8_e4m3fn> && std::is_same_v<To, bfloat16> &&
+                       N % 2 == 0 && __CUDA_ARCH__ >= 890) {
+    return ConvertVector<To>(ConvertVector<float>(ConvertVector<float16>(from)));
   } else
 #endif
   {

@@ -1,7 +1,7 @@
 // Matrix products of a warpgroup, which is four warps from a multiple of four on. Warp w has rows
 // 16 w onward of the 64. They run in the background, and exist only in code for sm_90a.
 //
-// Internal names: GrowRegistersTo, ShrinkRegistersTo.
+// Internal names: GrowRegistersTo, ShrinkRegistersTo, SyncWarpgroup, kHasWgmma.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +13,13 @@ namespace phi::kps {
 
 inline constexpr int kWarpgroupSize = 4 * kWarpSize;
 inline constexpr int kWarpgroupRows = 64;
+
+// Whether the code that is being compiled has them.
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+inline constexpr bool kHasWgmma = true;
+#else
+inline constexpr bool kHasWgmma = false;
+#endif
 
 namespace details {
 
@@ -32,12 +39,14 @@ __device__ uint64_t Describe(const Tile& tile, int row, int column) {
 #define PHI_SUMS_N32 PHI_SUMS_16(0)
 #define PHI_SUMS_N64 PHI_SUMS_N32, PHI_SUMS_16(16)
 #define PHI_SUMS_N128 PHI_SUMS_N64, PHI_SUMS_16(32), PHI_SUMS_16(48)
+#define PHI_SUMS_N256 PHI_SUMS_N128, PHI_SUMS_16(64), PHI_SUMS_16(80), PHI_SUMS_16(96), PHI_SUMS_16(112)
 #define PHI_TEXT_N32 "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15"
 #define PHI_TEXT_N64 PHI_TEXT_N32 ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
 #define PHI_TEXT_N128                                                \
   PHI_TEXT_N64                                                       \
   ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47" \
   ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
+#define PHI_TEXT_N256 PHI_TEXT_N128 ",%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79" ",%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95" ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111" ",%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
 #define PHI_WGMMA_OF(type, n, operands, ...)                                                      \
   asm volatile("wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." type "." type " {" PHI_TEXT_N##n \
                "}, " operands ";"                                                                 \
@@ -61,21 +70,24 @@ __device__ void Wgmma(Accumulator<kColumns>& sums, uint64_t a, uint64_t transpos
 
 template <typename T, int kAdds, bool kIsTransposed, int kColumns>
 __device__ void Wgmma(Accumulator<kColumns>& sums, const Fragment& a, uint64_t b) {
-  static_assert(kColumns == 32 || kColumns == 64 || kColumns == 128);
+  static_assert(kColumns == 32 || kColumns == 64 || kColumns == 128 || kColumns == 256);
 #define PHI_OPERANDS \
   "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(kAdds), "n"(kIsTransposed ? 0 : 1)
   PHI_WGMMA(32, "{%16, %17, %18, %19}, %20, %21, 1, 1, %22", PHI_OPERANDS)
   PHI_WGMMA(64, "{%32, %33, %34, %35}, %36, %37, 1, 1, %38", PHI_OPERANDS)
   PHI_WGMMA(128, "{%64, %65, %66, %67}, %68, %69, 1, 1, %70", PHI_OPERANDS)
+  PHI_WGMMA(256, "{%128, %129, %130, %131}, %132, %133, 1, 1, %134", PHI_OPERANDS)
 }
 // NOLINTEND(bugprone-branch-clone)
 
 #undef PHI_OPERANDS
 #undef PHI_WGMMA
 #undef PHI_WGMMA_OF
+#undef PHI_TEXT_N256
 #undef PHI_TEXT_N128
 #undef PHI_TEXT_N64
 #undef PHI_TEXT_N32
+#undef PHI_SUMS_N256
 #undef PHI_SUMS_N128
 #undef PHI_SUMS_N64
 #undef PHI_SUMS_N32
@@ -148,6 +160,11 @@ template <int kLater = 0, int kColumns>
 __device__ void FinishProduct(Accumulator<kColumns>& result) {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kLater) : "memory");
   details::Pin(result);
+}
+
+// A named barrier for one warpgroup. `barrier` is from 1 to 15, and no other group uses it.
+__device__ inline void SyncWarpgroup(int barrier) {
+  asm volatile("bar.sync %0, %1;" ::"r"(barrier), "n"(kWarpgroupSize) : "memory");
 }
 
 // Warpgroups trade registers with these two. The kernel needs __launch_bounds__ with both numbers.

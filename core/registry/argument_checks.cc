@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "phi/core/overlap.h"
+
 namespace phi {
 
 void ArgumentChecks::Rank(const char* name, const MetaTensor& tensor, int rank) const {
@@ -63,6 +65,18 @@ void ArgumentChecks::OnePerRow(const char* name, const MetaTensor& tensor, int64
        "%s must have one value per row, in shape [%d] or [%d, 1], but has shape %s", name, rows,
        rows, dims);
   Contiguous(name, tensor);
+}
+
+ArgumentChecks::Output ArgumentChecks::StridedOutput(const char* name, MetaTensor* tensor,
+                                                     DataType dtype, const DDim& dims) const {
+  const bool is_shaped = tensor != nullptr && *tensor && tensor->dims() == dims;
+  if (is_shaped) {
+    ContiguousRows(name, *tensor);
+    That(!MayOverlapItself(tensor->tensor().meta()),
+         "%s must have rows that do not overlap, but has shape %s and strides %s", name, dims,
+         tensor->strides());
+  }
+  return {name, tensor, dtype, dims, is_shaped};
 }
 
 void ArgumentChecks::SetOutputs(std::initializer_list<Output> outputs) const {

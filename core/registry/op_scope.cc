@@ -6,6 +6,7 @@
 #include "core/context/gpu_device.h"
 #include "phi/core/argument_checks.h"
 #include "phi/core/logging.h"
+#include "phi/core/overlap.h"
 
 namespace phi {
 namespace {
@@ -129,8 +130,10 @@ void OpScope::CheckOverlaps() const {
       CheckAlignment(schema_, next.schema->name, next.tensor->dtype(), range.begin);
     for (size_t i = 0; ranges.size() >= first_output_ && i < ranges.size(); ++i) {
       const Argument& other = tensors_[i];
-      PADDLE_ENFORCE(!range.Overlaps(ranges[i]) || (next.schema->MayAlias(*other.schema) &&
-                                                    IsSameView(*next.tensor, *other.tensor)),
+      if (!range.Overlaps(ranges[i])) continue;
+      const bool is_in_place =
+          next.schema->MayAlias(*other.schema) && IsSameView(*next.tensor, *other.tensor);
+      PADDLE_ENFORCE(is_in_place || AreInterleaved(*next.tensor, *other.tensor),
                      errors::InvalidArgument("%s: %s must not overlap %s, but their memory does",
                                              schema_.name, next.schema->name, other.schema->name));
     }

@@ -60,4 +60,17 @@ DenseTensor Select(const DenseTensor& tensor, int axis, int64_t index) {
   return ViewOf(tensor, meta);
 }
 
+DenseTensor Narrow(const DenseTensor& tensor, int axis, int64_t begin, int64_t end) {
+  const int rank = tensor.dims().size();
+  const int from = axis < 0 ? axis + rank : axis;
+  PADDLE_ENFORCE(tensor.meta().valid() && 0 <= from && from < rank && 0 <= begin && begin <= end &&
+                     end <= tensor.dims()[from],
+                 errors::OutOfRange("Narrow: shape %s has no range [%d, %d) on axis %d",
+                                    tensor.dims(), begin, end, axis));
+  DenseTensorMeta meta(tensor.dtype(), tensor.dims(), tensor.strides());
+  meta.dims[from] = end - begin;
+  meta.offset = begin * tensor.strides()[from] * SizeOf(tensor.dtype());
+  return ViewOf(tensor, meta);
+}
+
 }  // namespace phi

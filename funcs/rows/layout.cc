@@ -26,18 +26,4 @@ std::optional<RowLayout> RowLayout::Of(const DenseTensorMeta& meta, int axis) {
                    kps::Divider<uint64_t>(rows_in_group)};
 }
 
-// Each axis has to step over all that the axes of smaller stride can reach.
-bool MayOverlapItself(const DenseTensorMeta& meta) {
-  if (meta.is_contiguous()) return false;
-  for (int axis = 0; axis < meta.dims.size(); ++axis) {
-    int64_t reach = 0;
-    for (int other = 0; other < meta.dims.size(); ++other) {
-      if (other == axis || meta.strides[other] > meta.strides[axis]) continue;
-      reach += (meta.dims[other] - 1) * meta.strides[other];
-    }
-    if (meta.dims[axis] > 1 && meta.strides[axis] <= reach) return true;
-  }
-  return false;
-}
-
 }  // namespace phi::funcs

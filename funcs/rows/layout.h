@@ -26,9 +26,6 @@ struct PHI_API RowLayout {
   kps::Divider<uint64_t> group{};
 };
 
-// Whether two elements of the tensor might be at one address.
-PHI_API bool MayOverlapItself(const DenseTensorMeta& meta);
-
 // The default has null rows.
 template <typename T>
 struct Rows {

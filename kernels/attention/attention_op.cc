@@ -4,7 +4,6 @@
 #include "phi/core/argument_checks.h"
 #include "phi/core/op_registry.h"
 #include "phi/funcs/matrix_product.h"
-#include "phi/funcs/rows/layout.h"
 #include "phi/kernels/attention_kernel.h"
 
 namespace phi {
@@ -71,16 +70,8 @@ class AttentionChecks : public ArgumentChecks {
     ContiguousRows(bias_name, bias);
   }
 
-  // One that the caller has shaped keeps its strides.
   Output Out(MetaTensor* out, const DDim& dims) const {
-    const bool is_shaped = out != nullptr && *out && out->dims() == dims;
-    if (is_shaped) {
-      ContiguousRows("out", *out);
-      That(!funcs::MayOverlapItself(out->tensor().meta()),
-           "out must have rows that do not overlap, but has shape %s and strides %s", dims,
-           out->strides());
-    }
-    return {"out", out, dtype_, dims, is_shaped};
+    return StridedOutput("out", out, dtype_, dims);
   }
 
  private:

@@ -1,5 +1,6 @@
 #include "kernels/norm/norm_checks.h"
 
+#include "phi/core/overlap.h"
 #include "phi/funcs/rows/layout.h"
 
 namespace phi::norm {
@@ -57,7 +58,7 @@ ArgumentChecks::Output NormChecks::RowsOutput(const char* name, MetaTensor* tens
     That(&tensor->tensor() != x_ || dtype == dtype_,
          "%s may be x only if it has x's dtype, but it is to be %s", name, dtype);
     Strides(name, *tensor);
-    That(!funcs::MayOverlapItself(tensor->tensor().meta()),
+    That(!MayOverlapItself(tensor->tensor().meta()),
          "%s must have rows that do not overlap, but has shape %s and strides %s", name,
          tensor->dims(), tensor->strides());
   }

@@ -18,6 +18,8 @@ class DataFault(enum.IntFlag):
     SAMPLING_ROW = 1
     EMBEDDING_ID = 2
     SEQUENCE_OFFSETS = 4
+    CACHE_INDEX = 8
+    POSITION = 16
 
 
 def manual_seed(seed: int) -> None:

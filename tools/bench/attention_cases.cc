@@ -32,9 +32,7 @@ class AttentionWorkload final : public Workload {
   AttentionWorkload(const GPUContext& ctx, const Setting& setting, int copies)
       : ctx_(ctx), s_(setting), offsets_(setting.Offsets()) {
     const int64_t width = s_.heads * s_.size;
-    const DenseTensorMeta host_meta(DataType::INT32, {s_.batch + 1});
-    Copy(ctx, DenseTensor::Borrow(offsets_.data(), CPUPlace(), host_meta), ctx.GetPlace(), true,
-         &starts_);
+    starts_ = Upload(ctx, offsets_, {s_.batch + 1});
     DenseTensorMeta meta(s_.dtype, {s_.batch, s_.length, s_.heads, s_.size},
                          {s_.length * 3 * width, 3 * width, s_.size, 1});
     if (s_.mask == "ragged")

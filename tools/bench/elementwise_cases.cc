@@ -69,7 +69,20 @@ void AddUnary(DataType dtype) {
   }
 }
 
+void AddSwiglu(int64_t tokens) {
+  constexpr int64_t kWidth = 14336;
+  const auto check = [](const HostTensors& inputs, const HostTensors& outputs) {
+    for (const int64_t i : SampleIndices(outputs[0].numel())) {
+      const int64_t at = i + i / kWidth * kWidth;
+      const double x = inputs.At(0, at);
+      CheckClose(outputs.At(0, i), x / (1 + std::exp(-x)) * inputs.At(0, at + kWidth), DataType::BFLOAT16);
+    }
+  };
+  AddCase({"swiglu", Sprintf("plain/%d", tokens), {{{DataType::BFLOAT16, {tokens, 2 * kWidth}}}}, {}, check});
+}
+
 [[maybe_unused]] const bool kAdded = [] {
+  for (const int64_t tokens : {1, 64, 8192}) AddSwiglu(tokens);
   for (const DataType dtype : {DataType::FLOAT32, DataType::BFLOAT16}) {
     for (const DDim& dims : {kLarge, DDim{65536, 1001}, DDim{32, 4096}}) {
       AddSum("add", "same-shape", {dtype, dims}, {dtype, dims});

@@ -20,6 +20,8 @@ struct Noise {
 };
 
 DenseTensor MakeNoise(const GPUContext& ctx, const Noise& noise);
+// The first of `values`, as many as `dims` holds.
+DenseTensor Upload(const GPUContext& ctx, std::vector<int32_t> values, const DDim& dims);
 
 // A call's tensors on the host, in the schema's order with the lists laid end to end.
 class HostTensors {

@@ -44,6 +44,11 @@ class PHI_API ArgumentChecks {
   // Contiguous, of shape [rows] or [rows, 1].
   void OnePerRow(const char* name, const MetaTensor& tensor, int64_t rows) const;
 
+  // For an op that writes through any strides but the last. An output that the caller has given
+  // these dims then keeps its strides.
+  Output StridedOutput(const char* name, MetaTensor* tensor, DataType dtype,
+                       const DDim& dims) const;
+
   // Gives outputs their dtypes and shapes: all of them, or none if one is refused. An
   // output that borrows memory must already have the dtype, and room for the shape.
   void SetOutputs(std::initializer_list<Output> outputs) const;

@@ -17,6 +17,8 @@ namespace phi {
 inline constexpr uint32_t kSamplingRowFault = 1U << 0;
 inline constexpr uint32_t kEmbeddingIdFault = 1U << 1;
 inline constexpr uint32_t kSequenceOffsetsFault = 1U << 2;
+inline constexpr uint32_t kCacheIndexFault = 1U << 3;
+inline constexpr uint32_t kPositionFault = 1U << 4;
 
 // What a kernel needs of a device. Copies share the generator and the data-fault word. The setters
 // borrow, and null restores the default.

@@ -15,4 +15,7 @@ PHI_API DenseTensor Reshaped(const DenseTensor& tensor, DDim dims);
 // The elements at `index` on `axis`, without that axis. A negative axis counts from the end.
 PHI_API DenseTensor Select(const DenseTensor& tensor, int axis, int64_t index);
 
+// The elements in [begin, end) on `axis`.
+PHI_API DenseTensor Narrow(const DenseTensor& tensor, int axis, int64_t begin, int64_t end);
+
 }  // namespace phi

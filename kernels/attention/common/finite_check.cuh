@@ -1,12 +1,23 @@
 #pragma once
 
+#include <cfloat>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 #include "phi/common/narrow_float.h"
 #include "phi/primitives/aligned_vector.h"
 
 namespace phi::attention {
+
+template <typename T>
+__device__ float Largest() {
+  if constexpr (std::is_same_v<T, float>) {
+    return FLT_MAX;
+  } else {
+    return std::numeric_limits<T>::max();
+  }
+}
 
 // Watches for inf and NaN, at one instruction a word: only they give anything but 0 times 0.
 template <typename T>

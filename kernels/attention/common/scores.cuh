@@ -4,13 +4,12 @@
 
 #include <cmath>
 
+#include "kernels/attention/common/quad.cuh"
 #include "kernels/attention/common/schedule.cuh"
 #include "phi/primitives/fast_math.cuh"
 #include "phi/primitives/mma.cuh"
 
 namespace phi::attention {
-
-inline constexpr int kWarpQueries = 16;
 
 // Rounded toward zero, or the lowest bfloat16 would become -inf and hide its key.
 __device__ inline float InLog2Units(float bias) { return __fmul_rz(bias, kps::kLog2E); }

@@ -33,7 +33,7 @@ class Consumer {
         for (int tile = own_steps; tile < steps; ++tile) SkipKeys();
       }
       const RowSet non_finite =
-          softmax.Epilogue(p_, job, job.first_query + warp_row(), arguments_.has_output_vectors);
+          Epilogue(p_, job, job.first_query + warp_row(), softmax, arguments_.has_output_vectors);
       if (PHI_UNLIKELY(non_finite != 0))
         atomicOr(&stages_.non_finite_jobs[warp_ / 4], BitOf(number));
     }

@@ -36,16 +36,10 @@
 namespace phi::attention::hopper {
 
 // Code for any other architecture is empty, and tells the host so by its limit of one thread.
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
-inline constexpr bool kHasWgmma = true;
-#else
-inline constexpr bool kHasWgmma = false;
-#endif
-
 template <typename P>
-__global__ __launch_bounds__(kHasWgmma ? P::kThreads : 1, P::kBlocksPerSm) void Attention(
+__global__ __launch_bounds__(kps::kHasWgmma ? P::kThreads : 1, P::kBlocksPerSm) void Attention(
     const __grid_constant__ Arguments<P> arguments) {
-  if constexpr (kHasWgmma) {
+  if constexpr (kps::kHasWgmma) {
     extern __shared__ __align__(1024) unsigned char shared_bytes[];
     auto& stages = *reinterpret_cast<Stages<P>*>(shared_bytes);
     constexpr int kConsumerWarps = P::kQueries / kWarpQueries;

@@ -37,7 +37,7 @@ __device__ void AttendToJob(const Problem<T>& p, const Schedule<kQueries>& sched
   OnlineSoftmax<T, kHead> softmax;
   MainLoop</*kHidesNan=*/false>(p, job, tiles, softmax, [](auto& /*values*/, int /*first_key*/) {});
   const RowSet non_finite =
-      softmax.Epilogue(p, job, job.first_query + kps::WarpId() * kWarpQueries, has_output_vectors);
+      Epilogue(p, job, job.first_query + kps::WarpId() * kWarpQueries, softmax, has_output_vectors);
   if (PHI_UNLIKELY(AnyInLoopWarps(non_finite != 0)))
     RedoJob<T, kHead>(p, schedule, has_output_vectors);
 }

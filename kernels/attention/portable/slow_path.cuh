@@ -5,22 +5,11 @@
 // zeros in the keys that it cannot see.
 #pragma once
 
-#include <cfloat>
 #include <climits>
-#include <limits>
 
 #include "kernels/attention/portable/main_loop.cuh"
 
 namespace phi::attention {
-
-template <typename T>
-__device__ float Largest() {
-  if constexpr (std::is_same_v<T, float>) {
-    return FLT_MAX;
-  } else {
-    return std::numeric_limits<T>::max();
-  }
-}
 
 // Scales a tile, with zeros for inf and NaN. Returns whether it had any.
 template <typename Tile>
@@ -88,7 +77,7 @@ __device__ void AttendSlowly(const Problem<T>& p, const Job& job, LoopTiles<T, k
     AddNonFiniteValues(p, job, first_bad, end_bad, softmax.output);
     const float unscale = scale == 1 ? 1 : 1 / kShrink;
     // Rounding can take a mean of the largest values just past them.
-    rows = softmax.Epilogue(p, job, job.first_query + kps::WarpId() * kWarpQueries,
+    rows = Epilogue(p, job, job.first_query + kps::WarpId() * kWarpQueries, softmax,
                             has_output_vectors, rows, [&](float sum, float inverse) {
                               const float mean = sum * inverse * unscale;
                               return isfinite(sum) && fabsf(mean) > most ? copysignf(most, mean)

@@ -1,0 +1,49 @@
+// The Hopper kernel's sizes, and the shared memory through which its roles talk.
+#pragma once
+
+#include "kernels/attention/paged/call.h"
+#include "phi/primitives/bulk_copy.cuh"
+#include "phi/primitives/wgmma.cuh"
+
+namespace phi::attention::paged::hopper {
+
+template <typename Element, int kItsHead>
+struct Plan {
+  using T = Element;
+  static constexpr int kHead = kItsHead;
+  // Two consumer warpgroups have the registers for both a split's sums and the mean before it.
+  static constexpr int kGroups = 2;
+  static constexpr int kRows = kGroups * kps::kWarpgroupRows;
+  static constexpr int kKeys = 64;
+  static constexpr int kStages = kHead == 256 ? 2 : (kHead == 128 ? 6 : 12);  // as many as fit
+  // They take tiles in turn. With more than there are stages, one could get a whole ring ahead.
+  static constexpr int kLoaders = std::min(3, kStages);
+  static constexpr int kJobStages = 4;
+
+  static constexpr int kConsumerWarps = kGroups * 4;
+  static constexpr int kThreads = (kGroups + 1) * kps::kWarpgroupSize;
+  static constexpr int kBlocksPerSm = 1;
+  static constexpr int kProducerRegisters = 56;
+  static constexpr int kRegisters = 224;
+  using KeyTile = kps::SharedTile<T, kKeys, kHead>;
+
+  struct Shared {
+    kps::SharedTile<T, kRows, kHead> q;
+    KeyTile k[kStages];
+    KeyTile v[kStages];
+    kps::StageRing<kStages> k_ring;
+    kps::StageRing<kStages> v_ring;
+    Job jobs[kJobStages];
+    kps::StageRing<kJobStages> job_ring;  // to the consumers
+    // To the loaders. It has one stage, so a job is taken no sooner than it can be started.
+    kps::StageRing<1> load_ring;
+  };
+};
+
+struct Maps {
+  kps::TensorMap k;
+  kps::TensorMap v;
+  int box_rows;  // that one copy brings; 0 if TMA cannot read the caches
+};
+
+}  // namespace phi::attention::paged::hopper

@@ -1,0 +1,83 @@
+// The second kernel. It merges the partial results of the jobs that were cut, a warp to a row, and
+// gives zeros to the tokens that are in no sequence.
+#pragma once
+
+#include "kernels/attention/paged/splits.cuh"
+#include "phi/primitives/dependent_launch.cuh"
+
+namespace phi::attention::paged {
+
+inline constexpr int kMergeWarps = 4;
+
+template <typename T, int kHead>
+__device__ void MergeRow(const Call<T>& p, const Job& job, int row) {
+  constexpr int kColumns = kHead / kps::kWarpSize;
+  constexpr int kAtOnce = kHead > 128 ? 8 : 16;  // splits whose loads are in flight together
+  const int first_slot = job.first_slot + row * job.splits, column = kps::LaneId() * kColumns;
+  RowStats whole;
+  float means[kColumns] = {};
+#pragma unroll 1
+  for (int first = 0; first < job.splits; first += kAtOnce) {
+    kps::PackedVector<float, 2> stats[kAtOnce];
+    kps::PackedVector<float, kColumns> sums[kAtOnce];
+#pragma unroll
+    for (int i = 0; i < kAtOnce; ++i) {
+      const int slot = first_slot + min(first + i, job.splits - 1);
+      stats[i] = kps::ReadData<2>(p.scratch.stats + 2 * slot);
+      sums[i] = kps::ReadData<kColumns>(p.scratch.sums + slot * kHead + column);
+    }
+#pragma unroll
+    for (int i = 0; i < kAtOnce; ++i) {
+      if (i % 4 == 0 && first + i >= job.splits) break;
+      // Past the last, a split is empty, which keeps branches out of the chain.
+      const Merge merge({stats[i].Unpack()[0], first + i < job.splits ? stats[i].Unpack()[1] : 0}, &whole);
+#pragma unroll
+      for (int j = 0; j < kColumns; ++j) means[j] = merge(means[j], sums[i].Unpack()[j]);
+    }
+  }
+
+  float taint = 0;
+#pragma unroll
+  for (const float mean : means) taint = Taint(taint, mean);
+  const auto at = p.TokenAndHead(job, row);
+  const RowEnd<T> end(p, job.key_head, at[1], whole, kps::WarpBallot(taint != 0) == 0 ? 0 : NAN);
+  if (p.lse != nullptr && column == 0) p.lse[at[0] * p.heads + at[1]] = end.lse();
+#pragma unroll
+  for (int j = 0; j < kColumns; ++j) {
+    if (column + j < p.head_size) p.out.At(at[0], at[1])[column + j] = static_cast<T>(end(means[j]));
+  }
+}
+
+template <typename T>
+__device__ void ClearTokensOutside(const Call<T>& p, int first_token, int end_token) {
+  const int before = first_token * p.heads, inside = (end_token - first_token) * p.heads;
+  const int warps = static_cast<int>(gridDim.x) * kMergeWarps;
+#pragma unroll 1
+  for (int i = static_cast<int>(blockIdx.x) * kMergeWarps + kps::WarpId(); i < p.tokens * p.heads - inside;
+       i += warps) {
+    const int row = i < before ? i : i + inside;
+    T* out = p.out.At(row / p.heads, row % p.heads);
+#pragma unroll 1
+    for (int column = kps::LaneId(); column < p.head_size; column += kps::kWarpSize) out[column] = T{};
+    if (p.lse != nullptr && kps::LaneId() == 0) p.lse[row] = -INFINITY;
+  }
+}
+
+// Each block of the first kernel has `blocks_each` of these.
+template <typename T, int kHead>
+__global__ __launch_bounds__(kMergeWarps* kps::kWarpSize) void MergeSplits(
+    const __grid_constant__ Call<T> p, kps::Divider<uint32_t> blocks_each) {
+  const auto job_and_part = blocks_each.Divmod(blockIdx.x);
+  kps::WarmArgument(p);
+  kps::WaitForPriorKernel();
+  const Handover& handover = *p.scratch.handover;
+  const int first_token = handover.first_token, end_token = handover.end_token;
+  const Job job = handover.cut_jobs[job_and_part[0]];
+#pragma unroll 1
+  for (int row = static_cast<int>(job_and_part[1]) * kMergeWarps + kps::WarpId(); row < job.rows;
+       row += static_cast<int>(blocks_each.divisor) * kMergeWarps)
+    MergeRow<T, kHead>(p, job, row);
+  ClearTokensOutside(p, first_token, end_token);
+}
+
+}  // namespace phi::attention::paged
