@@ -25,6 +25,9 @@ Checks and times the GPU kernels. It runs the cases whose names contain any FILT
   --json FILE  also write the results to FILE
 )";
 
+// A case that takes less is also timed behind an ordinary kernel.
+constexpr double kShortMicroseconds = 10;
+
 struct Options {
   std::vector<std::string> filters;
   std::string json_path;
@@ -79,19 +82,27 @@ void Measure(const std::vector<Case>& cases, const std::string& json_path) {
   // Finds a bad path before the long run, and leaves earlier results until there are new ones.
   if (!json_path.empty()) WriteFile(json_path, "", std::ios::app);
   const double copy_speed = CopyGigabytesPerSecond(ctx);
-  std::cout << Sprintf("%s; a copy runs at %.0f GB/s\n\n%-54s %9s %7s %8s\n", ctx.properties().name,
-                       copy_speed, "case", "us", "GB/s", "of copy");
+  std::cout << Sprintf("%s; a copy runs at %.0f GB/s\n\n%-54s %9s %7s %8s %9s\n", ctx.properties().name,
+                       copy_speed, "case", "us", "GB/s", "of copy", "us added");
 
   std::vector<std::string> records;
   for (const Case& next : cases) {
     const int copies = CopiesFor(next.bytes);
     std::cout << Sprintf("%-54s ", next.name) << std::flush;
-    const double microseconds = Microseconds(ctx, next.make(ctx, copies).get(), copies);
+    const std::unique_ptr<Workload> workload = next.make(ctx, copies);
+    const double microseconds = Microseconds(ctx, workload.get(), copies);
     const double speed = 1e-3 * static_cast<double>(next.bytes) / microseconds;
-    std::cout << Sprintf("%9.2f %7.0f %7.0f%%\n", microseconds, speed, 100 * speed / copy_speed);
-    records.push_back(Sprintf(R"(
-  {"name": "%s", "bytes": %d, "microseconds": %.3f, "gb_per_second": %.1f, "share_of_copy": %.4f})",
-                              next.name, next.bytes, microseconds, speed, speed / copy_speed));
+    std::cout << Sprintf("%9.2f %7.0f %7.0f%%", microseconds, speed, 100 * speed / copy_speed);
+    std::string record = Sprintf(
+        R"("name": "%s", "bytes": %d, "microseconds": %.3f, "gb_per_second": %.1f, "share_of_copy": %.4f)",
+        next.name, next.bytes, microseconds, speed, speed / copy_speed);
+    if (microseconds < kShortMicroseconds) {
+      const double added = AddedMicroseconds(ctx, workload.get(), copies);
+      std::cout << Sprintf(" %9.2f", added);
+      record += Sprintf(R"(, "added_microseconds": %.3f)", added);
+    }
+    std::cout << '\n';
+    records.push_back("\n  {" + record + "}");
   }
 
   if (json_path.empty()) return;

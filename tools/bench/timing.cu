@@ -16,9 +16,9 @@ constexpr int kTimedReplays = 7;
 template <typename Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cudaError_t (*)(Handle)>;
 
-Owned<cudaGraphExec_t> CaptureLaunches(const GPUContext& ctx, Workload* workload, int copies) {
+Owned<cudaGraphExec_t> CaptureLaunches(const GPUContext& ctx, const std::function<void(int)>& run) {
   PADDLE_ENFORCE_GPU_SUCCESS(cudaStreamBeginCapture(ctx.stream(), cudaStreamCaptureModeGlobal));
-  for (int launch = 0; launch < kLaunchesPerGraph; ++launch) workload->Run(launch % copies);
+  for (int launch = 0; launch < kLaunchesPerGraph; ++launch) run(launch);
   cudaGraph_t graph = nullptr;
   PADDLE_ENFORCE_GPU_SUCCESS(cudaStreamEndCapture(ctx.stream(), &graph));
   const Owned<cudaGraph_t> owned(graph, cudaGraphDestroy);
@@ -34,6 +34,27 @@ Owned<cudaEvent_t> RecordEvent(const GPUContext& ctx) {
   PADDLE_ENFORCE_GPU_SUCCESS(cudaEventRecord(event, ctx.stream()));
   return owned;
 }
+
+double TimeLaunches(const GPUContext& ctx, const std::function<void(int)>& run) {
+  const Owned<cudaGraphExec_t> graph = CaptureLaunches(ctx, run);
+  std::vector<Owned<cudaEvent_t>> marks;
+  for (int replay = -kWarmUpReplays; replay < kTimedReplays; ++replay) {
+    PADDLE_ENFORCE_GPU_SUCCESS(cudaGraphLaunch(graph.get(), ctx.stream()));
+    if (replay >= -1) marks.push_back(RecordEvent(ctx));
+  }
+  ctx.Wait();
+
+  std::array<float, kTimedReplays> milliseconds{};
+  for (int i = 0; i < kTimedReplays; ++i) {
+    PADDLE_ENFORCE_GPU_SUCCESS(
+        cudaEventElapsedTime(&milliseconds[i], marks[i].get(), marks[i + 1].get()));
+  }
+  std::sort(milliseconds.begin(), milliseconds.end());
+  return 1000.0 * milliseconds[kTimedReplays / 2] / kLaunchesPerGraph;
+}
+
+// It neither starts early nor lets the next kernel do so.
+__global__ void Ordinary() {}
 
 __global__ void FillWithNoise(kps::Bits128* blocks) {
   kps::WaitForPriorKernel();
@@ -88,21 +109,16 @@ double Microseconds(const GPUContext& ctx, Workload* workload, int copies) {
   for (int copy = 0; copy < copies; ++copy) workload->Run(copy);  // allocates the outputs
   workload->Check();
 
-  const Owned<cudaGraphExec_t> graph = CaptureLaunches(ctx, workload, copies);
-  std::vector<Owned<cudaEvent_t>> marks;
-  for (int replay = -kWarmUpReplays; replay < kTimedReplays; ++replay) {
-    PADDLE_ENFORCE_GPU_SUCCESS(cudaGraphLaunch(graph.get(), ctx.stream()));
-    if (replay >= -1) marks.push_back(RecordEvent(ctx));
-  }
-  ctx.Wait();
+  return TimeLaunches(ctx, [&](int launch) { workload->Run(launch % copies); });
+}
 
-  std::array<float, kTimedReplays> milliseconds{};
-  for (int i = 0; i < kTimedReplays; ++i) {
-    PADDLE_ENFORCE_GPU_SUCCESS(
-        cudaEventElapsedTime(&milliseconds[i], marks[i].get(), marks[i + 1].get()));
-  }
-  std::sort(milliseconds.begin(), milliseconds.end());
-  return 1000.0 * milliseconds[kTimedReplays / 2] / kLaunchesPerGraph;
+double AddedMicroseconds(const GPUContext& ctx, Workload* workload, int copies) {
+  const auto ordinary = [&](int /*launch*/) { Ordinary<<<ctx.GetSMCount(), 128, 0, ctx.stream()>>>(); };
+  const double both = TimeLaunches(ctx, [&](int launch) {
+    ordinary(launch);
+    workload->Run(launch % copies);
+  });
+  return both - TimeLaunches(ctx, ordinary);
 }
 
 double CopyGigabytesPerSecond(const GPUContext& ctx) {
