@@ -1,12 +1,15 @@
 """Compares the encoder with Transformers in float32 on the CPU, which must be installed."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import Any
 
+sys.path.append(str(Path(__file__).parents[1] / "common"))
+
 import numpy as np
 import torch
-from encoder_process import EncoderProcess
+from engine_process import EngineProcess
 from model_folder import ModelFolder
 from model_tokenizer import load_tokenizer
 from recipe import Recipe
@@ -63,8 +66,8 @@ def main() -> None:
         ("bfloat16",),
     ]:
         flags = ["--hidden", "--device", options.device, "--dtype", dtype, *form]
-        with EncoderProcess(options.program, folder, flags) as encoder:
-            answer = encoder.encode(ids)
+        with EngineProcess(options.program, folder, flags) as encoder:
+            answer = encoder.ask(ids)
         error = np.abs(np.concatenate(answer["hidden"]) - np.concatenate(expected)).max()
         vectors = np.array(answer["vectors"])
         lengths = np.linalg.norm(vectors, axis=1) * np.linalg.norm(means, axis=1)

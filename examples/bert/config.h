@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <istream>
+#include <filesystem>
 #include <string>
 
 namespace bert {
@@ -18,7 +18,8 @@ struct Config {
   std::string activation;  // as fc names it
 };
 
-// From Hugging Face's config.json. Throws, naming the cause, for anything but a BERT encoder.
-Config ReadConfig(std::istream& file);
+// From a Hugging Face folder's config.json. Throws, naming the cause, for anything but a BERT
+// encoder.
+Config LoadConfig(const std::filesystem::path& folder);
 
 }  // namespace bert

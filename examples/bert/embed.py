@@ -1,19 +1,20 @@
 """Turns texts into vectors with a BERT model on libphi, and prints how alike they are."""
 
 import argparse
-import io
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).parents[1] / "common"))
+
 import numpy as np
-from encoder_process import EncoderProcess
+from engine_process import EngineProcess
 from model_folder import ModelFolder
 from model_tokenizer import load_tokenizer
 from numpy.typing import NDArray
 from recipe import read_recipe
 from tqdm import tqdm
+from user_text import check_decoded, plain_errors, read_lines
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 BATCH_TOKENS = 16384
@@ -44,24 +45,13 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def read_lines(file: Path) -> list[str]:
-    """A blank line is a text too, so that rows match lines."""
-    try:
-        lines = file.read_text("utf-8-sig").split("\n")
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{file}: it is not UTF-8; save it as UTF-8. {error}") from error
-    return lines if lines[-1] else lines[:-1]
-
-
 def gather_texts(options: argparse.Namespace) -> list[str]:
+    """A blank line is a text too, so that rows match lines."""
     for number, text in enumerate(options.texts, 1):
-        if re.search("[\ud800-\udfff]", text):  # how Python passes on bytes that it cannot decode
-            raise ValueError(f"text {number} is not valid {sys.getfilesystemencoding()}")
+        check_decoded(text, f"text {number}")
     texts: list[str] = options.texts + (read_lines(options.file) if options.file else [])
     if not texts:
         raise ValueError(f"{options.file}: it is empty")
-    if any("\0" in text for text in texts):
-        raise ValueError(f"{options.file}: it holds NUL characters; save it as plain text in UTF-8")
     return texts
 
 
@@ -95,12 +85,12 @@ def embed(texts: list[str], options: argparse.Namespace) -> tuple[NDArray[np.flo
 
     # All that can be refused is, before the weights are fetched.
     folder = recipe.encoder.require("config.json").parent
-    with EncoderProcess(options.program, folder, ["--check", *flags]) as checked:
+    with EngineProcess(options.program, folder, ["--check", *flags]) as checked:
         tokenizer = load_tokenizer(recipe, checked.about["most_tokens"])
     encodings = tokenizer.encode_batch([recipe.prompt + text for text in texts])
-    weights = recipe.encoder.require("model.safetensors")
+    weights = recipe.encoder.require_weights()
 
-    with EncoderProcess(options.program, weights.parent, flags) as encoder:
+    with EngineProcess(options.program, weights, flags) as encoder:
         about = encoder.about
         for number, encoding in enumerate(encodings, 1):
             if encoding.overflowing:
@@ -109,7 +99,7 @@ def embed(texts: list[str], options: argparse.Namespace) -> tuple[NDArray[np.flo
         parts, microseconds = [], 0.0
         with tqdm(total=len(texts), unit="text", delay=2, leave=False, disable=None) as progress:
             for batch in batches([encoding.ids for encoding in encodings]):
-                answer = encoder.encode(batch)
+                answer = encoder.ask(batch)
                 parts.append(np.array(answer["vectors"], np.float32))
                 microseconds += answer["microseconds"]
                 progress.update(len(batch))
@@ -139,9 +129,7 @@ def print_similarities(texts: list[str], vectors: NDArray[np.float32]) -> None:
 
 def main() -> None:
     options = parse_options()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack a character
-    try:
+    with plain_errors("embed", options.output):
         texts = gather_texts(options)
         if options.output:
             check_output(options)
@@ -152,12 +140,6 @@ def main() -> None:
             summary += f"\nSaved {vectors.shape[0]} x {vectors.shape[1]} to {options.output}"
         print_similarities(texts, vectors)
         print(f"\n{summary}")
-    except BrokenPipeError:
-        sys.stderr.close()  # the reader has seen enough
-    except OSError as error:
-        raise SystemExit(f"embed: {error.filename or options.output}: {error.strerror}") from error
-    except ValueError as error:
-        raise SystemExit(f"embed: {error}") from error
 
 
 if __name__ == "__main__":

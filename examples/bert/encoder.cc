@@ -4,20 +4,12 @@
 #include <cmath>
 #include <tuple>
 
+#include "device.h"
+
 namespace bert {
-namespace {
 
+using example::Upload;
 using phi::DenseTensor;
-
-template <typename T>
-void Upload(const phi::DeviceContext& ctx, std::vector<T> values, const phi::DDim& dims,
-            DenseTensor* to) {
-  const phi::DenseTensorMeta meta(phi::kDataTypeOf<T>, dims);
-  phi::Copy(ctx, DenseTensor::Borrow(values.data(), phi::CPUPlace(), meta), ctx.GetPlace(),
-            /*blocking=*/true, to);
-}
-
-}  // namespace
 
 Encoder::Encoder(phi::DeviceContext& ctx, Model model) : ctx_(ctx), model_(std::move(model)) {}
 
@@ -123,7 +115,7 @@ void Encoder::Load(const Batch& batch) {
   graph_.reset();
   shape_ = {batch.is_padded, batch.count, batch.longest, tokens};
   AllocateActivations();
-  if (const auto* gpu = dynamic_cast<const phi::GPUContext*>(&ctx_))
+  if (const auto* gpu = example::AsGpu(ctx_))
     graph_.emplace(*gpu, [this](const phi::GPUGraph::Prefetch& prefetch) { Forward(prefetch); });
 }
 

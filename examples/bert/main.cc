@@ -1,8 +1,9 @@
 #include <algorithm>
-#include <chrono>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "command_line.h"
+#include "device.h"
 #include "encoder.h"
 #include "files.h"
 #include "pooling.h"
@@ -10,6 +11,7 @@
 namespace bert {
 namespace {
 
+using example::CommandLine;
 using nlohmann::json;
 
 constexpr const char* kUsage = R"(usage: bert FOLDER [OPTION...]
@@ -29,64 +31,11 @@ embed.py.
   --benchmark       time 7 runs of 32 passes after a warm-up, and answer with the median
 )";
 
-struct Options {
-  std::string folder, device, dtype;
+std::vector<Pooling> PoolingsOf(const CommandLine& options) {
   std::vector<Pooling> poolings;
-  bool erf = false, tanh = false, padded = false, hidden = false, benchmark = false;
-  bool check = false, help = false;
-};
-
-Options ParseOptions(const std::vector<std::string>& words) {
-  Options options;
-  const std::map<std::string, bool*> switches = {{"--erf", &options.erf},
-                                                 {"--tanh", &options.tanh},
-                                                 {"--padded", &options.padded},
-                                                 {"--hidden", &options.hidden},
-                                                 {"--benchmark", &options.benchmark},
-                                                 {"--check", &options.check},
-                                                 {"--help", &options.help},
-                                                 {"-h", &options.help}};
-  for (auto word = words.begin(); word != words.end(); ++word) {
-    if (switches.count(*word) > 0) {
-      *switches.at(*word) = true;
-    } else if (*word == "--device" || *word == "--dtype" || *word == "--pooling") {
-      const std::string& name = *word;
-      PADDLE_ENFORCE(++word != words.end(), "%s needs a value", name);
-      if (name == "--pooling") {
-        options.poolings.push_back(PoolingNamed(*word));
-      } else {
-        (name == "--device" ? options.device : options.dtype) = *word;
-      }
-    } else {
-      PADDLE_ENFORCE(options.folder.empty() && word->rfind('-', 0) != 0,
-                     "%s was not expected; see --help", *word);
-      options.folder = *word;
-    }
-  }
-  PADDLE_ENFORCE(options.help || !options.folder.empty(), "a folder is needed; see --help");
-  PADDLE_ENFORCE(!options.erf || !options.tanh, "--erf and --tanh exclude each other");
-  if (options.poolings.empty()) options.poolings = {Pooling::kMean};
-  return options;
-}
-
-std::unique_ptr<phi::DeviceContext> OpenDevice(const std::string& name) {
-  PADDLE_ENFORCE(name.empty() || name == "cpu" || name == "gpu",
-                 "--device must be cpu or gpu, but is %s", name);
-  try {
-    if (name != "cpu") return std::make_unique<phi::GPUContext>();
-  } catch (const phi::EnforceNotMet& no_gpu) {
-    if (name == "gpu") throw;
-    if (phi::backends::gpu::GetGPUDeviceCount() > 0) std::cerr << no_gpu.message() << '\n';
-  }
-  return std::make_unique<phi::CPUContext>();
-}
-
-phi::DataType DtypeNamed(const std::string& name) {
-  for (const auto dtype :
-       {phi::DataType::FLOAT32, phi::DataType::FLOAT16, phi::DataType::BFLOAT16}) {
-    if (name == phi::Sprintf("%s", dtype)) return dtype;
-  }
-  PADDLE_THROW("--dtype must be float32, float16 or bfloat16, but is %s", name);
+  for (const std::string& name : options.Values("--pooling"))
+    poolings.push_back(PoolingNamed(name));
+  return poolings.empty() ? std::vector{Pooling::kMean} : poolings;
 }
 
 std::vector<Text> ParseTexts(const std::string& line) {
@@ -103,65 +52,48 @@ std::vector<Text> ParseTexts(const std::string& line) {
   return texts;
 }
 
-double MicrosecondsPerPass(const phi::DeviceContext& ctx, Encoder& encoder, bool is_benchmark) {
-  const auto time = [&](int passes) {
-    ctx.Wait();
-    const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < passes; ++i) encoder.Run();
-    ctx.Wait();
-    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
-               .count() /
-           passes;
-  };
-  if (!is_benchmark) return time(1);
-  time(32);
-  std::array<double, 7> times{};
-  for (double& next : times) next = time(32);
-  std::sort(times.begin(), times.end());
-  return times[times.size() / 2];
-}
-
 json Answer(const phi::DeviceContext& ctx, Encoder& encoder, const Batch& batch,
-            const Options& options) {
+            const CommandLine& options) {
   encoder.Load(batch);
-  json answer = {{"microseconds", MicrosecondsPerPass(ctx, encoder, options.benchmark)}};
-  answer["vectors"] = Pool(ctx, encoder, batch, options.poolings);
-  for (int64_t text = 0; options.hidden && text < batch.count; ++text)
+  const auto run = [&] { encoder.Run(); };
+  json answer = {{"microseconds", options.Has("--benchmark")
+                                      ? example::MedianMicroseconds(ctx, 32, run)
+                                      : example::MicrosecondsEach(ctx, 1, run)}};
+  answer["vectors"] = Pool(ctx, encoder, batch, PoolingsOf(options));
+  for (int64_t text = 0; options.Has("--hidden") && text < batch.count; ++text)
     answer["hidden"].push_back(RowsOf(ctx, StatesOf(encoder, batch, text)));
   return answer;
 }
 
-void ChooseGelu(const Options& options, Config* config) {
-  if (!options.erf && !options.tanh) return;
-  PADDLE_ENFORCE(config->activation != "relu",
+// Refuses all that can be refused without the weights.
+Config CheckedConfig(const CommandLine& options) {
+  PoolingsOf(options);
+  const bool erf = options.Has("--erf"), tanh = options.Has("--tanh");
+  PADDLE_ENFORCE(!erf || !tanh, "--erf and --tanh exclude each other");
+  Config config = LoadConfig(options.folder());
+  if (!erf && !tanh) return config;
+  PADDLE_ENFORCE(config.activation != "relu",
                  "--erf and --tanh are forms of GELU, but this model uses ReLU");
-  config->activation = options.erf ? "gelu" : "gelu_tanh";
+  config.activation = erf ? "gelu" : "gelu_tanh";
+  return config;
 }
 
-void Check(const Options& options) {
-  Config config = LoadConfig(options.folder);
-  ChooseGelu(options, &config);
-  std::cout << json{{"most_tokens", config.positions}} << '\n';
-}
-
-void Serve(const Options& options) {
-  const std::unique_ptr<phi::DeviceContext> ctx = OpenDevice(options.device);
-  const auto* gpu = dynamic_cast<const phi::GPUContext*>(ctx.get());
-  const std::string usual_dtype = gpu != nullptr ? "float16" : "float32";
-  const phi::DataType dtype = DtypeNamed(options.dtype.empty() ? usual_dtype : options.dtype);
-  Model model = LoadModel(*ctx, options.folder, dtype);
-  ChooseGelu(options, &model.config);
-
-  const Config config = model.config;
+void Serve(const CommandLine& options) {
+  const std::unique_ptr<phi::DeviceContext> ctx = example::OpenDevice(options.Value("--device"));
+  const phi::DataType dtype = example::DtypeNamed(
+      options.Value("--dtype", example::AsGpu(*ctx) != nullptr ? "float16" : "float32"));
+  const Config config = CheckedConfig(options);
+  Model model = LoadModel(*ctx, options.folder(), dtype);
+  model.config = config;
   Encoder encoder(*ctx, std::move(model));
-  std::cout << json{{"device", gpu != nullptr ? gpu->properties().name : "CPU"},
+  std::cout << json{{"device", example::DeviceName(*ctx)},
                     {"dtype", phi::Sprintf("%s", dtype)},
                     {"activation", config.activation},
                     {"most_tokens", config.positions}}
             << '\n'
             << std::flush;
   for (std::string line; std::getline(std::cin, line);) {
-    const Batch batch(config, ParseTexts(line), options.padded);
+    const Batch batch(config, ParseTexts(line), options.Has("--padded"));
     std::cout << Answer(*ctx, encoder, batch, options) << '\n' << std::flush;
   }
 }
@@ -170,16 +102,19 @@ void Serve(const Options& options) {
 }  // namespace bert
 
 int main(int argc, char** argv) try {
-  const bert::Options options = bert::ParseOptions({argv + 1, argv + argc});
-  if (options.help) {
+  const example::CommandLine options(
+      {argv + 1, argv + argc},
+      {"--erf", "--tanh", "--padded", "--hidden", "--benchmark", "--check"},
+      {"--device", "--dtype", "--pooling"});
+  if (options.AsksForHelp()) {
     std::cout << bert::kUsage;
-  } else if (options.check) {
-    bert::Check(options);
+  } else if (options.Has("--check")) {
+    std::cout << nlohmann::json{{"most_tokens", bert::CheckedConfig(options).positions}} << '\n';
   } else {
     bert::Serve(options);
   }
   return 0;
 } catch (const std::exception& error) {
-  std::cerr << "bert: " << bert::MessageOf(error) << '\n';
+  std::cerr << "bert: " << example::MessageOf(error) << '\n';
   return 1;
 }

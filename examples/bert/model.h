@@ -31,9 +31,7 @@ struct Model {
   std::vector<Layer> layers;
 };
 
-// These read a Hugging Face folder. Errors name the file.
-Config LoadConfig(const std::filesystem::path& folder);
-// Onto the context's device, in `dtype`.
+// From a Hugging Face folder onto the context's device, in `dtype`. Errors name the file.
 Model LoadModel(const phi::DeviceContext& ctx, const std::filesystem::path& folder,
                 phi::DataType dtype);
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from model_folder import ModelFolder
-from recipe import Recipe, Settings
+from model_folder import ModelFolder, Settings
+from recipe import Recipe
 from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers, processors
 
 # The classes that Transformers builds from tokenizer_config.json, whatever tokenizer.json says.

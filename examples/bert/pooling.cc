@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "device.h"
+
 namespace bert {
 namespace {
 
@@ -39,10 +41,8 @@ Pooling PoolingNamed(const std::string& name) {
 }
 
 Rows RowsOf(const phi::DeviceContext& ctx, const phi::DenseTensor& matrix) {
-  phi::DenseTensor floats;
-  phi::FindOp("cast")(ctx, {matrix}, {phi::DataType::FLOAT32}, {&floats});
-  phi::Copy(ctx, floats, phi::CPUPlace(), /*blocking=*/true, &floats);
-  const float *begin = floats.data<float>(), *end = begin + floats.numel();
+  const std::vector<float> floats = example::DownloadAsFloats(ctx, matrix);
+  const float *begin = floats.data(), *end = begin + floats.size();
   PADDLE_ENFORCE(std::all_of(begin, end, [](float value) { return std::isfinite(value); }),
                  "a result is not finite: model.safetensors holds NaN, or the model overflows %s",
                  matrix.dtype());

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from model_folder import ModelFolder
+from model_folder import ModelFolder, Settings
 from numpy.typing import NDArray
 
 # The older form has a flag for each, and joins their vectors in this order.
@@ -25,35 +25,6 @@ USUAL_ENCODER = {
     "module_output_name": "token_embeddings",
 }
 USUAL_NORMALIZE = dict.fromkeys(["module_input_name", "module_output_name"], "sentence_embedding")
-
-
-class Settings:
-    """A JSON file's."""
-
-    def __init__(self, folder: ModelFolder, file: str) -> None:
-        self.values: dict[str, Any] = folder.read_json(file, {})
-        self._name = folder.name_of(file)
-
-    def refusal(self, key: str, why: str = "which is not supported") -> ValueError:
-        return ValueError(f"{self._name}: {key} is {self.values[key]!r}, {why}")
-
-    def get(self, key: str, kind: type | tuple[type, ...], default: Any = None) -> Any:
-        value = self.values.get(key)
-        if value is not None and not isinstance(value, kind):
-            raise self.refusal(key, "which is of the wrong type")
-        return default if value is None else value
-
-    def count(self, key: str) -> int | None:
-        value = self.get(key, (int, float))
-        if value is not None and not 1 <= value < float("inf"):
-            raise self.refusal(key, "but must be a positive number")
-        return None if value is None else int(value)
-
-    def allow_only(self, usual: dict[str, Any], *others: str) -> None:
-        """Any setting but `others` must be empty, or have its usual value."""
-        for key, value in self.values.items():
-            if key not in others and value and value != usual.get(key):
-                raise self.refusal(key)
 
 
 @dataclass

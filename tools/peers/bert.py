@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from encoder_process import EncoderProcess
+from engine_process import EngineProcess
 from safetensors.torch import save_file
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -108,8 +108,8 @@ def in_libphi(*options: str) -> SelfTimed:
     def measure(ids: Any, key_bias: Any) -> tuple[Any, float]:
         texts = [row[bias == 0].tolist() for row, bias in zip(ids, key_bias, strict=True)]
         folder = Path(saved_model().name)
-        with EncoderProcess(PROGRAM, folder, ["--benchmark", "--device", "gpu", *options]) as bert:
-            answer = bert.encode(texts)
+        with EngineProcess(PROGRAM, folder, ["--benchmark", "--device", "gpu", *options]) as bert:
+            answer = bert.ask(texts)
         return torch.tensor(answer["vectors"], device="cuda"), answer["microseconds"]
 
     return SelfTimed(measure)

@@ -1,23 +1,23 @@
 #pragma once
 
 #include <cstdint>
-#include <istream>
+#include <fstream>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "phi/phi.h"
 
-namespace bert {
+namespace example {
 
 // The tensors of a .safetensors file, read as they are asked for. Errors name the cause.
 class Safetensors {
  public:
-  explicit Safetensors(std::istream& file);
+  explicit Safetensors(std::ifstream file);
 
   bool Has(const std::string& name) const { return entries_.count(name) > 0; }
   // A host tensor, in the float dtype that it was saved in.
-  phi::DenseTensor Read(const std::string& name) const;
+  phi::DenseTensor Read(const std::string& name);
 
  private:
   struct Entry {
@@ -27,8 +27,8 @@ class Safetensors {
     uint64_t bytes;
   };
 
-  std::istream& file_;
+  std::ifstream file_;
   std::map<std::string, Entry> entries_;
 };
 
-}  // namespace bert
+}  // namespace example

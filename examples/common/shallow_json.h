@@ -5,7 +5,7 @@
 
 #include "phi/phi.h"
 
-namespace bert {
+namespace example {
 
 inline bool NestsWithin(const nlohmann::json& value, int levels) {
   const auto fits = [&](const nlohmann::json& inner) { return NestsWithin(inner, levels - 1); };
@@ -22,4 +22,4 @@ nlohmann::json ParseShallowJson(Input&& input) {
   return value;
 }
 
-}  // namespace bert
+}  // namespace example

@@ -7,7 +7,7 @@
 
 #include "shallow_json.h"
 
-namespace bert {
+namespace example {
 namespace {
 
 using nlohmann::json;
@@ -34,11 +34,11 @@ std::string ReadHeader(std::istream& file, uint64_t file_bytes) {
 
 }  // namespace
 
-Safetensors::Safetensors(std::istream& file) try : file_(file) {
-  const uint64_t file_bytes = file.seekg(0, std::ios::end).tellg();
-  PADDLE_ENFORCE(file.seekg(0).good(), "it is not a regular file");
-  const json header = ParseShallowJson(ReadHeader(file, file_bytes));
-  const uint64_t data_begin = file.tellg();
+Safetensors::Safetensors(std::ifstream file) try : file_(std::move(file)) {
+  const uint64_t file_bytes = file_.seekg(0, std::ios::end).tellg();
+  PADDLE_ENFORCE(file_.seekg(0).good(), "it is not a regular file");
+  const json header = ParseShallowJson(ReadHeader(file_, file_bytes));
+  const uint64_t data_begin = file_.tellg();
   for (const auto& [name, entry] : header.items()) {
     if (name == "__metadata__") continue;
     // The JSON library would cast any real number to an integer, however large.
@@ -59,12 +59,11 @@ Safetensors::Safetensors(std::istream& file) try : file_(file) {
   PADDLE_THROW("its header is damaged: %s", error.what());
 }
 
-phi::DenseTensor Safetensors::Read(const std::string& name) const {
+phi::DenseTensor Safetensors::Read(const std::string& name) {
   static const std::map<std::string, phi::DataType> kDtypes = {{"F16", phi::DataType::FLOAT16},
                                                                {"BF16", phi::DataType::BFLOAT16},
                                                                {"F32", phi::DataType::FLOAT32},
                                                                {"F64", phi::DataType::FLOAT64}};
-  PADDLE_ENFORCE(Has(name), "it has no tensor named %s", name);
   const Entry& entry = entries_.at(name);
   PADDLE_ENFORCE(kDtypes.count(entry.dtype) > 0, "%s is %s, but must be F32, F16, BF16 or F64",
                  name, entry.dtype);
@@ -80,4 +79,4 @@ phi::DenseTensor Safetensors::Read(const std::string& name) const {
   return tensor;
 }
 
-}  // namespace bert
+}  // namespace example

@@ -46,6 +46,17 @@ class ModelFolder:
             raise ValueError(f"{self.name_of(file)}: No such file")
         return path
 
+    def require_weights(self) -> Path:
+        """The folder that has them: model.safetensors, or the shards that its index lists."""
+        whole, index = "model.safetensors", "model.safetensors.index.json"
+        if self.find(whole) or not self.find(index):
+            return self.require(whole).parent
+        shards = Settings(self, index).get("weight_map", dict, {}).values()
+        for shard in sorted(set(map(str, shards))):
+            if "/" not in shard:  # the engine refuses any other
+                self.require(shard)
+        return self.require(index).parent
+
     def read_json(self, file: str, absent: Any) -> Any:
         """Of the same type as `absent`, which stands in for a file that is not there."""
         path = self.find(file)
@@ -74,3 +85,32 @@ class ModelFolder:
                 f"{self._model} is no folder, and its {file} could not be fetched; "
                 f"check the name and the network. {cause}"
             ) from error
+
+
+class Settings:
+    """A JSON file's."""
+
+    def __init__(self, folder: ModelFolder, file: str) -> None:
+        self.values: dict[str, Any] = folder.read_json(file, {})
+        self._name = folder.name_of(file)
+
+    def refusal(self, key: str, why: str = "which is not supported") -> ValueError:
+        return ValueError(f"{self._name}: {key} is {self.values[key]!r}, {why}")
+
+    def get(self, key: str, kind: type | tuple[type, ...], default: Any = None) -> Any:
+        value = self.values.get(key)
+        if value is not None and not isinstance(value, kind):
+            raise self.refusal(key, "which is of the wrong type")
+        return default if value is None else value
+
+    def count(self, key: str) -> int | None:
+        value = self.get(key, (int, float))
+        if value is not None and not 1 <= value < float("inf"):
+            raise self.refusal(key, "but must be a positive number")
+        return None if value is None else int(value)
+
+    def allow_only(self, usual: dict[str, Any], *others: str) -> None:
+        """Any setting but `others` must be empty, or have its usual value."""
+        for key, value in self.values.items():
+            if key not in others and value and value != usual.get(key):
+                raise self.refusal(key)

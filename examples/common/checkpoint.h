@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "phi/phi.h"
+#include "safetensors.h"
+
+namespace example {
+
+struct SavedTensor {
+  std::string name;
+  phi::DDim dims;  // as config.json implies
+};
+
+// A Hugging Face folder's weights: model.safetensors, or the shards that its index lists. Errors
+// name the file.
+class Checkpoint {
+ public:
+  Checkpoint(const phi::DeviceContext& ctx, const std::filesystem::path& folder,
+             phi::DataType dtype);
+
+  bool Has(const std::string& name) const;
+  // The tensors one after another along their first axis, on the device and in the dtype.
+  phi::DenseTensor Stack(const std::vector<SavedTensor>& parts);
+  // Throws if it has `name`, a tensor of the layer after the last.
+  void RequireNoMoreLayers(const std::string& name, int64_t layers) const;
+
+ private:
+  phi::DenseTensor Read(const SavedTensor& wanted);
+
+  const phi::Op cast_ = phi::FindOp("cast");
+  const phi::DeviceContext& ctx_;
+  phi::DataType dtype_;
+  std::filesystem::path path_;  // of the one file, or the index
+  std::map<std::filesystem::path, Safetensors> shards_;
+};
+
+}  // namespace example

@@ -1,0 +1,12 @@
+# A chat engine, built against an installed libphi: cmake -S . -B build -DCMAKE_PREFIX_PATH=<prefix>
+cmake_minimum_required(VERSION 3.22)
+project(llm LANGUAGES CXX)
+
+if(NOT TARGET example_common)
+  find_package(phi REQUIRED)
+  find_package(nlohmann_json 3.9 REQUIRED)
+  add_subdirectory(../common common)
+endif()
+
+add_executable(llm config.cc decoder.cc engine.cc main.cc model.cc request.cc rope.cc step.cc)
+target_link_libraries(llm PRIVATE example_common)

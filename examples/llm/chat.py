@@ -1,0 +1,206 @@
+"""Answers prompts with a chat model on libphi. With no prompt, it holds a conversation."""
+
+import argparse
+import secrets
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+sys.path.append(str(Path(__file__).parents[1] / "common"))
+
+from chat_format import ChatFormat, Message
+from engine_process import EngineProcess
+from generation import USUAL_MAX_TOKENS, request_settings
+from model_folder import ModelFolder
+from user_text import check_decoded, plain_errors, read_lines
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def within(kind: type, least: float, most: float) -> Callable[[str], Any]:
+    def number(text: str) -> Any:
+        if not least <= (value := kind(text)) <= most:
+            raise argparse.ArgumentTypeError(f"must be from {least} to {most}, but is {text}")
+        return value
+
+    return number
+
+
+def parse_options() -> argparse.Namespace:
+    epilog = "A sampling option that is left out has the model's own value."
+    parser = argparse.ArgumentParser(prog="chat", description=__doc__, epilog=epilog)
+    add, count = parser.add_argument, within(int, 1, 2**30)
+    add("prompts", nargs="*", metavar="PROMPT", help="each gets a reply of its own")
+    add("--file", type=Path, help="a UTF-8 file with one prompt a line; they follow any others")
+    add("--model", default=DEFAULT_MODEL, help="a folder or a Hugging Face name (%(default)s)")
+    add("--device", choices=["cpu", "gpu"], help="the default is a GPU, if there is one")
+    add(
+        "--dtype",
+        choices=["float32", "float16", "bfloat16"],
+        help="the default is the model's 16-bit type on a GPU, and float32 on the CPU",
+    )
+    add("--temperature", type=within(float, 0, 10**6), help="0 always takes the likeliest token")
+    add("--top-p", type=within(float, 0, 1), help="1 is no limit")
+    add("--top-k", type=within(int, 0, 2**30), help="0 is no limit")
+    add("--repetition-penalty", type=within(float, 0.001, 1000), help="1 is none")
+    add("--seed", type=within(int, -(2**63), 2**63 - 1), help="makes sampled replies repeatable")
+    add("--max-tokens", type=count, help=f"of a reply (the model's, or {USUAL_MAX_TOKENS})")
+    add("--cache-tokens", type=count, help="the size of the KV cache (what fits in 4 GiB)")
+    add("--program", default="llm", help="the built engine (%(default)s)")
+    return parser.parse_intermixed_args()
+
+
+def gather_prompts(options: argparse.Namespace) -> dict[str, str]:
+    """Each by the name that a message gives it. A file's blank lines are skipped."""
+    prompts = {f"prompt {number}": text for number, text in enumerate(options.prompts, 1)}
+    for name, text in prompts.items():
+        check_decoded(text, name)
+    if options.file:
+        lines = enumerate(read_lines(options.file), 1)
+        prompts |= {f"{options.file}, line {n}": text for n, text in lines if text.strip()}
+        if not prompts:
+            raise ValueError(f"{options.file}: it has no prompts")
+    return prompts
+
+
+def note(text: str) -> None:
+    sys.stdout.flush()
+    print(text, file=sys.stderr)
+
+
+@dataclass
+class Reply:
+    name: str
+    messages: list[Message]
+    tokens: list[int] = field(default_factory=list)
+    shown: str | None = None  # once it has begun to be printed
+    end: str = ""
+    error: str = ""
+
+
+@dataclass
+class Chat:
+    engine: EngineProcess
+    format: ChatFormat
+    settings: dict[str, Any]
+    seed: int | None
+
+    def answer(self, replies: list[Reply]) -> None:
+        """All are worked out together. They are printed in order, as their tokens arrive."""
+        requests = [self._request(reply) for reply in replies]
+        times, unprinted = [time.perf_counter()], 0
+        line = self.engine.ask(requests)
+        while "steps" not in line:
+            reply = replies[line["request"]]
+            reply.end, reply.error = line.get("end", ""), line.get("error", "")
+            if "token" in line:
+                times.append(time.perf_counter())
+                reply.tokens += [line["token"]] * (reply.end != "stop")
+            while unprinted < len(replies) and self._print(replies[unprinted], len(replies) > 1):
+                unprinted += 1
+            line = self.engine.read()
+
+        if tokens := len(times) - 1:
+            rate = (
+                f", then {(tokens - 1) / (times[-1] - times[1]):.1f} a second" if tokens > 1 else ""
+            )
+            note(f"[{tokens} tokens: the first after {times[1] - times[0]:.2f} s{rate}]")
+
+    def _request(self, reply: Reply) -> dict[str, Any]:
+        seed = secrets.randbits(63) if self.seed is None else self.seed
+        return self.settings | {"prompt": self.format.encode(reply.messages), "seed": seed}
+
+    def _print(self, reply: Reply, with_prompt: bool) -> bool:
+        """Prints what is new, and says whether that was all."""
+        if reply.shown is None and with_prompt:
+            prompt = reply.messages[-1]["content"]
+            print(f"> {prompt if len(prompt) <= 200 else prompt[:197] + '...'}")
+        is_over = bool(reply.end or reply.error)
+        text = self.format.decode(reply.tokens)
+        if not is_over:
+            text = text.rstrip("\N{REPLACEMENT CHARACTER}")  # the next token may complete it
+        print(text[len(reply.shown or "") :], end="", flush=True)
+        reply.shown = max(text, reply.shown or "", key=len)
+        if is_over:
+            print("\n" * (bool(reply.end or text) + with_prompt), end="")
+            self._explain(reply)
+        return is_over
+
+    def _explain(self, reply: Reply) -> None:
+        about = self.engine.about
+        can_grow = about["context"] < about["positions"]
+        advice = f"; --cache-tokens can raise that to {about['positions']}" if can_grow else ""
+        if reply.error:
+            note(f"chat: {reply.name}: {reply.error}{advice if 'context' in reply.error else ''}")
+        elif reply.end == "context":
+            note(
+                f"chat: {reply.name}: the reply filled the context of {about['context']} tokens{advice}"
+            )
+        elif reply.end == "max_tokens":
+            note(
+                f"chat: {reply.name}: the reply was cut at {len(reply.tokens)} tokens; see --max-tokens"
+            )
+
+
+def converse(chat: Chat) -> bool:
+    """A message that gets no reply is forgotten, so that a shorter one can follow."""
+    if at_terminal := sys.stdin.isatty():
+        note("Type a message and Enter. Ctrl-D ends the conversation.")
+    history: list[Message] = []
+    has_failed = False
+    while True:
+        print("> " * at_terminal, end="", file=sys.stderr, flush=True)
+        if not (text := sys.stdin.readline()):
+            return not has_failed
+        if not text.strip():
+            continue
+        check_decoded(text, "the message")
+        reply = Reply(
+            "the conversation", [*history, {"role": "user", "content": text.rstrip("\r\n")}]
+        )
+        chat.answer([reply])
+        has_failed |= bool(reply.error)
+        if not reply.error:
+            history = [*reply.messages, {"role": "assistant", "content": reply.shown or ""}]
+
+
+def run(options: argparse.Namespace) -> bool:
+    """Whether every prompt was answered."""
+    prompts = gather_prompts(options)
+    given = {
+        name: getattr(options, name.replace("-", "_"))
+        for name in ("device", "dtype", "cache-tokens")
+    }
+    flags = [word for name, value in given.items() if value for word in (f"--{name}", str(value))]
+
+    # All that can be refused is, before the weights are fetched.
+    folder = ModelFolder(options.model)
+    with EngineProcess(options.program, folder.require("config.json").parent, ["--check", *flags]):
+        chat_format = ChatFormat(folder)
+    chat_format.encode([{"role": "user", "content": "Hello"}])
+    settings = request_settings(folder, options, chat_format.end_token)
+
+    with EngineProcess(options.program, folder.require_weights(), flags) as engine:
+        note(f"[{options.model} on {engine.about['device']}, in {engine.about['dtype']}]")
+        chat = Chat(engine, chat_format, settings, options.seed)
+        if not prompts:
+            return converse(chat)
+        replies = [
+            Reply(name, [{"role": "user", "content": text}]) for name, text in prompts.items()
+        ]
+        chat.answer(replies)
+        return not any(reply.error for reply in replies)
+
+
+def main() -> None:
+    options = parse_options()
+    with plain_errors("chat"):
+        if not run(options):
+            raise SystemExit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,172 @@
+#include "decoder.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "device.h"
+
+namespace llm {
+
+using phi::DenseTensor;
+
+Decoder::Decoder(phi::DeviceContext& ctx, Model model, const Limits& limits)
+    : ctx_(ctx), model_(std::move(model)), in_(ctx, limits) {
+  Allocate(limits);
+}
+
+void Decoder::Forward() {
+  const auto rows = [&](const DenseTensor& buffer) { return buffer.Slice(0, shape_.tokens); };
+  DenseTensor hidden = rows(hidden_), normed = rows(normed_), qkv = rows(qkv_);
+  DenseTensor gate_and_up = rows(gate_and_up_), inner = rows(inner_);
+  const DenseTensor attended = rows(attended_);
+
+  embedding_(ctx_, {in_.tokens, model_.embeddings}, {}, {&hidden});
+  for (int64_t i = 0; i < model_.config.layers(); ++i) {
+    const Layer& layer = model_.layers[i];
+    Normalize(hidden, layer.attention_norm, &normed);
+    Multiply(normed, layer.qkv, &qkv);
+    Attend(i, qkv, attended);
+    Multiply(attended, layer.attention_out, &normed);
+    add_(ctx_, {hidden, normed}, {}, {&hidden});
+    Normalize(hidden, layer.mlp_norm, &normed);
+    Multiply(normed, layer.gate_and_up, &gate_and_up);
+    swiglu_(ctx_, {gate_and_up}, {}, {&inner});
+    Multiply(inner, layer.down, &normed);
+    add_(ctx_, {hidden, normed}, {}, {&hidden});
+  }
+
+  // Only each sequence's last token needs logits.
+  DenseTensor last = last_hidden_.Slice(0, shape_.sequences),
+              logits = logits_.Slice(0, shape_.sequences);
+  if (!shape_.IsDecode()) embedding_(ctx_, {in_.last_tokens, hidden}, {}, {&last});
+  Normalize(shape_.IsDecode() ? hidden : last, model_.out_norm, &last);
+  Multiply(last, model_.head, &logits);
+  Sample();
+}
+
+void Decoder::Attend(int64_t index, const DenseTensor& qkv, const DenseTensor& out) {
+  const Config& c = model_.config;
+  const Layer& layer = model_.layers[index];
+  Cache& cache = caches_[index];
+  const DenseTensor heads = phi::Reshaped(qkv, {shape_.tokens, -1, c.head_size});
+  DenseTensor q = phi::Narrow(heads, 1, 0, c.heads);
+  const DenseTensor k = phi::Narrow(heads, 1, c.heads, c.heads + c.key_heads);
+  const DenseTensor v = phi::Narrow(heads, 1, c.heads + c.key_heads, c.heads + 2 * c.key_heads);
+  rope_cache_append_(ctx_,
+                     {q, k, v, in_.positions, cos_sin_, in_.slots, cache.keys, cache.values,
+                      layer.q_norm, layer.k_norm},
+                     {{"epsilon", c.epsilon}}, {&q, &cache.keys, &cache.values});
+  DenseTensor out_heads = phi::Reshaped(out, q.dims());
+  paged_attention_(
+      ctx_, {q, cache.keys, cache.values, in_.tables, in_.offsets, in_.lengths},
+      {{"scale", 1 / std::sqrt(static_cast<float>(c.head_size))}, {"window", c.windows[index]}},
+      {&out_heads});
+}
+
+void Decoder::Normalize(const DenseTensor& x, const DenseTensor& weight, DenseTensor* out) const {
+  rms_norm_(ctx_, {x, {}, {}, weight}, {{"epsilon", model_.config.epsilon}, {"begin_norm_axis", 1}},
+            {out});
+}
+
+void Decoder::Multiply(const DenseTensor& x, const Linear& linear, DenseTensor* out) const {
+  matmul_(ctx_, {x, linear.weight}, {{"transpose_y", true}}, {out});
+  if (linear.bias) add_(ctx_, {*out, linear.bias}, {}, {out});
+}
+
+void Decoder::Sample() {
+  DenseTensor drawn = drawn_.Slice(0, shape_.sequences);
+  sample_logits_(ctx_,
+                 {logits_.Slice(0, shape_.sequences), in_.temperatures, in_.top_ks, in_.top_ps,
+                  in_.min_ps, in_.seeds, in_.draws},
+                 {}, {&drawn});
+}
+
+// No kernel does this, so a row that needs it goes through the host, and the step samples again.
+void Decoder::PenalizeRepeats(const std::vector<Chunk>& chunks) {
+  bool has_changed = false;
+  for (int64_t row = 0; row < static_cast<int64_t>(chunks.size()); ++row) {
+    const Sequence& sequence = *chunks[row].sequence;
+    const float penalty = sequence.sampling.repetition_penalty;
+    if (penalty == 1) continue;
+    std::vector<float> logits = LogitsOf(row);
+    for (const int32_t token : std::set(sequence.tokens.begin(), sequence.tokens.end()))
+      logits[token] = logits[token] < 0 ? logits[token] * penalty : logits[token] / penalty;
+    DenseTensor floats, own = logits_.Slice(row, row + 1);
+    example::Upload(ctx_, std::move(logits), own.dims(), &floats);
+    phi::FindOp("cast")(ctx_, {floats}, {own.dtype()}, {&own});
+    has_changed = true;
+  }
+  if (has_changed) Sample();
+}
+
+std::vector<int32_t> Decoder::Step(const std::vector<Chunk>& chunks) {
+  shape_ = StepShape(chunks);
+  in_.Upload(chunks, shape_);
+  Repeat();
+  PenalizeRepeats(chunks);
+
+  DenseTensor drawn;
+  phi::Copy(ctx_, drawn_.Slice(0, static_cast<int64_t>(chunks.size())), phi::CPUPlace(),
+            /*blocking=*/true, &drawn);
+  std::vector<int32_t> tokens(drawn.data<int64_t>(), drawn.data<int64_t>() + drawn.numel());
+  // A row of NaN gives token 0, so other steps are spared a second wait.
+  if (std::count(tokens.begin(), tokens.end(), 0) > 0 && ctx_.TakeDataFaults() != 0) {
+    for (size_t row = 0; row < tokens.size(); ++row) {
+      if (tokens[row] == 0 && std::isnan(LogitsOf(static_cast<int64_t>(row))[0])) tokens[row] = -1;
+    }
+  }
+  return tokens;
+}
+
+// A prefill is long enough to hide the host's time, and its shape seldom comes twice.
+void Decoder::Repeat() {
+  const phi::GPUContext* gpu = example::AsGpu(ctx_);
+  if (gpu == nullptr || !shape_.IsDecode()) return Forward();
+  graphs_.try_emplace(shape_, *gpu, std::function<void()>([this] { Forward(); }))
+      .first->second.Replay();
+}
+
+std::vector<float> Decoder::LogitsOf(int64_t chunk) const {
+  return example::DownloadAsFloats(ctx_, logits_.Slice(chunk, chunk + 1));
+}
+
+void Decoder::Allocate(const Limits& limits) {
+  const Config& c = model_.config;
+  const int64_t sequences = StepShape::PaddedBatch(limits.sequences);
+  const int64_t tokens = std::max(limits.step_tokens, sequences);
+  const phi::DataType dtype = model_.embeddings.dtype();
+  const auto allocate = [&](const phi::DDim& dims) {
+    DenseTensor tensor;
+    ctx_.Alloc(&tensor.Resize(dims), dtype);
+    return tensor;
+  };
+  hidden_ = allocate({tokens, c.width});
+  normed_ = allocate({tokens, c.width});
+  qkv_ = allocate({tokens, c.qkv_width()});
+  attended_ = allocate({tokens, c.heads * c.head_size});
+  gate_and_up_ = allocate({tokens, 2 * c.inner_width});
+  inner_ = allocate({tokens, c.inner_width});
+  last_hidden_ = allocate({sequences, c.width});
+  logits_ = allocate({sequences, c.vocabulary});
+  ctx_.Alloc<int64_t>(&drawn_.Resize({sequences}));
+  example::Upload(ctx_, c.rope.Table(limits.context), {limits.context, c.head_size}, &cos_sin_);
+  // Attention never lets a slot that was not written reach a result, so the cache is not cleared.
+  const phi::DDim cache = {limits.pages, kPageSize, c.key_heads, c.head_size};
+  for (int64_t i = 0; i < c.layers(); ++i) caches_.push_back({allocate(cache), allocate(cache)});
+
+  const auto ints = [](const phi::DDim& dims) {
+    return DenseTensor(phi::DenseTensorMeta(phi::DataType::INT32, dims));
+  };
+  const size_t bytes =
+      std::max(matmul_.WorkspaceBytes(ctx_, {hidden_, model_.head.weight}, {{"transpose_y", true}}),
+               paged_attention_.WorkspaceBytes(
+                   ctx_,
+                   {phi::Reshaped(attended_, {tokens, c.heads, c.head_size}), caches_[0].keys,
+                    caches_[0].values, ints({sequences, 2 * PagesFor(limits.context)}),
+                    ints({sequences + 1}), ints({sequences})},
+                   {{"scale", 1.0F}}));
+  ctx_.SetWorkspace(ctx_.Alloc<uint8_t>(&workspace_.Resize({static_cast<int64_t>(bytes)})), bytes);
+}
+
+}  // namespace llm

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "model.h"
+#include "phi/phi.h"
+#include "step.h"
+
+namespace llm {
+
+// One step: the forward pass over a paged cache, and a token for each sequence. All its memory is
+// taken at the start.
+class Decoder {
+ public:
+  // It sets the context's workspace.
+  Decoder(phi::DeviceContext& ctx, Model model, const Limits& limits);
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  ~Decoder() { ctx_.SetWorkspace(nullptr, 0); }
+
+  // Puts the chunks into the cache, and draws the token after each. That is -1 if its logits are
+  // NaN.
+  std::vector<int32_t> Step(const std::vector<Chunk>& chunks);
+  // Does the last step's work on the device again, without waiting. It is what a benchmark times.
+  void Repeat();
+  // The last step's, for one of its chunks.
+  std::vector<float> LogitsOf(int64_t chunk) const;
+
+ private:
+  struct Cache {
+    phi::DenseTensor keys, values;  // [pages, page size, key heads, head size]
+  };
+
+  void Allocate(const Limits& limits);
+  void Forward();
+  void Attend(int64_t index, const phi::DenseTensor& qkv, const phi::DenseTensor& out);
+  void Normalize(const phi::DenseTensor& x, const phi::DenseTensor& weight,
+                 phi::DenseTensor* out) const;
+  void Multiply(const phi::DenseTensor& x, const Linear& linear, phi::DenseTensor* out) const;
+  void PenalizeRepeats(const std::vector<Chunk>& chunks);
+  void Sample();
+
+  const phi::Op add_ = phi::FindOp("add");
+  const phi::Op embedding_ = phi::FindOp("embedding");
+  const phi::Op matmul_ = phi::FindOp("matmul");
+  const phi::Op paged_attention_ = phi::FindOp("paged_attention");
+  const phi::Op rms_norm_ = phi::FindOp("rms_norm");
+  const phi::Op rope_cache_append_ = phi::FindOp("rope_cache_append");
+  const phi::Op sample_logits_ = phi::FindOp("sample_logits");
+  const phi::Op swiglu_ = phi::FindOp("swiglu");
+
+  phi::DeviceContext& ctx_;
+  const Model model_;
+  phi::DenseTensor cos_sin_, workspace_;
+  std::vector<Cache> caches_;  // of each layer
+  // With rows for the largest step. All layers share them.
+  phi::DenseTensor hidden_, normed_, qkv_, attended_, gate_and_up_, inner_, last_hidden_, logits_,
+      drawn_;
+  StepInputs in_;
+  StepShape shape_{{}};
+  std::map<StepShape, phi::GPUGraph> graphs_;
+};
+
+}  // namespace llm

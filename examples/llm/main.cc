@@ -1,0 +1,138 @@
+#include <algorithm>
+#include <iostream>
+
+#include "command_line.h"
+#include "device.h"
+#include "engine.h"
+#include "files.h"
+#include "shallow_json.h"
+
+namespace llm {
+namespace {
+
+using example::CommandLine;
+using nlohmann::json;
+
+constexpr const char* kUsage = R"(usage: llm FOLDER [OPTION...]
+
+Loads a Hugging Face Llama, Mistral, Qwen2 or Qwen3, and prints a line of JSON that describes it. For
+plain text, use chat.py. Each line of input is then a list of requests, such as
+  [{"prompt": [1, 9690, 198], "stop": [2], "max_tokens": 100, "temperature": 0.7, "seed": 5}]
+They may also set top_k, top_p, min_p and repetition_penalty; without a temperature they are greedy.
+The answer is a line for each token, with the "request" that it belongs to. A request's last line
+says why it came to its "end", or has an "error". After all those comes a line with the "steps".
+  --device cpu|gpu    the default is a GPU, if there is one
+  --dtype NAME        float32, float16 or bfloat16; the default is the model's on a GPU, else float32
+  --cache-tokens N    the size of the KV cache; the default is what fits in 4 GiB
+  --batch N           the most sequences in a step (256)
+  --chunk N           the most tokens in a step (2048); a longer prompt takes several
+  --check             only check config.json
+  --logits            answer with each token's "logits" too
+  --random-weights    read only config.json, and fill the model with noise
+  --benchmark         repeat the last step in 7 runs of 16, and add its median "microseconds"
+)";
+
+void Print(const json& line) { std::cout << line << '\n'; }
+
+Limits LimitsOf(const CommandLine& options, const Config& config, phi::DataType dtype) {
+  constexpr int64_t kUsualCacheBytes = int64_t{4} << 30, kMostCacheTokens = 1 << 30;
+  Limits limits{};
+  limits.step_tokens = options.Count("--chunk", 2048, 1 << 20);
+  limits.sequences = std::min(options.Count("--batch", 256, 1 << 14), limits.step_tokens);
+  const int64_t token_bytes = 2 * config.layers() * config.key_heads * config.head_size *
+                              static_cast<int64_t>(phi::SizeOf(dtype));
+  const int64_t usual_tokens =
+      std::clamp(kUsualCacheBytes / token_bytes, kPageSize,
+                 limits.sequences * PagesFor(config.rope.positions) * kPageSize);
+  limits.pages = PagesFor(options.Count("--cache-tokens", usual_tokens, kMostCacheTokens));
+  limits.context = std::min(config.rope.positions, limits.pages * kPageSize);
+  return limits;
+}
+
+json Describe(const DrawnToken& drawn) {
+  json line = {{"request", drawn.request}};
+  if (drawn.end == End::kNotFinite) {
+    line["error"] = "the model's logits are NaN; if it overflows in float16, try --dtype bfloat16";
+    return line;
+  }
+  line["token"] = drawn.token;
+  if (drawn.end == End::kStopToken) line["end"] = "stop";
+  if (drawn.end == End::kMostTokens) line["end"] = "max_tokens";
+  if (drawn.end == End::kContextFull) line["end"] = "context";
+  return line;
+}
+
+// A bad request gets an error of its own, and the others go on.
+void AddRequests(const std::string& line, int64_t vocabulary, Engine& engine) {
+  const json requests =
+      example::Blaming("a line of input", [&] { return example::ParseShallowJson(line); });
+  PADDLE_ENFORCE(requests.is_array(), "a line of input must hold a list of requests");
+  for (int64_t number = 0; number < static_cast<int64_t>(requests.size()); ++number) {
+    try {
+      engine.Add(number, ParseRequest(requests[number], vocabulary));
+    } catch (const phi::EnforceNotMet& error) {
+      Print({{"request", number}, {"error", error.message()}});
+    }
+  }
+}
+
+// Returns the number of steps.
+int64_t AnswerAll(Engine& engine, const Decoder& decoder, bool with_logits) {
+  int64_t steps = 0;
+  for (; !engine.IsIdle(); ++steps) {
+    for (const DrawnToken& drawn : engine.Step()) {
+      json line = Describe(drawn);
+      if (with_logits) line["logits"] = decoder.LogitsOf(drawn.chunk);
+      Print(line);
+    }
+    std::cout.flush();
+  }
+  return steps;
+}
+
+void Serve(const CommandLine& options) {
+  const Config config = LoadConfig(options.folder());
+  const std::unique_ptr<phi::DeviceContext> ctx = example::OpenDevice(options.Value("--device"));
+  const char* own_dtype = config.is_saved_in_float16 ? "float16" : "bfloat16";
+  const phi::DataType dtype = example::DtypeNamed(
+      options.Value("--dtype", example::AsGpu(*ctx) != nullptr ? own_dtype : "float32"));
+  const Limits limits = LimitsOf(options, config, dtype);
+  const json about = {{"device", example::DeviceName(*ctx)},
+                      {"dtype", phi::Sprintf("%s", dtype)},
+                      {"positions", config.rope.positions},
+                      {"context", limits.context}};
+  if (options.Has("--check")) return Print(about);
+
+  Decoder decoder(*ctx,
+                  options.Has("--random-weights")
+                      ? RandomModel(*ctx, config, dtype)
+                      : LoadModel(*ctx, config, options.folder(), dtype),
+                  limits);
+  Engine engine(decoder, limits);
+  Print(about);
+  for (std::string line; std::cout.flush() && std::getline(std::cin, line);) {
+    AddRequests(line, config.vocabulary, engine);
+    json last = {{"steps", AnswerAll(engine, decoder, options.Has("--logits"))}};
+    if (options.Has("--benchmark") && last["steps"] > 0)
+      last["microseconds"] = example::MedianMicroseconds(*ctx, 16, [&] { decoder.Repeat(); });
+    Print(last);
+  }
+}
+
+}  // namespace
+}  // namespace llm
+
+int main(int argc, char** argv) try {
+  const example::CommandLine options(
+      {argv + 1, argv + argc}, {"--check", "--logits", "--random-weights", "--benchmark"},
+      {"--device", "--dtype", "--cache-tokens", "--batch", "--chunk"});
+  if (options.AsksForHelp()) {
+    std::cout << llm::kUsage;
+  } else {
+    llm::Serve(options);
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "llm: " << example::MessageOf(error) << '\n';
+  return 1;
+}
