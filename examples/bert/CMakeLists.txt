@@ -7,7 +7,7 @@ if(NOT TARGET phi::phi)
 endif()
 find_package(nlohmann_json 3.9 REQUIRED)
 if(NOT TARGET example_common)
-  add_subdirectory(../common common)
+  add_subdirectory(../common example_common)
 endif()
 
 add_library(bert_files STATIC config.cc model.cc)

@@ -5,7 +5,7 @@ project(llm LANGUAGES CXX)
 if(NOT TARGET example_common)
   find_package(phi REQUIRED)
   find_package(nlohmann_json 3.9 REQUIRED)
-  add_subdirectory(../common common)
+  add_subdirectory(../common example_common)
 endif()
 
 add_executable(llm config.cc decoder.cc engine.cc main.cc model.cc request.cc rope.cc step.cc)

@@ -29,7 +29,7 @@ says why it came to its "end", or has an "error". After all those comes a line w
   --check             only check config.json
   --logits            answer with each token's "logits" too
   --random-weights    read only config.json, and fill the model with noise
-  --benchmark         repeat the last step in 7 runs of 16, and add its median "microseconds"
+  --benchmark         repeat the last step in 7 runs of 4, and add its median "microseconds"
 )";
 
 void Print(const json& line) { std::cout << line << '\n'; }
@@ -114,7 +114,7 @@ void Serve(const CommandLine& options) {
     AddRequests(line, config.vocabulary, engine);
     json last = {{"steps", AnswerAll(engine, decoder, options.Has("--logits"))}};
     if (options.Has("--benchmark") && last["steps"] > 0)
-      last["microseconds"] = example::MedianMicroseconds(*ctx, 16, [&] { decoder.Repeat(); });
+      last["microseconds"] = example::MedianMicroseconds(*ctx, 4, [&] { decoder.Repeat(); });
     Print(last);
   }
 }

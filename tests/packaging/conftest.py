@@ -36,6 +36,7 @@ def build_project(run, tmp_path_factory):
     def build_project(source, *options, target="all"):
         folder = tmp_path_factory.mktemp(source.name)
         shutil.copytree(source, folder / "source")
+        shutil.copytree(SOURCE / "examples/common", folder / "common")
         run("cmake", "-S", folder / "source", "-B", folder, *options)
         run("cmake", "--build", folder, "--parallel", os.cpu_count(), "--target", target)
         return folder

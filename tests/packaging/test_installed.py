@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 import sys
@@ -24,6 +25,16 @@ def test_the_bert_example_needs_only_the_installed_tree(run, build_project, sour
     options = ["--program", example / "bert", "--model", source / "tests/python/tiny_bert"]
     output = run(sys.executable, example / "source/embed.py", *options, "the cat", "the cat")
     assert " 1  1.000  1.000  'the cat'" in output
+
+
+def test_the_chat_example_needs_only_the_installed_tree(run, build_project, source, prefix):
+    example = build_project(source / "examples/llm", f"-DCMAKE_PREFIX_PATH={prefix}")
+    sizes = ["vocab_size", "hidden_size", "intermediate_size", "max_position_embeddings"]
+    config = dict.fromkeys(sizes, 32) | {"num_attention_heads": 2, "num_hidden_layers": 1}
+    (example / "config.json").write_text(json.dumps(config | {"model_type": "qwen3"}))
+    request = json.dumps([{"prompt": [1, 2], "max_tokens": 3}])
+    output = run(example / "llm", example, "--random-weights", input=request)
+    assert output.count('"token"') == 3
 
 
 def recipe(source, language):

@@ -31,11 +31,12 @@ def against_best(times: dict[str, float]) -> tuple[float, str, float]:
 
 def comparison(results: dict[str, Any]) -> str:
     rows, ratios = [], []
+    names = list(dict.fromkeys(name for times in results["rows"].values() for name in times))
     for shape, times in results["rows"].items():
         ours, _, best = against_best(times)
         ratios.append(best / ours)
-        rows.append([shape, *map(number, (*times.values(), ratios[-1]))])
-    names = next(iter(results["rows"].values()))
+        cells = [number(times[name]) if name in times else "" for name in names]
+        rows.append([shape, *cells, number(ratios[-1])])
     parts = [
         f"## {results['title']}\n\n{results['setting']}.",
         table([results["shape_heading"], *names, "Best peer / libphi"], rows),

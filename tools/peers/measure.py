@@ -11,16 +11,20 @@ from . import (
     fills,
     gemm,
     growth,
+    llm,
     logits,
     moe,
     norm,
+    paged,
     reduce,
+    rope,
     sampling,
     softmax,
     timing,
 )
 
-FAMILIES = [sampling, logits, norm, reduce, moe, attention, softmax, gemm, bert, fills, elementwise]
+FAMILIES = [llm, paged, rope, sampling, logits, norm, reduce, moe, attention, softmax, gemm, bert]
+FAMILIES += [fills, elementwise]
 
 
 def measure(results: dict[str, Any], filters: list[str]) -> None:

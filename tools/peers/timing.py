@@ -3,12 +3,12 @@
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
-LAUNCHES_PER_GRAPH = 32
 TIMED_REPLAYS = 7
 BYTES_IN_ALL = 256 << 20
 
@@ -35,13 +35,15 @@ class Table:
     shape_heading: str
     shapes: Sequence[Shape]
     make_inputs: Callable[..., Inputs]  # from a shape's parts
-    # The first contender is libphi. None stands for one that is not installed.
+    # The first contender is libphi. None stands for one that is not installed. One that has
+    # no kernel for a shape raises NotImplementedError.
     contenders: Mapping[str, Contender | None]
     check: Callable[[Inputs, Any], None]
     # Before each contender, where one's load would otherwise slow the next.
     rest_seconds: float = 0.0
     # Each contender keeps its best, where the card lowers its clock at times even so.
     turns: int = 1
+    launches: int = 32  # in the graph
 
     @staticmethod
     def beside_torch(
@@ -63,7 +65,8 @@ class Table:
 
 def label_of(shape: Shape) -> str:
     extents = " x ".join(str(part) for part in shape if isinstance(part, int))
-    return ", ".join([*(part for part in shape if isinstance(part, str)), extents])
+    words = [part for part in shape if isinstance(part, str)]
+    return ", ".join([*words, extents] if extents else words)
 
 
 def noise(dtype: str, *extents: int) -> Any:
@@ -98,7 +101,7 @@ def microseconds(table: Table, contender: Contender, copies: list[Inputs]) -> fl
         table.check(copies[0], contender(*copies[0]))
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        for launch in range(LAUNCHES_PER_GRAPH):
+        for launch in range(table.launches):
             contender(*copies[launch % len(copies)])
     graph.replay()
     marks = [torch.cuda.Event(enable_timing=True) for _ in range(TIMED_REPLAYS + 1)]
@@ -107,22 +110,23 @@ def microseconds(table: Table, contender: Contender, copies: list[Inputs]) -> fl
         mark.record()
     torch.cuda.synchronize()
     milliseconds = [float(marks[i].elapsed_time(marks[i + 1])) for i in range(TIMED_REPLAYS)]
-    return 1000 * statistics.median(milliseconds) / LAUNCHES_PER_GRAPH
+    return 1000 * statistics.median(milliseconds) / table.launches
 
 
 def measure_shape(table: Table, shape: Shape) -> dict[str, float]:
     copies = [table.make_inputs(*shape)]
-    size = sum(x.nbytes for x in copies[0] if isinstance(x, torch.Tensor))
+    size = sum(x.nbytes for x in copies[0] if isinstance(x, torch.Tensor)) or BYTES_IN_ALL
     copies += [
         table.make_inputs(*shape) for _ in range(1, max(2, min(32, -(-BYTES_IN_ALL // size))))
     ]
     torch.compiler.reset()  # or it would soon stop compiling for each shape
-    present = {name: one for name, one in table.contenders.items() if one is not None}
-    turns = [
-        {name: microseconds(table, contender, copies) for name, contender in present.items()}
-        for _ in range(table.turns)
-    ]
-    return {name: round(min(turn[name] for turn in turns), 2) for name in present}
+    best: dict[str, float] = {}
+    for name, contender in [*table.contenders.items()] * table.turns:
+        with suppress(NotImplementedError):
+            if contender is not None:
+                time_taken = round(microseconds(table, contender, copies), 2)
+                best[name] = min(best.get(name, time_taken), time_taken)
+    return best
 
 
 def host_microseconds(call: Callable[[], Any]) -> float:
