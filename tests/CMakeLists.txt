@@ -5,7 +5,8 @@ include(GoogleTest)
 string(REPLACE -O3 -O1 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 string(REPLACE -O3 -O1 CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 
-add_library(test_support STATIC support/integers.cc support/main.cc support/rounding.cc support/tensors.cc)
+add_library(test_support STATIC support/integers.cc support/main.cc support/rounding.cc support/tensors.cc
+            support/views.cc)
 target_link_libraries(test_support PUBLIC phi::phi GTest::gmock Threads::Threads)
 if(NOT PHI_HAS_CUDA)
   # Tests name GPU kernels that such a build lacks, and are skipped before they would call them.

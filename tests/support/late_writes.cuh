@@ -7,7 +7,7 @@
 namespace phi::test {
 
 struct Transfers {
-  static constexpr int kMost = 8;
+  static constexpr int kMost = 12;
   int count = 0;
   const uint8_t* from[kMost];
   uint8_t* to[kMost];
