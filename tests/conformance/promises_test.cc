@@ -142,7 +142,8 @@ TEST_P(Promise, ANullSideOutputChangesNoOther) {
 TEST_P(Promise, TakesPointersAlignedOnlyToTheirElement) {
   for (const Size size : {Size::kSmall, Size::kLarge}) {
     const std::vector<std::string> expected = Baseline(size);
-    for (size_t i = 0; i < op().schema().inputs.size() + expected.size(); ++i) {
+    const size_t tensor_count = MakeExample(size).inputs.size() + expected.size();
+    for (size_t i = 0; i < tensor_count; ++i) {
       StagedCall call = Stage(size, static_cast<int>(i));
       call.Run();
       if (row().alignment_changes_bits && backend() == Backend::GPU) {
@@ -244,7 +245,8 @@ TEST_P(Promise, LeavesTheHandleOfAnOutputThatItRefuses) {
 TEST_P(Promise, KeepsBadDataInsideItsOutputs) {
   std::mt19937 random(1);
   for (const Size size : {Size::kSmall, Size::kLarge}) {
-    for (size_t i = 0; i < op().schema().inputs.size(); ++i) {
+    const size_t input_count = MakeExample(size).inputs.size();
+    for (size_t i = 0; i < input_count; ++i) {
       if (op().schema().inputs[i].may_be_on_host) continue;  // it is checked, like an attribute
       // All ones is NaN or -1, and random bytes take in infinities and wild ids.
       for (const uint32_t forced_bits : {0xffU, 0U}) {

@@ -23,7 +23,8 @@ inline DDim MatrixOf(Size size) {
   return shapes[static_cast<int>(size)];
 }
 
-// Valid arguments with every input present, contiguous and on the host. A random op fixes its seed.
+// Valid arguments, contiguous and on the host. The small example has every input, and the others
+// may leave off optional ones at the end. A random op fixes its seed.
 struct Example {
   std::vector<DenseTensor> inputs;
   std::vector<OpAttribute> attributes;

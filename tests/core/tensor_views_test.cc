@@ -23,9 +23,21 @@ TEST(TensorViews, SelectKeepsTheOtherAxesStrides) {
   EXPECT_EQ(Select(Select(view, 0, 3), 0, 4).data<float>(), whole.data<float>() + 59);
 }
 
+TEST(TensorViews, NarrowKeepsEveryStride) {
+  const DenseTensor whole = RandomTensor(DataType::FLOAT32, {4, 6, 5}, 1);
+  const DenseTensor view = Narrow(whole, -2, 2, 5);
+  EXPECT_EQ(view.dims(), (DDim{4, 3, 5}));
+  EXPECT_EQ(view.strides(), whole.strides());
+  EXPECT_EQ(view.data<float>(), whole.data<float>() + 10);
+  EXPECT_EQ(Narrow(Narrow(view, 0, 3, 4), 2, 4, 5).data<float>(), whole.data<float>() + 104);
+  EXPECT_TRUE(Narrow(whole, 1, 0, 6).meta().is_contiguous());
+  EXPECT_EQ(Narrow(Narrow(whole, 0, 3, 4), 1, 6, 6).dims(), (DDim{1, 0, 5}));
+  EXPECT_EQ(Narrow(DenseTensor(whole.meta()), 2, 1, 3).dims(), (DDim{4, 6, 2}));
+}
+
 TEST(TensorViews, AnOutputThatIsAViewIsNeitherReplacedNorOverrun) {
   const DenseTensor whole = RandomTensor(DataType::FLOAT32, {4, 3}, 1);
-  for (DenseTensor view : {Select(whole, 0, 0), Reshaped(whole.Slice(0, 1), {3})}) {
+  for (DenseTensor view : {Select(whole, 0, 0), Reshaped(whole.Slice(0, 1), {3}), Narrow(whole, 0, 1, 2)}) {
     EXPECT_THROW(CPUContext().Alloc<float>(&view.Resize({4})), EnforceNotMet);
   }
 }
@@ -38,6 +50,10 @@ TEST(TensorViews, RefuseWhatIsNotThere) {
   EXPECT_THROW(Reshaped(Select(whole, 1, 0), {2, 2}), EnforceNotMet);
   for (const auto& [axis, index] : {std::pair{2, 0}, {-3, 0}, {0, 4}, {1, -1}})
     EXPECT_THROW(Select(whole, axis, index), EnforceNotMet) << axis << ", " << index;
+  EXPECT_REFUSED(Narrow(whole, 1, 2, 4), "[4, 3] has no range [2, 4) on axis 1");
+  for (const auto& [axis, begin, end] : {std::tuple{2, 0, 1}, {-3, 0, 1}, {0, -1, 2}, {0, 3, 2}})
+    EXPECT_THROW(Narrow(whole, axis, begin, end), EnforceNotMet) << axis << ", " << begin;
+  EXPECT_THROW(Narrow(DenseTensor(), 0, 0, 0), EnforceNotMet);
 }
 
 }  // namespace

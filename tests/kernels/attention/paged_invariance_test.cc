@@ -229,7 +229,7 @@ TEST_P(PagedInvariance, ADecodeIsTheSameInABatchOfAnySize) {
 TEST_P(PagedInvariance, APromptIsTheSameHoweverItIsCut) {
   ForEachModel([&](Texts& texts) {
     // More rows than a tile for each SM, so that blocks come back for further jobs.
-    const int32_t tokens = is_gpu() ? 140 * 128 / texts.heads() : 150;
+    const int32_t tokens = is_gpu() ? 200 * 128 / texts.heads() : 150;
     texts.Remember({{0, tokens, tokens}});
     texts.ExpectAsBefore({{0, 128 / texts.heads(), 128 / texts.heads()}});
     Requests chunks;

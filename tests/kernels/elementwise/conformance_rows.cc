@@ -46,12 +46,22 @@ void ExpectGelu(const Example& example, const Outputs& outputs) {
   EXPECT_TRUE(IsGelu(outputs[0], example.inputs[0], false));
 }
 
+// The large one's rows are whole vectors until a pointer is shifted.
+Example Swiglu(DataType dtype, Size size) {
+  const DDim dims = size == Size::kLarge ? DDim{6, 20016} : MatrixOf(size);
+  return {{RandomTensor(dtype, dims, 1, -9, 9), RandomTensor(dtype, dims, 2)}, {}};
+}
+void ExpectSwiglu(const Example& example, const Outputs& outputs) {
+  EXPECT_TRUE(IsSwiglu(outputs[0], example.inputs[0], example.inputs[1]));
+}
+
 PHI_CONFORMANCE_ROW(full, Full, ExpectFull);
 PHI_CONFORMANCE_ROW(cast, Cast, ExpectCast);
 PHI_CONFORMANCE_ROW(scale, Scale, ExpectScale);
 PHI_CONFORMANCE_ROW(add, WithRow, ExpectSum);
 PHI_CONFORMANCE_ROW(multiply, WithRow, ExpectProduct);
 PHI_CONFORMANCE_ROW(gelu, Gelu, ExpectGelu);
+PHI_CONFORMANCE_ROW(swiglu, Swiglu, ExpectSwiglu, {"x", "y"});
 
 }  // namespace
 }  // namespace phi::test

@@ -57,4 +57,20 @@ testing::AssertionResult IsGelu(const DenseTensor& out, const DenseTensor& x, bo
   return RoundsFrom(out, expected, slack);
 }
 
+testing::AssertionResult IsSwiglu(const DenseTensor& out, const DenseTensor& x,
+                                  const DenseTensor& y) {
+  if (out.dims() != x.dims()) return testing::AssertionFailure() << "out has shape " << out.dims();
+  const std::vector<double> gates = AsDoubles(x), factors = AsDoubles(y);
+  // Where e^-x overflows, the result may be 0 though the true one is not quite.
+  const double lost = x.dtype() == DataType::FLOAT64 ? 1e-300 : 1e-35;
+  std::vector<double> expected(gates.size()), slack(gates.size());
+  for (size_t i = 0; i < gates.size(); ++i) {
+    expected[i] = gates[i] / (1 + std::exp(-gates[i])) * factors[i];
+    // A fast exponential's error grows with its argument, and counts only where e^-x is large.
+    const double steps = 8 + 2 * std::max(-gates[i], 0.0);
+    slack[i] = steps * WorkingEpsilonOf(x.dtype()) * std::abs(expected[i]) + lost * std::abs(factors[i]);
+  }
+  return RoundsFrom(out, expected, slack);
+}
+
 }  // namespace phi::test

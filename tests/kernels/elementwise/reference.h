@@ -17,5 +17,7 @@ testing::AssertionResult IsSum(const DenseTensor& out, const DenseTensor& x, con
 testing::AssertionResult IsProduct(const DenseTensor& out, const DenseTensor& x,
                                    const DenseTensor& y);
 testing::AssertionResult IsGelu(const DenseTensor& out, const DenseTensor& x, bool approximate);
+testing::AssertionResult IsSwiglu(const DenseTensor& out, const DenseTensor& x,
+ const DenseTensor& y);
 
 }  // namespace phi::test
