@@ -37,7 +37,8 @@ TEST(TensorViews, NarrowKeepsEveryStride) {
 
 TEST(TensorViews, AnOutputThatIsAViewIsNeitherReplacedNorOverrun) {
   const DenseTensor whole = RandomTensor(DataType::FLOAT32, {4, 3}, 1);
-  for (DenseTensor view : {Select(whole, 0, 0), Reshaped(whole.Slice(0, 1), {3}), Narrow(whole, 0, 1, 2)}) {
+  for (DenseTensor view :
+       {Select(whole, 0, 0), Reshaped(whole.Slice(0, 1), {3}), Narrow(whole, 0, 1, 2)}) {
     EXPECT_THROW(CPUContext().Alloc<float>(&view.Resize({4})), EnforceNotMet);
   }
 }

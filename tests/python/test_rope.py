@@ -14,7 +14,14 @@ def test_append_works_in_place_inside_a_packed_product_and_one_cache():
     cache = np.zeros((2, 2, 2, 1, 2), np.float32)
     q, k_cache, v_cache = packed[:, :2], cache[:, 0], cache[:, 1]
     outputs = ops.rope_cache_append(
-        q, packed[:, 2:3], packed[:, 3:], np.int32([1, 0]), COS_SIN, np.int64([3, 0]), k_cache, v_cache
+        q,
+        packed[:, 2:3],
+        packed[:, 3:],
+        np.int32([1, 0]),
+        COS_SIN,
+        np.int64([3, 0]),
+        k_cache,
+        v_cache,
     )
     assert all(out is x for out, x in zip(outputs, (q, k_cache, v_cache), strict=True))
     assert packed[:, :2].tolist() == [[[-2, 1], [-4, 3]], [[9, 10], [11, 12]]]

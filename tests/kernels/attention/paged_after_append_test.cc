@@ -46,7 +46,8 @@ PHI_RUN_ON_EACH_BACKEND_WITH(PagedAfterAppend, testing::ValuesIn(kAttentionDataT
 // Only two pages are ever touched, so on the host the rest take neither memory nor time.
 TEST_P(PagedAfterAppend, ReachesPagesPastTwoToTheThirtyFirstElement) {
   constexpr int64_t kPage = 16 * 2 * 64;
-  const DenseTensor k = RandomTensor(dtype(), {13, 2, 64}, 2), v = RandomTensor(dtype(), {13, 2, 64}, 3);
+  const DenseTensor k = RandomTensor(dtype(), {13, 2, 64}, 2),
+                    v = RandomTensor(dtype(), {13, 2, 64}, 3);
   const std::string nans(2 * kPage * SizeOf(dtype()), '\xff');
   for (const auto& [stride, last] : {std::pair<int64_t, int32_t>{32768, 65536}, {1 << 20, 2100}}) {
     DenseTensor block;
@@ -82,7 +83,8 @@ TEST_P(PagedAfterAppend, AValueComesBackThroughItsScaleOrSaturates) {
     };
     const DenseTensor v = HostTensor(dtype(), {tokens, 1, 64}, pairs_of(3, 1000));
     EXPECT_TRUE(RoundsFrom(AppendAndAttend(in, v, v, 0).out, pairs_of(3, 224), {1e-3}));
-    EXPECT_EQ(AsDoubles(ToHost(ctx(), Select(in.v_cache, 0, 0).Slice(0, tokens))), pairs_of(6, 448));
+    EXPECT_EQ(AsDoubles(ToHost(ctx(), Select(in.v_cache, 0, 0).Slice(0, tokens))),
+              pairs_of(6, 448));
   }
 }
 

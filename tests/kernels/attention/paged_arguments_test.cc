@@ -42,10 +42,13 @@ TEST_P(PagedArguments, RefusesQueriesAndCachesThatDisagree) {
   ExpectRefusedWith(&PagedInputs::q, kHalf, {3, 4, 16}, "[pages, page size, key heads, 16]");
   const DDim dims = Good().k_cache.dims();
   for (const DataType dtype : {DataType::BFLOAT16, DataType::FLOAT8_E5M2})
-    ExpectRefusedWith(&PagedInputs::k_cache, dtype, dims, "k_cache must be float16 or float8_e4m3fn");
-  ExpectRefusedWith(&PagedInputs::v_cache, DataType::FLOAT8_E4M3FN, dims, "v_cache must be float16");
+    ExpectRefusedWith(&PagedInputs::k_cache, dtype, dims,
+                      "k_cache must be float16 or float8_e4m3fn");
+  ExpectRefusedWith(&PagedInputs::v_cache, DataType::FLOAT8_E4M3FN, dims,
+                    "v_cache must be float16");
   ExpectRefusedWith(&PagedInputs::k_cache, kHalf, {16, 2, 8}, "k_cache must have rank 4");
-  ExpectRefusedWith(&PagedInputs::v_cache, kHalf, {5, 4, 2, 8}, "v_cache must have k_cache's shape");
+  ExpectRefusedWith(&PagedInputs::v_cache, kHalf, {5, 4, 2, 8},
+                    "v_cache must have k_cache's shape");
   for (const int64_t page_size : {0, 3, 24}) {
     PagedInputs in = Good();
     in.k_cache = in.v_cache = NanTensor(ctx(), kHalf, {4, page_size, 2, 8});
@@ -57,7 +60,8 @@ TEST_P(PagedArguments, RefusesListsOfTheWrongDtypeOrLength) {
   ExpectRefusedWith(&PagedInputs::tables, DataType::INT64, {2, 2}, "block_tables must be int32");
   ExpectRefusedWith(&PagedInputs::tables, DataType::INT32, {4}, "block_tables must have rank 2");
   ExpectRefusedWith(&PagedInputs::offsets, DataType::INT64, {3}, "cu_seqlens_q must be int32");
-  ExpectRefusedWith(&PagedInputs::offsets, DataType::INT32, {2}, "cu_seqlens_q must have shape [3]");
+  ExpectRefusedWith(&PagedInputs::offsets, DataType::INT32, {2},
+                    "cu_seqlens_q must have shape [3]");
   ExpectRefusedWith(&PagedInputs::lengths, DataType::INT64, {2}, "seq_lens must be int32");
   ExpectRefusedWith(&PagedInputs::lengths, DataType::INT32, {3}, "seq_lens must have shape [2]");
   ExpectRefusedWith(&PagedInputs::sinks, kHalf, {4}, "sinks must be float32");
@@ -69,7 +73,8 @@ TEST_P(PagedArguments, RefusesScalesThatDoNotSuitTheCache) {
     ExpectRefusedWith(scale, DataType::FLOAT32, {1}, "_scale must be absent unless the cache is");
     ExpectRefusedWith(scale, kHalf, {1}, "_scale must be float32", Good(true));
     for (const DDim& dims : {DDim{4}, DDim{0}, DDim{2, 1}})
-      ExpectRefusedWith(scale, DataType::FLOAT32, dims, "_scale must have shape [1] or [2]", Good(true));
+      ExpectRefusedWith(scale, DataType::FLOAT32, dims, "_scale must have shape [1] or [2]",
+                        Good(true));
   }
 }
 
@@ -105,8 +110,8 @@ TEST_P(PagedArguments, TheKernelLinksAndIsCausalByDefault) {
   const PagedInputs host = Good(), in = host.On(ctx());
   DenseTensor out, lse, by_default;
   WithContext([&](const auto& ctx) {
-    PagedAttentionKernel<float16>(ctx, in.q, in.k_cache, in.v_cache, in.tables, in.offsets, in.lengths,
-                                  {}, {}, {}, in.scale, true, 0, 0, &out, &lse);
+    PagedAttentionKernel<float16>(ctx, in.q, in.k_cache, in.v_cache, in.tables, in.offsets,
+                                  in.lengths, {}, {}, {}, in.scale, true, 0, 0, &out, &lse);
   });
   EXPECT_TRUE(IsPagedAttention({ToHost(ctx(), out), ToHost(ctx(), lse)}, host));
   FindOp("paged_attention")(ctx(), in.Tensors(), {in.scale}, {&by_default});

@@ -36,7 +36,8 @@ class PagedBadData : public PagedFixture {
         ASSERT_TRUE(std::all_of(first, first + size, [](double x) { return std::isnan(x); }))
             << "row " << row << " sees it, but starts with " << *first;
       } else {
-        ASSERT_TRUE(std::equal(first, first + size, &old_out[row * size]) && lse[row] == old_lse[row])
+        ASSERT_TRUE(std::equal(first, first + size, &old_out[row * size]) &&
+                    lse[row] == old_lse[row])
             << "row " << row << " does not see it, but changed";
       }
     }
@@ -57,10 +58,12 @@ TEST_P(PagedBadData, ABadLengthLeavesItsSequenceNoKeys) {
 }
 
 TEST_P(PagedBadData, APageThatDoesNotExistReadsAsZeros) {
-  for (const PagedShape& shape : {PagedShape{}, {4, 2, 64, 2}, {4, 2, 64, 128}, {4, 2, 64, 16, true}}) {
+  for (const PagedShape& shape :
+       {PagedShape{}, {4, 2, 64, 2}, {4, 2, 64, 128}, {4, 2, 64, 16, true}}) {
     PagedInputs in = Random({{1, 20}, {2, 140}, {3, 32}}, shape);
     const PagedResult good = Attend(in);
-    for (const int32_t page : {static_cast<int32_t>(in.k_cache.dims()[0]), -1, INT32_MAX, INT32_MIN}) {
+    for (const int32_t page :
+         {static_cast<int32_t>(in.k_cache.dims()[0]), -1, INT32_MAX, INT32_MIN}) {
       SCOPED_TRACE(page);
       in.tables.data<int32_t>()[in.tables.dims()[1] + 1] = page;
       const PagedResult result = Attend(in, kCacheIndexFault);
@@ -152,7 +155,8 @@ TEST_P(PagedBadData, TheLargestValuesDoNotOverflow) {
   });
   // On the GPU the decode reaches the longest splits, whose sums are the largest.
   PagedInputs in = Random({{1, is_gpu() ? 37000 : 600}, {70, 300}}, {2, 2, 8});
-  in.FillKeys(&in.v_cache, [&](int64_t /*key*/, int64_t head) { return head == 0 ? largest : -largest; });
+  in.FillKeys(&in.v_cache,
+              [&](int64_t /*key*/, int64_t head) { return head == 0 ? largest : -largest; });
   for (const float scale : {0.0F, 0.3F}) {
     in.scale = scale;
     const PagedResult result = Attend(in);

@@ -27,7 +27,8 @@ PagedInputs ManySequences(DataType dtype) {
 PagedInputs InputsOf(DataType dtype, Size size) {
   if (size == Size::kEmpty) return RandomPagedInputs(dtype, {{0, 5}});
   if (size == Size::kManyRows) return ManySequences(dtype);
-  if (size == Size::kLarge) return RandomPagedInputs(dtype, {{1, 600}, {70, 75}, {3, 40}}, {2, 1}, 1);
+  if (size == Size::kLarge)
+    return RandomPagedInputs(dtype, {{1, 600}, {70, 75}, {3, 40}}, {2, 1}, 1);
   PagedInputs in = RandomPagedInputs(dtype, {{1, 9}, {0, 0}, {2, 0}}, {4, 2, 24, 8, true});
   in.tables.data<int32_t>()[4] = in.tables.data<int32_t>()[0];  // a shared prefix
   in.lengths.data<int32_t>()[2] = 5;

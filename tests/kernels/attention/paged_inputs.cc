@@ -64,7 +64,9 @@ PagedInputs PagedInputs::On(const DeviceContext& ctx) const {
 
 PagedInputs RandomPagedInputs(DataType dtype, const std::vector<SequenceSize>& sequences,
                               const PagedShape& shape, int64_t spare_tokens) {
-  const auto pages_for = [&](int64_t keys) { return (keys + shape.page_size - 1) / shape.page_size; };
+  const auto pages_for = [&](int64_t keys) {
+    return (keys + shape.page_size - 1) / shape.page_size;
+  };
   std::vector<int32_t> offsets = {0}, lengths;
   int64_t pages = 1, width = 1;
   for (const SequenceSize& sequence : sequences) {
@@ -85,7 +87,8 @@ PagedInputs RandomPagedInputs(DataType dtype, const std::vector<SequenceSize>& s
   const auto spoil_page_from = [&](int64_t page, int64_t place) {
     const int64_t slot = shape.key_heads * shape.size;
     for (DenseTensor* cache : {&in.k_cache, &in.v_cache})
-      FillElements(cache, (page * shape.page_size + place) * slot, (shape.page_size - place) * slot, NAN);
+      FillElements(cache, (page * shape.page_size + place) * slot, (shape.page_size - place) * slot,
+                   NAN);
   };
   spoil_page_from(0, 0);
   for (const int32_t keys : lengths) {

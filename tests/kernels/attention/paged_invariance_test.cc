@@ -71,13 +71,15 @@ class Texts {
     in.lengths = OffsetsTensor(lengths);
     const CPUContext host;
     in.tables = NanTensor(host, DataType::INT32, {sequences, width});
-    in.q = NanTensor(host, in.q.dtype(), {std::max<int64_t>(tokens, offsets.back()), heads(), pool[3]});
+    in.q = NanTensor(host, in.q.dtype(),
+                     {std::max<int64_t>(tokens, offsets.back()), heads(), pool[3]});
     const size_t token_bytes = pools_.q.Slice(0, 1).span_bytes();
     for (int64_t i = 0; i < sequences; ++i) {
       const auto& [text, queries, length] = requests[i];
       int32_t* table = in.tables.data<int32_t>() + i * width;
       for (int64_t key = 0; key < length; key += page_size)
-        *table++ = static_cast<int32_t>((Pick(text, key / kRun, pool[0]) * kRun + key % kRun) / page_size);
+        *table++ =
+            static_cast<int32_t>((Pick(text, key / kRun, pool[0]) * kRun + key % kRun) / page_size);
       for (int32_t query = 0; query < queries; ++query) {
         const int64_t pick = Pick(text, length - queries + query, pools_.q.dims()[0]);
         std::memcpy(static_cast<char*>(in.q.data()) + (offsets[i] + query) * token_bytes,
@@ -128,8 +130,9 @@ class Texts {
         const auto [first, is_new] = hashes_.emplace(std::pair{text, position}, hash);
         known += is_new ? 0 : 1;
         if (first->second == hash || ++changed > 1) continue;
-        ADD_FAILURE() << Sprintf("position %d changed, among %d queries on %d keys, in a batch of %d",
-                                 position, queries, keys, requests.size());
+        ADD_FAILURE() << Sprintf(
+            "position %d changed, among %d queries on %d keys, in a batch of %d", position, queries,
+            keys, requests.size());
       }
     }
     // Rows that nothing wrote would agree too.
@@ -153,8 +156,8 @@ class PagedInvariance : public PagedFixture {
                                       {{8, 2, 128, 16, true}},
                                       {{6, 2, 96}, 1300, 5, true}};
     for (const Model& model : is_gpu() ? large : small) {
-      SCOPED_TRACE(Sprintf("%d heads of %d, e4m3 %s, window %d", model.shape.heads, model.shape.size,
-                           model.shape.is_e4m3, model.window));
+      SCOPED_TRACE(Sprintf("%d heads of %d, e4m3 %s, window %d", model.shape.heads,
+                           model.shape.size, model.shape.is_e4m3, model.window));
       Texts texts(ctx(), dtype(), model);
       test(texts);
     }
@@ -214,7 +217,8 @@ TEST_P(PagedInvariance, ADecodeIsTheSameInABatchOfAnySize) {
     const auto count = static_cast<int32_t>(probes.size());
     // Alone, a probe is cut at its splits. In the last crowd the short ones are not worth cutting,
     // and the scratch runs out before the long ones at its end.
-    std::vector<Requests> crowds = {{}, Crowd(33 - count, 1, 300), Crowd(300, 1, is_gpu() ? 3000 : 30)};
+    std::vector<Requests> crowds = {
+        {}, Crowd(33 - count, 1, 300), Crowd(300, 1, is_gpu() ? 3000 : 30)};
     if (is_gpu()) crowds.push_back(Crowd(400, 33000, 4000));
     for (const Requests& crowd : crowds) {
       for (const bool go_first : {true, false}) {
@@ -261,7 +265,8 @@ TEST_P(PagedInvariance, ALongChunkOnALongContextEqualsItsDecodes) {
 TEST_P(PagedInvariance, ThePageSizeChangesNothing) {
   ForEachModel([&](Texts& texts) {
     texts.Remember(Mixed());
-    for (int64_t page_size = 1; page_size <= 256; page_size *= 2) texts.ExpectAsBefore(Mixed(), page_size);
+    for (int64_t page_size = 1; page_size <= 256; page_size *= 2)
+      texts.ExpectAsBefore(Mixed(), page_size);
   });
 }
 
@@ -281,7 +286,8 @@ TEST_P(PagedInvariance, AGrowingNeighbourChangesNothing) {
   Texts texts(ctx(), dtype(), {{14, 2, 64}});
   const Request decode{0, 1, is_gpu() ? 19802 : 602};
   texts.Remember({decode});
-  for (const int32_t tokens : {9, 10, 18, 19}) texts.ExpectAsBefore({decode, {tokens, tokens, tokens}});
+  for (const int32_t tokens : {9, 10, 18, 19})
+    texts.ExpectAsBefore({decode, {tokens, tokens, tokens}});
   Requests crowd = Crowd(32, 1, 100);
   crowd.insert(crowd.begin() + 20, decode);
   texts.ExpectAsBefore(crowd);
@@ -290,8 +296,11 @@ TEST_P(PagedInvariance, AGrowingNeighbourChangesNothing) {
 
 using PagedGraph = PagedInvariance;
 INSTANTIATE_TEST_SUITE_P(, PagedGraph,
-                         testing::Combine(testing::Values(Backend::GPU), testing::ValuesIn(kAttentionDataTypes)),
-                         [](const auto& info) { return Sprintf("GPU_%s", std::get<1>(info.param)); });
+                         testing::Combine(testing::Values(Backend::GPU),
+                                          testing::ValuesIn(kAttentionDataTypes)),
+                         [](const auto& info) {
+                           return Sprintf("GPU_%s", std::get<1>(info.param));
+                         });
 
 TEST_P(PagedGraph, OneServesEveryMixOfLengths) {
   constexpr int32_t kSequences = 40, kTokens = 400, kKeys = 36000;
@@ -309,13 +318,16 @@ TEST_P(PagedGraph, OneServesEveryMixOfLengths) {
     DenseTensor scratch = NanTensor(ctx(), DataType::UINT8, {static_cast<int64_t>(bytes)});
     GPUContext recorded = gpu();
     recorded.SetWorkspace(scratch.data(), bytes);
-    const GPUGraph graph(recorded, [&] { op(recorded, in.Tensors(), in.Attributes(), {&out, &lse}); });
+    const GPUGraph graph(recorded,
+                         [&] { op(recorded, in.Tensors(), in.Attributes(), {&out, &lse}); });
 
-    for (const Requests& requests : {Mixed(), Requests{{0, 1, kKeys}}, Requests{{1, kTokens, kTokens}},
-                                     Crowd(kSequences, 1, 9000), Requests{{2, 1, 5}}, Mixed()}) {
+    for (const Requests& requests :
+         {Mixed(), Requests{{0, 1, kKeys}}, Requests{{1, kTokens, kTokens}},
+          Crowd(kSequences, 1, 9000), Requests{{2, 1, 5}}, Mixed()}) {
       texts.Remember(requests);
       const PagedInputs next = padded(requests);
-      for (const auto member : {&PagedInputs::q, &PagedInputs::tables, &PagedInputs::offsets, &PagedInputs::lengths})
+      for (const auto member :
+           {&PagedInputs::q, &PagedInputs::tables, &PagedInputs::offsets, &PagedInputs::lengths})
         CopyBytes(ctx(), (in.*member).data(), (next.*member).data(), (next.*member).span_bytes());
       graph.Replay();
       const PagedResult result{ToHost(ctx(), out), ToHost(ctx(), lse), ctx().TakeDataFaults()};

@@ -26,13 +26,15 @@ TEST_P(PagedOptions, TakesEachPageSize) {
 TEST_P(PagedOptions, TakesEachHeadSize) {
   // The usual ones, and some that are padded, or are not whole vectors.
   for (const int64_t size : {64, 96, 128, 256, 1, 8, 65, 136, 255}) {
-    for (const bool is_e4m3 : {false, true}) EXPECT_TRUE(AttendsRight(Mixed({2, 1, size, 16, is_e4m3})));
+    for (const bool is_e4m3 : {false, true})
+      EXPECT_TRUE(AttendsRight(Mixed({2, 1, size, 16, is_e4m3})));
   }
 }
 
 TEST_P(PagedOptions, TakesEachNumberOfKeyHeads) {
   // Up to four blocks take neighbouring key heads together. A ratio of 130 passes a tile's rows.
-  for (const auto& [heads, key_heads] : {std::pair{1, 1}, {3, 3}, {5, 5}, {6, 6}, {16, 8}, {130, 1}})
+  for (const auto& [heads, key_heads] :
+       {std::pair{1, 1}, {3, 3}, {5, 5}, {6, 6}, {16, 8}, {130, 1}})
     EXPECT_TRUE(AttendsRight(Random({{1, 300}, {2, 20}}, {heads, key_heads, 16})));
 }
 
@@ -70,7 +72,8 @@ TEST_P(PagedOptions, ASinkIsNeitherScaledNorCapped) {
 
 TEST_P(PagedOptions, E4m3HasNoScaleOrOneOrOneForEachHead) {
   PagedInputs in = Mixed({4, 2, 128, 16, true});
-  const DenseTensor one = HostTensor<float>({1}, {0.3F}), each = HostTensor<float>({2}, {1.7F, 0.01F});
+  const DenseTensor one = HostTensor<float>({1}, {0.3F}),
+                    each = HostTensor<float>({2}, {1.7F, 0.01F});
   using Scale = optional<DenseTensor>;
   for (const auto& [k_scale, v_scale] :
        {std::pair<Scale, Scale>{one, each}, {each, one}, {none, each}, {each, none}}) {
@@ -117,7 +120,8 @@ TEST_P(PagedOptions, QAndOutAndTheTablesMayHaveGaps) {
     WriteView(ctx(), plain.q, out);
     const DDim span{static_cast<int64_t>(out.span_bytes())};
     const auto bytes_of = [&](DenseTensor& view) {
-      return BytesOf(ToHost(ctx(), DenseTensor::Borrow(view.data(), view.place(), {DataType::UINT8, span})));
+      return BytesOf(
+          ToHost(ctx(), DenseTensor::Borrow(view.data(), view.place(), {DataType::UINT8, span})));
     };
     EXPECT_TRUE(bytes_of(out) == bytes_of(in.q)) << gap;
   }

@@ -64,8 +64,9 @@ class Reference {
 
     // A weight is off by the float32 error of its score and of the sums, and by its rounding to
     // the dtype.
-    const double error = EpsilonOf(DataType::FLOAT32) * (4 * magnitude + 4 * std::abs(row.lse) + 32 +
-                                                         std::sqrt(static_cast<double>(keys.size())));
+    const double error =
+        EpsilonOf(DataType::FLOAT32) *
+        (4 * magnitude + 4 * std::abs(row.lse) + 32 + std::sqrt(static_cast<double>(keys.size())));
     const double rounding = EpsilonOf(in_.q.dtype()) / 2;
     const double underflow = in_.q.dtype() == DataType::FLOAT16 ? 0x1p-35 : 0x1p-125;
     row.lse_slack = error;
@@ -105,8 +106,8 @@ testing::AssertionResult IsPagedAttention(const PagedResult& result, const Paged
                                           std::vector<int64_t> rows) {
   const DDim& dims = in.q.dims();
   if (result.out.dims() != dims || result.lse.dims() != DDim{dims[0], dims[1]}) {
-    return testing::AssertionFailure()
-           << Sprintf("q is %s, but out is %s and lse %s", dims, result.out.dims(), result.lse.dims());
+    return testing::AssertionFailure() << Sprintf("q is %s, but out is %s and lse %s", dims,
+                                                  result.out.dims(), result.lse.dims());
   }
   if (rows.empty()) {
     rows.resize(result.lse.numel());
@@ -120,10 +121,11 @@ testing::AssertionResult IsPagedAttention(const PagedResult& result, const Paged
     const ExpectedRow expected = reference.Row(token, head, AsDoubles(q.Slice(row, row + 1)));
     testing::AssertionResult is_right =
         RoundsFrom(out.Slice(row, row + 1), expected.out, expected.slack);
-    if (is_right) is_right = RoundsFrom(lse.Slice(row, row + 1), {expected.lse}, {expected.lse_slack});
+    if (is_right)
+      is_right = RoundsFrom(lse.Slice(row, row + 1), {expected.lse}, {expected.lse_slack});
     if (is_right) continue;
-    return is_right << Sprintf(", at token %d and head %d, with q %s and a %s cache %s", token, head,
-                               dims, in.k_cache.dtype(), in.k_cache.dims());
+    return is_right << Sprintf(", at token %d and head %d, with q %s and a %s cache %s", token,
+                               head, dims, in.k_cache.dtype(), in.k_cache.dims());
   }
   return testing::AssertionSuccess();
 }

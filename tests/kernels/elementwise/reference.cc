@@ -68,7 +68,8 @@ testing::AssertionResult IsSwiglu(const DenseTensor& out, const DenseTensor& x,
     expected[i] = gates[i] / (1 + std::exp(-gates[i])) * factors[i];
     // A fast exponential's error grows with its argument, and counts only where e^-x is large.
     const double steps = 8 + 2 * std::max(-gates[i], 0.0);
-    slack[i] = steps * WorkingEpsilonOf(x.dtype()) * std::abs(expected[i]) + lost * std::abs(factors[i]);
+    slack[i] =
+        steps * WorkingEpsilonOf(x.dtype()) * std::abs(expected[i]) + lost * std::abs(factors[i]);
   }
   return RoundsFrom(out, expected, slack);
 }

@@ -18,6 +18,6 @@ testing::AssertionResult IsProduct(const DenseTensor& out, const DenseTensor& x,
                                    const DenseTensor& y);
 testing::AssertionResult IsGelu(const DenseTensor& out, const DenseTensor& x, bool approximate);
 testing::AssertionResult IsSwiglu(const DenseTensor& out, const DenseTensor& x,
- const DenseTensor& y);
+                                  const DenseTensor& y);
 
 }  // namespace phi::test

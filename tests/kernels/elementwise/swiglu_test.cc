@@ -26,7 +26,8 @@ class Swiglu : public OnEachBackendAndDtype {
 PHI_RUN_ON_EACH_BACKEND_WITH(Swiglu, testing::ValuesIn(kFloatDataTypes));
 
 TEST_P(Swiglu, TheFirstHalfOfARowIsTheGate) {
-  const DenseTensor out = RunOp(ctx(), "swiglu", {HostTensor(dtype(), {2, 4}, {0, 1, 5, 3, -1, 2, 4, -1})});
+  const DenseTensor out =
+      RunOp(ctx(), "swiglu", {HostTensor(dtype(), {2, 4}, {0, 1, 5, 3, -1, 2, 4, -1})});
   EXPECT_EQ(out.dims(), DDim({2, 2}));
   EXPECT_TRUE(RoundsFrom(out, {0, 2.193176, -1.075766, -1.761594}, {2e-6}));
 }
@@ -63,8 +64,10 @@ TEST_P(Swiglu, WorksInPlaceOfEitherInput) {
 }
 
 TEST_P(Swiglu, TakesGatesWhoseExponentialOverflows) {
-  const std::vector<double> gates = {-60000, -800, -100, -88, -87, -20, -1e-4, 20, 89, 800, 60000, NAN};
-  const DenseTensor x = HostTensor(dtype(), {12}, gates), y = RandomTensor(dtype(), {12}, 2, 0.5, 1);
+  const std::vector<double> gates = {-60000, -800, -100, -88, -87,   -20,
+                                     -1e-4,  20,   89,   800, 60000, NAN};
+  const DenseTensor x = HostTensor(dtype(), {12}, gates),
+                    y = RandomTensor(dtype(), {12}, 2, 0.5, 1);
   EXPECT_TRUE(IsSwiglu(RunOp(ctx(), "swiglu", {x, y}), x, y));
   const DenseTensor infinite = HostTensor(dtype(), {4}, {-INFINITY, INFINITY, 2, -2});
   EXPECT_TRUE(RoundsFrom(RunOp(ctx(), "swiglu", {infinite}), {0, -INFINITY}));
@@ -89,7 +92,9 @@ PHI_RUN_ON_EACH_BACKEND(SwigluKernel);
 TEST_P(SwigluKernel, Links) {
   const DenseTensor x = RandomTensor(DataType::BFLOAT16, {3, 8}, 1);
   DenseTensor out;
-  WithContext([&](const auto& ctx) { SwiGLUKernel<bfloat16>(ctx, ToDevice(ctx, x), ToDevice(ctx, x), &out); });
+  WithContext([&](const auto& ctx) {
+    SwiGLUKernel<bfloat16>(ctx, ToDevice(ctx, x), ToDevice(ctx, x), &out);
+  });
   EXPECT_TRUE(IsSwiglu(ToHost(ctx(), out), x, x));
 }
 

@@ -35,7 +35,8 @@ class RopeArguments : public OnEachBackend {
     ExpectRefused(in, rule);
   }
 
-  void ExpectFusedRefused(ArrayView<OpInput> inputs, ArrayView<OpAttribute> attributes, const char* rule) const {
+  void ExpectFusedRefused(ArrayView<OpInput> inputs, ArrayView<OpAttribute> attributes,
+                          const char* rule) const {
     const char* op = "fused_rotary_position_embedding";
     GuardedTensor out(ctx(), {kHalf, {4096}});
     EXPECT_REFUSED(FindOp(op)(ctx(), inputs, attributes, {&out.tensor()}), op, rule);
@@ -64,7 +65,8 @@ TEST_P(RopeArguments, AppendRefusesBadIndicesTablesAndNorms) {
   ExpectRefusedWith(&AppendInputs::cos_sin, kHalf, {50, 8}, "cos_sin must be float32");
   ExpectRefusedWith(&AppendInputs::cos_sin, kFloat, {50, 2, 4}, "cos_sin must have rank 2");
   for (const int64_t width : {0, 3, 10})
-    ExpectRefusedWith(&AppendInputs::cos_sin, kFloat, {50, width}, "even width from 2 to the head size 8");
+    ExpectRefusedWith(&AppendInputs::cos_sin, kFloat, {50, width},
+                      "even width from 2 to the head size 8");
   for (const auto weight : {&AppendInputs::q_weight, &AppendInputs::k_weight}) {
     ExpectRefusedWith(weight, kFloat, {8}, "_weight must be float16");
     ExpectRefusedWith(weight, kHalf, {2, 8}, "_weight must have shape [8]");
@@ -79,7 +81,9 @@ TEST_P(RopeArguments, AppendRefusesBadIndicesTablesAndNorms) {
 TEST_P(RopeArguments, AppendRefusesCachesThatShareMemory) {
   AppendInputs in = Good().On(ctx());
   DenseTensor q, k_cache, v_cache;
-  const auto append = [&] { FindOp("rope_cache_append")(ctx(), in.Tensors(), {}, {&q, &k_cache, &v_cache}); };
+  const auto append = [&] {
+    FindOp("rope_cache_append")(ctx(), in.Tensors(), {}, {&q, &k_cache, &v_cache});
+  };
   in.v_cache = in.k_cache;
   EXPECT_REFUSED(append(), "k_cache_out must not overlap v_cache");
   in.v_cache = ViewInto(Halves({999}), 0, in.k_cache.dims(), {0, 16, 8, 1});
@@ -89,15 +93,19 @@ TEST_P(RopeArguments, AppendRefusesCachesThatShareMemory) {
 TEST_P(RopeArguments, FusedRopeRefusesShapesThatDisagree) {
   const DenseTensor q = Halves({2, 3, 4, 8}), table = Halves({3, 8});
   ExpectFusedRefused({Halves({6, 4, 8})}, {}, "q must have rank 4");
-  for (const int64_t size : {0, 7}) ExpectFusedRefused({Halves({2, 3, 4, size})}, {}, "even head size");
+  for (const int64_t size : {0, 7})
+    ExpectFusedRefused({Halves({2, 3, 4, size})}, {}, "even head size");
   ExpectFusedRefused({q, Halves({2, 4, 4, 8})}, {}, "k must have q's shape [2, 3, 4, 8] but for");
   ExpectFusedRefused({q, none, Halves({2, 3, 4, 16})}, {}, "v must have q's shape");
   ExpectFusedRefused({q, NanTensor(ctx(), kFloat, q.dims())}, {}, "k must be float16");
   ExpectFusedRefused({q, none, none, Halves({3, 4}), table}, {}, "sin must have shape [P, 8] or");
-  ExpectFusedRefused({q, none, none, table, Halves({3, 1, 1, 8})}, {}, "cos must have shape [P, 8]");
+  ExpectFusedRefused({q, none, none, table, Halves({3, 1, 1, 8})}, {},
+                     "cos must have shape [P, 8]");
   ExpectFusedRefused({q, none, none, table, Halves({4, 8})}, {}, "cos must have sin's shape");
-  ExpectFusedRefused({q, none, none, NanTensor(ctx(), kFloat, {3, 8}), table}, {}, "sin must be float16");
-  ExpectFusedRefused({q, none, none, Halves({2, 8}), Halves({2, 8})}, {}, "a row for each of the 3 tokens");
+  ExpectFusedRefused({q, none, none, NanTensor(ctx(), kFloat, {3, 8}), table}, {},
+                     "sin must be float16");
+  ExpectFusedRefused({q, none, none, Halves({2, 8}), Halves({2, 8})}, {},
+                     "a row for each of the 3 tokens");
   ExpectFusedRefused({q, none, none, table, table, NanTensor(ctx(), DataType::INT32, {2, 3})}, {},
                      "position_ids must be int64");
   ExpectFusedRefused({q, none, none, table, table, NanTensor(ctx(), DataType::INT64, {2, 3})},
@@ -121,12 +129,14 @@ TEST_P(RopeArguments, TheKernelsLink) {
   const DenseTensor x = RandomTensor(kHalf, {2, 3, 4, 8}, 1);
   DenseTensor rotated;
   WithContext([&](const auto& ctx) {
-    RopeCacheAppendKernel<float16>(ctx, in.q, in.k, in.v, in.positions, in.cos_sin, in.slots, in.k_cache,
-                                   in.v_cache, {}, {}, {}, {}, 1e-6F, false, &in.q, &in.k_cache, &in.v_cache);
+    RopeCacheAppendKernel<float16>(ctx, in.q, in.k, in.v, in.positions, in.cos_sin, in.slots,
+                                   in.k_cache, in.v_cache, {}, {}, {}, {}, 1e-6F, false, &in.q,
+                                   &in.k_cache, &in.v_cache);
     fusion::FusedRopeKernel<float16>(ctx, ToDevice(ctx, x), {}, {}, {}, {}, {}, true, false, 10000,
                                      &rotated, nullptr, nullptr);
   });
-  EXPECT_TRUE(IsAppended({ToHost(ctx(), in.q), ToHost(ctx(), in.k_cache), ToHost(ctx(), in.v_cache)}, host));
+  EXPECT_TRUE(IsAppended(
+      {ToHost(ctx(), in.q), ToHost(ctx(), in.k_cache), ToHost(ctx(), in.v_cache)}, host));
   EXPECT_TRUE(IsRotated(ToHost(ctx(), rotated), x, {}));
 }
 

@@ -12,7 +12,9 @@ namespace {
 
 class CacheAppend : public OnEachBackendAndDtype {
  protected:
-  static AppendInputs Random(const AppendShape& shape = {}) { return RandomAppendInputs(dtype(), shape); }
+  static AppendInputs Random(const AppendShape& shape = {}) {
+    return RandomAppendInputs(dtype(), shape);
+  }
 
   static AppendInputs Normed(const AppendShape& shape = {}) {
     AppendInputs in = Random(shape);
@@ -31,7 +33,8 @@ class CacheAppend : public OnEachBackendAndDtype {
 
   Appended Append(const AppendInputs& host, uint32_t expected_faults = 0) const {
     const AppendInputs in = host.On(ctx());
-    return AppendInto(in, {NanTensor(ctx(), dtype(), in.q.dims()), in.k_cache, in.v_cache}, expected_faults);
+    return AppendInto(in, {NanTensor(ctx(), dtype(), in.q.dims()), in.k_cache, in.v_cache},
+                      expected_faults);
   }
 
   static std::string Bits(const Appended& result) {
@@ -72,12 +75,14 @@ TEST_P(CacheAppend, PaddingGivesZerosAndLeavesTheCacheAlone) {
   in.positions = IntegerTensor(DataType::INT32, {-1, 5, INT32_MAX});  // padding's are not checked
   for (DenseTensor* x : {&in.q, &in.k, &in.v}) {
     for (const int64_t token : {0, 2})
-      WriteView(CPUContext(), NanTensor(CPUContext(), dtype(), x->dims()), x->Slice(token, token + 1));
+      WriteView(CPUContext(), NanTensor(CPUContext(), dtype(), x->dims()),
+                x->Slice(token, token + 1));
   }
   const Appended result = Append(in);
   EXPECT_TRUE(IsAppended(result, in));
   const size_t slot = in.v.Slice(1, 2).span_bytes();
-  EXPECT_TRUE(BytesOf(result.v_cache) == BytesOf(in.v.Slice(1, 2)) + BytesOf(in.v_cache).substr(slot));
+  EXPECT_TRUE(BytesOf(result.v_cache) ==
+              BytesOf(in.v.Slice(1, 2)) + BytesOf(in.v_cache).substr(slot));
   EXPECT_TRUE(BytesOf(result.k_cache).substr(slot) == BytesOf(in.k_cache).substr(slot));
 }
 
@@ -144,7 +149,8 @@ TEST_P(CacheAppend, TakesEachPageSizeAndEachDtypeOfIndex) {
 
 TEST_P(CacheAppend, E4m3HoldsTheValueOverItsScaleSaturated) {
   // With the small scale, about half of the values saturate.
-  const DenseTensor one = HostTensor<float>({1}, {0.3F}), each = HostTensor<float>({2}, {1.7F, 0.004F});
+  const DenseTensor one = HostTensor<float>({1}, {0.3F}),
+                    each = HostTensor<float>({2}, {1.7F, 0.004F});
   using Scale = optional<DenseTensor>;
   for (const int64_t size : {128, 10}) {
     AppendInputs in = Normed({7, 4, 2, size, 4, true});
@@ -181,7 +187,8 @@ TEST_P(CacheAppend, AnEmptyCacheOutputMeansInPlace) {
   FindOp("rope_cache_append")(ctx(), in.Tensors(), {}, {&q, &k_cache, &v_cache});
   EXPECT_EQ(k_cache.data(), in.k_cache.data());
   EXPECT_EQ(v_cache.data(), in.v_cache.data());
-  EXPECT_TRUE(IsAppended({ToHost(ctx(), q), ToHost(ctx(), in.k_cache), ToHost(ctx(), in.v_cache)}, host));
+  EXPECT_TRUE(
+      IsAppended({ToHost(ctx(), q), ToHost(ctx(), in.k_cache), ToHost(ctx(), in.v_cache)}, host));
 }
 
 TEST_P(CacheAppend, TurnsQInPlaceInsideAPackedProduct) {

@@ -10,7 +10,8 @@ using Outputs = std::vector<DenseTensor>;
 // The small one has an e4m3 cache, since scales need that. The large one is whole vectors until a
 // pointer is shifted.
 Example Append(DataType dtype, Size size) {
-  const AppendShape shapes[] = {{0}, {3, 4, 2, 10, 2, true}, {70, 6, 2, 128, 16}, {65537, 1, 1, 2, 16}};
+  const AppendShape shapes[] = {
+      {0}, {3, 4, 2, 10, 2, true}, {70, 6, 2, 128, 16}, {65537, 1, 1, 2, 16}};
   const AppendShape& shape = shapes[static_cast<int>(size)];
   AppendInputs in = RandomAppendInputs(dtype, shape);
   in.q_weight = RandomTensor(dtype, {shape.size}, 6);
@@ -46,10 +47,12 @@ Example Fused(DataType dtype, Size size) {
 }
 void ExpectRotated(const Example& example, const Outputs& outputs) {
   const std::vector<DenseTensor>& t = example.inputs;
-  for (size_t i = 0; i < 3; ++i) EXPECT_TRUE(IsRotated(outputs[i], t[i], {t[3], t[4], t[5], false})) << i;
+  for (size_t i = 0; i < 3; ++i)
+    EXPECT_TRUE(IsRotated(outputs[i], t[i], {t[3], t[4], t[5], false})) << i;
 }
 
-PHI_CONFORMANCE_ROW(rope_cache_append, Append, ExpectAppended, {"q", "k", "v", "k_cache", "v_cache"}, true);
+PHI_CONFORMANCE_ROW(rope_cache_append, Append, ExpectAppended,
+                    {"q", "k", "v", "k_cache", "v_cache"}, true);
 PHI_CONFORMANCE_ROW(fused_rotary_position_embedding, Fused, ExpectRotated, {"q", "k", "v"}, true);
 
 }  // namespace

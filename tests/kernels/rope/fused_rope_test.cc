@@ -13,8 +13,9 @@ namespace {
 class FusedRope : public OnEachBackendAndDtype {
  protected:
   // The tensors that turn, and their outputs, are on the device.
-  void RotateInto(const DenseTensor& q, const optional<DenseTensor>& k, const optional<DenseTensor>& v,
-                  const Rotation& r, ArrayView<DenseTensor*> outputs) const {
+  void RotateInto(const DenseTensor& q, const optional<DenseTensor>& k,
+                  const optional<DenseTensor>& v, const Rotation& r,
+                  ArrayView<DenseTensor*> outputs) const {
     const auto placed = [&](const optional<DenseTensor>& t) { return t ? ToDevice(ctx(), *t) : t; };
     FindOp("fused_rotary_position_embedding")(
         ctx(), {q, k, v, placed(r.sin), placed(r.cos), placed(r.position_ids)},
@@ -36,7 +37,8 @@ PHI_RUN_ON_EACH_BACKEND_WITH(FusedRope, testing::ValuesIn(kRopeDataTypes));
 
 TEST_P(FusedRope, TheNeoxStylePairsNeighboursAndTheOtherHalves) {
   const DenseTensor x = HostTensor(dtype(), {1, 2, 1, 4}, {1, 2, 3, 4, 1, 2, 3, 4});
-  EXPECT_TRUE(RoundsFrom(Rotated(x, {}), {1, 2, 3, 4, -1.14264, 1.92208, 2.95985, 4.02980}, {1e-5}));
+  EXPECT_TRUE(
+      RoundsFrom(Rotated(x, {}), {1, 2, 3, 4, -1.14264, 1.92208, 2.95985, 4.02980}, {1e-5}));
 
   const double s0 = std::sin(1), s1 = std::sin(0.01), c0 = std::cos(1), c1 = std::cos(0.01);
   const Rotation halves{HostTensor(dtype(), {2, 4}, {0, 0, 0, 0, s0, s1, s0, s1}),
@@ -97,7 +99,8 @@ TEST_P(FusedRope, AnIdOutOfRangeGivesZerosAndAFault) {
 }
 
 TEST_P(FusedRope, TurnsVWithoutK) {
-  const DenseTensor q = RandomTensor(dtype(), {2, 3, 2, 16}, 1), v = RandomTensor(dtype(), {2, 3, 5, 16}, 2);
+  const DenseTensor q = RandomTensor(dtype(), {2, 3, 2, 16}, 1),
+                    v = RandomTensor(dtype(), {2, 3, 5, 16}, 2);
   DenseTensor out_q, out_k, out_v;
   RotateInto(ToDevice(ctx(), q), none, ToDevice(ctx(), v), {}, {&out_q, &out_k, &out_v});
   EXPECT_TRUE(IsRotated(ToHost(ctx(), out_q), q, {}));
@@ -117,7 +120,8 @@ TEST_P(FusedRope, WorksInPlaceInsideAPackedProduct) {
         const DenseTensor packed = ViewInto(NanTensor(ctx(), dtype(), {10 * token + 1}), shift,
                                             host.dims(), {5 * token, token, 64, 1});
         WriteView(ctx(), host, packed);
-        DenseTensor q = Narrow(packed, 2, 0, 4), k = Narrow(packed, 2, 4, 6), v = Narrow(packed, 2, 6, 7);
+        DenseTensor q = Narrow(packed, 2, 0, 4), k = Narrow(packed, 2, 4, 6),
+                    v = Narrow(packed, 2, 6, 7);
         RotateInto(q, k, v, rotation, {&q, &k, &v});
         EXPECT_TRUE(BytesOf(ReadView(ctx(), packed)) == expected) << gap << " " << shift;
       }

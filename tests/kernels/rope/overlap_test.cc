@@ -43,7 +43,9 @@ TEST(Overlap, PartsOfAnyAxisAreApartUntilTheyShareAnElement) {
 
 TEST(Overlap, ARowThatRunsIntoTheNextTurnOverlaps) {
   const DenseTensor block = RandomTensor(DataType::FLOAT32, {99}, 1);
-  const auto rows_from = [&](int64_t first) { return ViewInto(block, first, {1, 3, 1, 4}, {30, 10, 4, 1}); };
+  const auto rows_from = [&](int64_t first) {
+    return ViewInto(block, first, {1, 3, 1, 4}, {30, 10, 4, 1});
+  };
   for (const int64_t first : {4, 6, 14}) EXPECT_NO_THROW(Rotate(rows_from(0), rows_from(first)));
   for (const int64_t first : {3, 7, 10, 23})
     EXPECT_REFUSED(Rotate(rows_from(0), rows_from(first)), "must not overlap") << first;
@@ -58,7 +60,8 @@ TEST(Overlap, NoViewsThatShareAnElementAreAccepted) {
   for (int trial = 0; trial < 4000; ++trial) {
     const DDim dims{1 + below(2), 1 + below(3), 1 + below(2), 2};
     const DenseTensor x = ViewInto(block, below(24), dims, any_strides());
-    const DenseTensor out = ViewInto(block, below(24), dims, trial % 2 == 0 ? x.strides() : any_strides());
+    const DenseTensor out =
+        ViewInto(block, below(24), dims, trial % 2 == 0 ? x.strides() : any_strides());
     if (x.data() == out.data()) continue;  // it may be in place
     try {
       Rotate(x, out);
@@ -67,9 +70,11 @@ TEST(Overlap, NoViewsThatShareAnElementAreAccepted) {
       continue;
     }
     const std::set<const float*> read = ElementsOf(x), written = ElementsOf(out);
-    const bool is_apart = std::none_of(read.begin(), read.end(), [&](const float* element) { return written.count(element) > 0; });
+    const bool is_apart = std::none_of(
+        read.begin(), read.end(), [&](const float* element) { return written.count(element) > 0; });
     ASSERT_TRUE(is_apart && static_cast<int64_t>(written.size()) == out.numel())
-        << Sprintf("shape %s, with strides %s from byte %d and %s from %d", dims, x.strides(), x.offset(), out.strides(), out.offset());
+        << Sprintf("shape %s, with strides %s from byte %d and %s from %d", dims, x.strides(),
+                   x.offset(), out.strides(), out.offset());
     interleaved += *read.begin() < *written.rbegin() && *written.begin() < *read.rbegin() ? 1 : 0;
   }
   EXPECT_GT(interleaved, 100);

@@ -56,7 +56,8 @@ void Turn(const AppendInputs& in, int64_t position, Expected* head) {
   }
 }
 
-void Quantise(DataType cache, const optional<DenseTensor>& scales, int64_t key_head, Expected* head) {
+void Quantise(DataType cache, const optional<DenseTensor>& scales, int64_t key_head,
+              Expected* head) {
   if (cache != DataType::FLOAT8_E4M3FN) return;
   const double scale = scales ? scales->data<float>()[key_head % scales->numel()] : 1;
   for (size_t d = 0; d < head->values.size(); ++d) {
@@ -82,14 +83,15 @@ DenseTensor CosSinTable(int64_t positions, int64_t width) {
 }
 
 std::vector<OpInput> AppendInputs::Tensors() const {
-  return {q, k, v, positions, cos_sin, slots, k_cache, v_cache, q_weight, k_weight, k_scale, v_scale};
+  return {q,       k,       v,        positions, cos_sin, slots,
+          k_cache, v_cache, q_weight, k_weight,  k_scale, v_scale};
 }
 
 AppendInputs AppendInputs::On(const DeviceContext& ctx) const {
   AppendInputs in = *this;
   for (DenseTensor* tensor : {&in.q, &in.k, &in.v, &in.positions, in.cos_sin.get_ptr(), &in.slots,
-                              &in.k_cache, &in.v_cache, in.q_weight.get_ptr(), in.k_weight.get_ptr(),
-                              in.k_scale.get_ptr(), in.v_scale.get_ptr()}) {
+                              &in.k_cache, &in.v_cache, in.q_weight.get_ptr(),
+                              in.k_weight.get_ptr(), in.k_scale.get_ptr(), in.v_scale.get_ptr()}) {
     if (tensor != nullptr) *tensor = ToDevice(ctx, *tensor);
   }
   return in;
@@ -149,7 +151,8 @@ testing::AssertionResult IsAppended(const Appended& result, const AppendInputs& 
   return is_right;
 }
 
-testing::AssertionResult IsRotated(const DenseTensor& out, const DenseTensor& x, const Rotation& rotation) {
+testing::AssertionResult IsRotated(const DenseTensor& out, const DenseTensor& x,
+                                   const Rotation& rotation) {
   const DDim& dims = x.dims();
   if (out.dims() != dims) return testing::AssertionFailure() << "out has shape " << out.dims();
   const int64_t size = dims[3], half = size / 2, length = dims[rotation.time_major ? 0 : 1];
@@ -158,9 +161,13 @@ testing::AssertionResult IsRotated(const DenseTensor& out, const DenseTensor& x,
   const std::vector<double> cosines = rotation.cos ? AsDoubles(*rotation.cos) : sines;
   Expected expected{std::vector<double>(values.size())};
   for (int64_t i = 0; i < x.numel(); ++i) {
-    const int64_t d = i % size, token = i / size / dims[2], outer = token / dims[1], inner = token % dims[1];
-    const int64_t batch = rotation.time_major ? inner : outer, place = rotation.time_major ? outer : inner;
-    const int64_t position = rotation.position_ids ? rotation.position_ids->data<int64_t>()[batch * length + place] : place;
+    const int64_t d = i % size, token = i / size / dims[2], outer = token / dims[1],
+                  inner = token % dims[1];
+    const int64_t batch = rotation.time_major ? inner : outer,
+                  place = rotation.time_major ? outer : inner;
+    const int64_t position = rotation.position_ids
+                                 ? rotation.position_ids->data<int64_t>()[batch * length + place]
+                                 : place;
     const int64_t pair = d / 2;
     double sin = 0, cos = 0, angle = 0;
     if (!rotation.sin) {

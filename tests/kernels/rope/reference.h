@@ -9,7 +9,8 @@
 
 namespace phi::test {
 
-inline constexpr DataType kRopeDataTypes[] = {DataType::FLOAT32, DataType::FLOAT16, DataType::BFLOAT16};
+inline constexpr DataType kRopeDataTypes[] = {DataType::FLOAT32, DataType::FLOAT16,
+                                              DataType::BFLOAT16};
 
 // float32 [positions, width]: the cosines and then the sines, with theta = 10000.
 DenseTensor CosSinTable(int64_t positions, int64_t width);
@@ -60,6 +61,7 @@ struct Rotation {
   float base = 10000;
 };
 
-testing::AssertionResult IsRotated(const DenseTensor& out, const DenseTensor& x, const Rotation& rotation);
+testing::AssertionResult IsRotated(const DenseTensor& out, const DenseTensor& x,
+                                   const Rotation& rotation);
 
 }  // namespace phi::test

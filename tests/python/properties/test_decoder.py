@@ -61,7 +61,10 @@ def test_append_normalises_turns_and_fills_just_its_slots(draw):
     q = draw.floats((tokens, key_heads * group, size), dtype)
     k, v = (draw.floats((tokens, key_heads, size), dtype) for _ in "kv")
     q_weight, k_weight = (draw.floats((size,), dtype, 1) if draw.flag() else None for _ in "qk")
-    positions, angles = draw.integers((tokens,), 0, 9), draw.floats((9, turned_pairs), torch.float32, 3)
+    positions, angles = (
+        draw.integers((tokens,), 0, 9),
+        draw.floats((9, turned_pairs), torch.float32, 3),
+    )
     cos_sin = torch.cat((angles.cos(), angles.sin()), -1)
     old = draw.floats((tokens // page_size + 1, page_size, key_heads, size), dtype, 1)
     slots = torch.randperm(len(old) * page_size, generator=draw.random)[:tokens]
