@@ -1,5 +1,6 @@
 #include "tests/support/views.h"
 
+#include <algorithm>
 #include <cstring>
 #include <string>
 
@@ -30,10 +31,20 @@ void ForEachRow(const DenseTensor& view, Visit visit) {
 
 }  // namespace
 
+void FillBytes(const DeviceContext& ctx, void* destination, char byte, size_t count) {
+  // Doubling on the device is far quicker than sending it all from the host.
+  const std::string start(std::min<size_t>(count, 1 << 16), byte);
+  CopyBytes(ctx, destination, start.data(), start.size());
+  for (size_t done = start.size(); done < count; done *= 2)
+    CopyBytes(ctx, static_cast<char*>(destination) + done, destination,
+              std::min(done, count - done));
+}
+
 DenseTensor NanTensor(const DeviceContext& ctx, DataType dtype, const DDim& dims) {
-  DenseTensor host(&DefaultHostAllocator(), {dtype, dims});
-  if (host.numel() > 0) std::memset(host.data(), 0xFF, host.span_bytes());
-  return is_cpu_place(ctx.GetPlace()) ? host : ToDevice(ctx, host);
+  DenseTensor tensor(DenseTensorMeta(dtype, dims));
+  void* data = ctx.Alloc(&tensor, dtype);
+  FillBytes(ctx, data, '\xff', tensor.span_bytes());
+  return tensor;
 }
 
 DenseTensor ViewInto(const DenseTensor& block, int64_t first, const DDim& dims,

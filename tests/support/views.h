@@ -5,6 +5,9 @@
 
 namespace phi::test {
 
+// In the context's memory; done on return.
+void FillBytes(const DeviceContext& ctx, void* destination, char byte, size_t count);
+
 // Every byte is 0xFF, which is NaN in each float type and -1 in each integer type.
 DenseTensor NanTensor(const DeviceContext& ctx, DataType dtype, const DDim& dims);
 

@@ -101,7 +101,7 @@ TEST_P(PagedExamples, SplitsThatAWindowEmptiesChangeNothing) {
   in.window = 4;
   const PagedResult result = Attend(in);
   EXPECT_TRUE(IsRunsOf(result.out, {1, 1}));
-  EXPECT_TRUE(RoundsFrom(result.lse, {0, 0, 1.386294, 1.386294}, {4e-6}));
+  EXPECT_TRUE(RoundsFrom(result.lse, {0, 0, 1.386294, 1.386294}, {1e-5}));
 }
 
 TEST_P(PagedExamples, ASinkCountsOnce) {

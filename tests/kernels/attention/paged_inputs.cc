@@ -120,10 +120,10 @@ PagedResult AttendPaged(DeviceContext& ctx, const PagedInputs& inputs, char scra
   const DenseTensor all_lse = NanTensor(ctx, DataType::FLOAT32, {dims[0] + 2, dims[1]});
   DenseTensor out = all_out.Slice(1, dims[0] + 1), lse = all_lse.Slice(1, dims[0] + 1);
 
-  const std::string junk(op.WorkspaceBytes(ctx, in.Tensors(), in.Attributes()), scratch_byte);
-  const Allocator::AllocationPtr scratch = ctx.AllocScratch(junk.size());
-  CopyBytes(ctx, scratch->ptr(), junk.data(), junk.size());
-  ctx.SetWorkspace(scratch->ptr(), junk.size());
+  const size_t bytes = op.WorkspaceBytes(ctx, in.Tensors(), in.Attributes());
+  const Allocator::AllocationPtr scratch = ctx.AllocScratch(bytes);
+  FillBytes(ctx, scratch->ptr(), scratch_byte, bytes);
+  ctx.SetWorkspace(scratch->ptr(), bytes);
   op(ctx, in.Tensors(), in.Attributes(), {&out, &lse});
   ctx.SetWorkspace(nullptr, 0);
   return {InsideOf(ctx, all_out), InsideOf(ctx, all_lse), ctx.TakeDataFaults()};

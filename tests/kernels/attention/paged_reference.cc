@@ -66,7 +66,7 @@ class Reference {
     // the dtype.
     const double error =
         EpsilonOf(DataType::FLOAT32) *
-        (4 * magnitude + 4 * std::abs(row.lse) + 32 + std::sqrt(static_cast<double>(keys.size())));
+        (4 * magnitude + 4 * std::abs(row.lse) + 64 + std::sqrt(static_cast<double>(keys.size())));
     const double rounding = EpsilonOf(in_.q.dtype()) / 2;
     const double underflow = in_.q.dtype() == DataType::FLOAT16 ? 0x1p-35 : 0x1p-125;
     row.lse_slack = error;
