@@ -1,4 +1,5 @@
-// A paged cache and a step's tokens, as the op that writes the cache and the op that reads it see them.
+// A paged cache and a step's tokens, as the op that writes the cache and the op that reads it see
+// them.
 //
 // Internal header: its names are not part of the API.
 #pragma once
@@ -17,7 +18,9 @@ inline constexpr int kMostCachedHeadSize = 256;
 template <typename T>
 struct TokenHeads {
   static TokenHeads Of(T* data, const DenseTensor& tensor) {
-    const auto stride = [&](int axis) { return tensor.dims()[axis] == 1 ? 0 : tensor.strides()[axis]; };
+    const auto stride = [&](int axis) {
+      return tensor.dims()[axis] == 1 ? 0 : tensor.strides()[axis];
+    };
     return {data, stride(0), stride(1)};
   }
 
@@ -55,7 +58,8 @@ struct PagedCache {
   // An element of an e4m3 cache is the value divided by this.
   HOSTDEVICE float ScaleOf(int head) const { return scales ? scales[head * scale_stride] : 1; }
   bool IsAligned() const {
-    return kps::IsAligned(data) && (page_stride | place_stride | head_stride) % kps::kVectorBytes == 0;
+    return kps::IsAligned(data) &&
+           (page_stride | place_stride | head_stride) % kps::kVectorBytes == 0;
   }
 
   Byte* data;

@@ -42,7 +42,8 @@ __device__ void BulkCopyRows(Tile& tile, int first_row, const TensorMap& map, Ti
   }
 }
 
-// The same for a whole tile. One lane arrives for its warp on `filled`, whose phase then waits for it.
+// The same for a whole tile. One lane arrives for its warp on `filled`, whose phase then waits for
+// it.
 template <typename Tile>
 __device__ void BulkCopyTile(Tile& tile, const TensorMap& map, TilePlace at, Mbarrier filled) {
   filled.ArriveForWarpAndExpect(sizeof(Tile));

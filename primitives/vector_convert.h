@@ -45,7 +45,8 @@ HOSTDEVICE AlignedVector<To, N> ConvertVector(const AlignedVector<From, N>& from
     const auto pairs = detail::BitCast<AlignedVector<uint16_t, N / 2>>(from);
     AlignedVector<uint32_t, N / 2> wide;
 #pragma unroll
-    for (int i = 0; i < N / 2; ++i) asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(wide[i]) : "h"(pairs[i]));
+    for (int i = 0; i < N / 2; ++i)
+      asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(wide[i]) : "h"(pairs[i]));
     return detail::BitCast<AlignedVector<To, N>>(wide);
   } else if constexpr (std::is_same_v<From, float8_e4m3fn> && std::is_same_v<To, bfloat16> &&
                        N % 2 == 0 && __CUDA_ARCH__ >= 890) {

@@ -10,7 +10,8 @@ using phi::c_api::NotNull;
 static_assert(PHI_FAULT_SAMPLING_ROW == phi::kSamplingRowFault &&
               PHI_FAULT_EMBEDDING_ID == phi::kEmbeddingIdFault &&
               PHI_FAULT_SEQUENCE_OFFSETS == phi::kSequenceOffsetsFault &&
- PHI_FAULT_CACHE_INDEX == phi::kCacheIndexFault && PHI_FAULT_POSITION == phi::kPositionFault);
+              PHI_FAULT_CACHE_INDEX == phi::kCacheIndexFault &&
+              PHI_FAULT_POSITION == phi::kPositionFault);
 
 struct phi_block {
   phi::DenseTensor bytes;

@@ -130,7 +130,13 @@ phi_status phi_context_seed(phi_context* context, uint64_t seed);
 phi_status phi_context_set_dependent_launch(phi_context* context, int32_t enabled);
 phi_status phi_context_wait(phi_context* context, void* stream);
 
-enum { PHI_FAULT_SAMPLING_ROW = 1, PHI_FAULT_EMBEDDING_ID = 2, PHI_FAULT_SEQUENCE_OFFSETS = 4, PHI_FAULT_CACHE_INDEX = 8, PHI_FAULT_POSITION = 16 };
+enum {
+  PHI_FAULT_SAMPLING_ROW = 1,
+  PHI_FAULT_EMBEDDING_ID = 2,
+  PHI_FAULT_SEQUENCE_OFFSETS = 4,
+  PHI_FAULT_CACHE_INDEX = 8,
+  PHI_FAULT_POSITION = 16
+};
 /* Waits for the stream, then returns and clears the data-fault word. */
 phi_status phi_context_take_data_faults(phi_context* context, void* stream, uint32_t* faults);
 /* The same in stream order, without waiting. The device must be able to write `destination`. */

@@ -77,7 +77,8 @@ void SwiGLUKernel(const Context& ctx, const DenseTensor& x, const optional<Dense
   const auto rows_of = [](const DenseTensor& tensor, int64_t first_column) {
     return funcs::Rows<const T>{tensor.data<T>() + first_column, LayoutOf(tensor).value()};
   };
-  const funcs::Rows<const T> gates = rows_of(x, 0), factors = y ? rows_of(*y, 0) : rows_of(x, width);
+  const funcs::Rows<const T> gates = rows_of(x, 0),
+                             factors = y ? rows_of(*y, 0) : rows_of(x, width);
   const auto run = [&](auto elements) {
     constexpr int kCount = decltype(elements)::value;
     funcs::ForRange(ctx, out->numel() / kCount)(

@@ -58,7 +58,9 @@ struct CacheAppend {
 struct Squares {
   static constexpr float kShrink = 0x1p-72F;
 
-  HOSTDEVICE Squares operator+(Squares other) const { return {plain + other.plain, shrunk + other.shrunk}; }
+  HOSTDEVICE Squares operator+(Squares other) const {
+    return {plain + other.plain, shrunk + other.shrunk};
+  }
   HOSTDEVICE float InverseRms(int count, float epsilon) const {
     const auto size = static_cast<float>(count);
     if (plain == numeric::kHighest<float>) return kShrink / std::sqrt(shrunk / size);
@@ -83,7 +85,10 @@ class AppendedGroup {
         head_(head - (is_q_ ? 0 : p.heads) - (is_v_ ? p.key_heads : 0)),
         slot_(p.slots[token]),
         position_(p.positions[token]),
-        values_(group_.Load((is_q_ ? p.q : is_v_ ? p.v : p.k).At(token, head_))) {}
+        values_(group_.Load((is_q_   ? p.q
+                             : is_v_ ? p.v
+                                     : p.k)
+                                .At(token, head_))) {}
 
   HOSTDEVICE Squares SumOfSquares() const {
     Squares sums{};
@@ -97,7 +102,8 @@ class AppendedGroup {
   }
 
   HOSTDEVICE void Finish(Squares of_head) {
-    const bool has_position = p_.pairing.turning == 0 || (position_ >= 0 && position_ < p_.table_rows);
+    const bool has_position =
+        p_.pairing.turning == 0 || (position_ >= 0 && position_ < p_.table_rows);
     if (slot_ < 0 || slot_ >= p_.slot_count || !has_position) {
       if (!is_q_) return;
       group_.Store(p_.q_out.At(token_, head_), {});

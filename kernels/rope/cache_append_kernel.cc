@@ -53,8 +53,9 @@ __global__ __launch_bounds__(kThreads) void AppendHeads(const __grid_constant__ 
                                    static_cast<int>(token_and_head[1]), exists ? group : 0);
   Squares squares{};
   if (p.q_weight != nullptr || p.k_weight != nullptr) {
-    squares = kps::WarpReduce(exists ? own.SumOfSquares() : squares,
-                              [](Squares a, Squares b) { return a + b; }, 1 << lane_shift);
+    squares = kps::WarpReduce(
+        exists ? own.SumOfSquares() : squares, [](Squares a, Squares b) { return a + b; },
+        1 << lane_shift);
   }
   if (exists) own.Finish(squares);
 }
@@ -118,7 +119,8 @@ void RopeCacheAppendKernel(const Context& ctx, const DenseTensor& q, const Dense
                            const optional<DenseTensor>& k_scale,
                            const optional<DenseTensor>& v_scale, float epsilon, bool interleaved,
                            DenseTensor* q_out, DenseTensor* k_cache_out, DenseTensor* v_cache_out) {
-  // A cache output with no memory means "in place". New memory would leave the engine's cache stale.
+  // A cache output with no memory means "in place". New memory would leave the engine's cache
+  // stale.
   DenseTensor same_k = k_cache, same_v = v_cache;
   DenseTensor* k_out = k_cache_out && !k_cache_out->IsInitialized() ? &same_k : k_cache_out;
   DenseTensor* v_out = v_cache_out && !v_cache_out->IsInitialized() ? &same_v : v_cache_out;

@@ -15,7 +15,9 @@ namespace {
 template <typename T>
 struct BatchHeads {
   static BatchHeads Of(T* data, const DenseTensor& tensor, bool time_major) {
-    const auto stride = [&](int axis) { return tensor.dims()[axis] == 1 ? 0 : tensor.strides()[axis]; };
+    const auto stride = [&](int axis) {
+      return tensor.dims()[axis] == 1 ? 0 : tensor.strides()[axis];
+    };
     return {data, {stride(time_major ? 1 : 0), stride(time_major ? 0 : 1), stride(2)}};
   }
 
@@ -23,7 +25,8 @@ struct BatchHeads {
     return data + sequence * strides[0] + token * strides[1] + head * strides[2];
   }
   bool IsAligned() const {
-    return kps::IsAligned(data) && (strides[0] | strides[1] | strides[2]) % kps::kVectorWidth<T> == 0;
+    return kps::IsAligned(data) &&
+           (strides[0] | strides[1] | strides[2]) % kps::kVectorWidth<T> == 0;
   }
 
   T* data;
@@ -75,7 +78,8 @@ struct TurnGroup {
       group.Turn(group.Load(p.cos + row), group.Load(p.sin + row), &values);
     } else {
       values = {};
-      if (token_and_head[1] == 0 && group.first_pair() == 0) ReportDataFault(p.faults, kPositionFault);
+      if (token_and_head[1] == 0 && group.first_pair() == 0)
+        ReportDataFault(p.faults, kPositionFault);
     }
     group.Store(x.out.At(sequence, token, head), values);
   }

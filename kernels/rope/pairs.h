@@ -31,7 +31,8 @@ struct Pairing {
   bool interleaved;  // 2i pairs with 2i + 1, and not i with i + turning
 };
 
-// With kIsAligned, groups are whole, and every head that is passed starts on a multiple of 16 bytes.
+// With kIsAligned, groups are whole, and every head that is passed starts on a multiple of 16
+// bytes.
 template <bool kIsAligned>
 class PairGroup {
  public:
@@ -87,10 +88,12 @@ class PairGroup {
         Eight elements;
         PHI_UNROLL
         for (int i = 0; i < kGroupPairs; ++i) {
-          elements[i] = AreNeighbours(0) ? (i % 2 == 0 ? values.first : values.second)[run * 4 + i / 2]
-                                         : (run == 0 ? values.first : values.second)[i];
+          elements[i] = AreNeighbours(0)
+                            ? (i % 2 == 0 ? values.first : values.second)[run * 4 + i / 2]
+                            : (run == 0 ? values.first : values.second)[i];
         }
-        kps::WriteData(head + (run == 0 ? FirstOf(0) : SecondRun()), kps::ConvertVector<T>(elements));
+        kps::WriteData(head + (run == 0 ? FirstOf(0) : SecondRun()),
+                       kps::ConvertVector<T>(elements));
       }
     } else {
       PHI_UNROLL

@@ -43,15 +43,16 @@ void RopeCacheAppendInferMeta(const MetaTensor& q, const MetaTensor& k, const Me
   for (const auto& [name, weight] : {std::pair{"q_weight", &q_weight}, {"k_weight", &k_weight}}) {
     if (!*weight) continue;
     check.Dtype(name, *weight, {q.dtype()});
-    check.That(weight->dims() == DDim{size}, "%s must have shape [%d], but has shape %s", name, size,
-               weight->dims());
+    check.That(weight->dims() == DDim{size}, "%s must have shape [%d], but has shape %s", name,
+               size, weight->dims());
     check.Contiguous(name, *weight);
   }
   check.That(epsilon >= 0 && std::isfinite(epsilon),
              "epsilon must be finite and not negative, but is %g", epsilon);
-  check.SetOutputs({check.StridedOutput("q_out", q_out, q.dtype(), q.dims()),
-                    check.StridedOutput("k_cache_out", k_cache_out, k_cache.dtype(), k_cache.dims()),
-                    check.StridedOutput("v_cache_out", v_cache_out, v_cache.dtype(), v_cache.dims())});
+  check.SetOutputs(
+      {check.StridedOutput("q_out", q_out, q.dtype(), q.dims()),
+       check.StridedOutput("k_cache_out", k_cache_out, k_cache.dtype(), k_cache.dims()),
+       check.StridedOutput("v_cache_out", v_cache_out, v_cache.dtype(), v_cache.dims())});
 }
 
 void FusedRopeInferMeta(const MetaTensor& q, const MetaTensor& k, const MetaTensor& v,
@@ -77,7 +78,8 @@ void FusedRopeInferMeta(const MetaTensor& q, const MetaTensor& k, const MetaTens
   check.That(size % 2 == 0 && size >= 2 && size <= (1 << 30),
              "q must have an even head size from 2 to 2^30, but has shape %s", q.dims());
 
-  check.That(!sin == !cos, "sin and cos must be given together, but %s is absent", sin ? "cos" : "sin");
+  check.That(!sin == !cos, "sin and cos must be given together, but %s is absent",
+             sin ? "cos" : "sin");
   if (sin && cos) {
     for (const auto& [name, table] : {std::pair{"sin", &sin}, {"cos", &cos}}) {
       check.Dtype(name, *table, {q.dtype()});
@@ -93,7 +95,8 @@ void FusedRopeInferMeta(const MetaTensor& q, const MetaTensor& k, const MetaTens
     check.That(cos.numel() == sin.numel(), "cos must have sin's shape %s, but has shape %s",
                sin.dims(), cos.dims());
   } else {
-    check.That(use_neox_rotary_style, "use_neox_rotary_style must be true if sin and cos are absent");
+    check.That(use_neox_rotary_style,
+               "use_neox_rotary_style must be true if sin and cos are absent");
     check.That(!position_ids, "position_ids must be absent if sin and cos are");
     check.That(rotary_emb_base > 0 && std::isfinite(rotary_emb_base),
                "rotary_emb_base must be positive and finite, but is %g", rotary_emb_base);

@@ -16,10 +16,11 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("elsewhere")
     clean = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "LD_LIBRARY_PATH")}
 
-    def run(*command, **environment):
+    def run(*command, stdin=None, **environment):
         done = subprocess.run(
             [str(word) for word in command],
             cwd=folder,
+            input=stdin,
             env=clean | {name: str(value) for name, value in environment.items()},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

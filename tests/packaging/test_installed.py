@@ -33,7 +33,7 @@ def test_the_chat_example_needs_only_the_installed_tree(run, build_project, sour
     config = dict.fromkeys(sizes, 32) | {"num_attention_heads": 2, "num_hidden_layers": 1}
     (example / "config.json").write_text(json.dumps(config | {"model_type": "qwen3"}))
     request = json.dumps([{"prompt": [1, 2], "max_tokens": 3}])
-    output = run(example / "llm", example, "--random-weights", input=request)
+    output = run(example / "llm", example, "--random-weights", stdin=request)
     assert output.count('"token"') == 3
 
 

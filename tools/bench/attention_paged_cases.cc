@@ -32,14 +32,16 @@ struct Setting {
   size_t Bytes() const {
     size_t bytes = 0;
     for (const Group& g : groups)
-      bytes += 2 * size * g.count * (g.keys * key_heads * SizeOf(cache_dtype) + g.queries * heads * SizeOf(dtype));
+      bytes += 2 * size * g.count *
+               (g.keys * key_heads * SizeOf(cache_dtype) + g.queries * heads * SizeOf(dtype));
     return bytes;
   }
 };
 
 class PagedWorkload final : public Workload {
  public:
-  PagedWorkload(const GPUContext& ctx, Setting setting, int copies) : ctx_(ctx), s_(std::move(setting)) {
+  PagedWorkload(const GPUContext& ctx, Setting setting, int copies)
+      : ctx_(ctx), s_(std::move(setting)) {
     for (const Group& g : s_.groups) {
       lengths_.insert(lengths_.end(), g.count, g.keys);
       for (int i = 0; i < g.count; ++i) offsets_.push_back(offsets_.back() + g.queries);
@@ -50,7 +52,8 @@ class PagedWorkload final : public Workload {
     lengths_on_gpu_ = Upload(ctx, lengths_, {batch});
     for (int copy = 0; copy < copies; ++copy) {
       Tensors& t = copies_.emplace_back();
-      t.packed = MakeNoise(ctx, {s_.dtype, {offsets_.back(), s_.heads + 2 * s_.key_heads, s_.size}});
+      t.packed =
+          MakeNoise(ctx, {s_.dtype, {offsets_.back(), s_.heads + 2 * s_.key_heads, s_.size}});
       t.q = Narrow(t.packed, 1, 0, s_.heads);
       for (DenseTensor* cache : {&t.k, &t.v})
         *cache = MakeNoise(ctx, {s_.cache_dtype, {pages, s_.page_size, s_.key_heads, s_.size}});
@@ -109,11 +112,14 @@ class PagedWorkload final : public Workload {
       if (key % s_.page_size == 0) {
         const int64_t number = tables_[b * width_ + key / s_.page_size];
         page = {};
-        for (const DenseTensor* cache : {&t.k, &t.v}) page.Add(ctx_, cache->Slice(number, number + 1));
+        for (const DenseTensor* cache : {&t.k, &t.v})
+          page.Add(ctx_, cache->Slice(number, number + 1));
       }
-      const int64_t row = (key % s_.page_size * s_.key_heads + head * s_.key_heads / s_.heads) * s_.size;
+      const int64_t row =
+          (key % s_.page_size * s_.key_heads + head * s_.key_heads / s_.heads) * s_.size;
       double score = 0;
-      for (int64_t i = 0; i < s_.size; ++i) score += own.At(0, head * s_.size + i) * page.At(0, row + i);
+      for (int64_t i = 0; i < s_.size; ++i)
+        score += own.At(0, head * s_.size + i) * page.At(0, row + i);
       const double weight = std::exp(score * Scale());
       total += weight;
       for (int64_t i = 0; i < s_.size; ++i) sums[i] += weight * page.At(1, row + i);
@@ -139,13 +145,26 @@ void Add(const Setting& s) {
 }
 
 [[maybe_unused]] const bool kAdded = [] {
-  for (const Group& g : {Group{1, 1, 1024}, {1, 1, 8192}, {1, 1, 65536}, {8, 1, 4096}, {32, 1, 1024},
-                         {64, 1, 4096}, {256, 1, 2048}, {1, 1, 1100}, {5, 1, 7001}, {37, 1, 1500},
-                         {256, 1, 100}, {16, 4, 4096}})
+  for (const Group& g : {Group{1, 1, 1024},
+                         {1, 1, 8192},
+                         {1, 1, 65536},
+                         {8, 1, 4096},
+                         {32, 1, 1024},
+                         {64, 1, 4096},
+                         {256, 1, 2048},
+                         {1, 1, 1100},
+                         {5, 1, 7001},
+                         {37, 1, 1500},
+                         {256, 1, 100},
+                         {16, 4, 4096}})
     Add({"decode", {g}});
   Add({"decode", {{63, 1, 512}, {1, 1, 32768}}});
-  for (const Group& g : {Group{1, 2048, 2048}, {1, 8192, 8192}, {8, 1024, 1024}, {1, 512, 8192},
-                         {1, 3001, 3001}, {1, 64, 16384}})
+  for (const Group& g : {Group{1, 2048, 2048},
+                         {1, 8192, 8192},
+                         {8, 1024, 1024},
+                         {1, 512, 8192},
+                         {1, 3001, 3001},
+                         {1, 64, 16384}})
     Add({"prefill", {g}});
   const Group decode{64, 1, 4096}, prefill{1, 2048, 2048};
   Add({"mixed", {decode, prefill}});

@@ -75,10 +75,15 @@ void AddSwiglu(int64_t tokens) {
     for (const int64_t i : SampleIndices(outputs[0].numel())) {
       const int64_t at = i + i / kWidth * kWidth;
       const double x = inputs.At(0, at);
-      CheckClose(outputs.At(0, i), x / (1 + std::exp(-x)) * inputs.At(0, at + kWidth), DataType::BFLOAT16);
+      CheckClose(outputs.At(0, i), x / (1 + std::exp(-x)) * inputs.At(0, at + kWidth),
+                 DataType::BFLOAT16);
     }
   };
-  AddCase({"swiglu", Sprintf("plain/%d", tokens), {{{DataType::BFLOAT16, {tokens, 2 * kWidth}}}}, {}, check});
+  AddCase({"swiglu",
+           Sprintf("plain/%d", tokens),
+           {{{DataType::BFLOAT16, {tokens, 2 * kWidth}}}},
+           {},
+           check});
 }
 
 [[maybe_unused]] const bool kAdded = [] {

@@ -82,8 +82,9 @@ void Measure(const std::vector<Case>& cases, const std::string& json_path) {
   // Finds a bad path before the long run, and leaves earlier results until there are new ones.
   if (!json_path.empty()) WriteFile(json_path, "", std::ios::app);
   const double copy_speed = CopyGigabytesPerSecond(ctx);
-  std::cout << Sprintf("%s; a copy runs at %.0f GB/s\n\n%-54s %9s %7s %8s %9s\n", ctx.properties().name,
-                       copy_speed, "case", "us", "GB/s", "of copy", "us added");
+  std::cout << Sprintf("%s; a copy runs at %.0f GB/s\n\n%-54s %9s %7s %8s %9s\n",
+                       ctx.properties().name, copy_speed, "case", "us", "GB/s", "of copy",
+                       "us added");
 
   std::vector<std::string> records;
   for (const Case& next : cases) {

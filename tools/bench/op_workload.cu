@@ -101,7 +101,8 @@ DenseTensor MakeNoise(const GPUContext& ctx, const Noise& noise) {
 
 DenseTensor Upload(const GPUContext& ctx, std::vector<int32_t> values, const DDim& dims) {
   DenseTensor on_gpu;
-  Copy(ctx, DenseTensor::Borrow(values.data(), CPUPlace(), {DataType::INT32, dims}), ctx.GetPlace(), true, &on_gpu);
+  Copy(ctx, DenseTensor::Borrow(values.data(), CPUPlace(), {DataType::INT32, dims}), ctx.GetPlace(),
+       true, &on_gpu);
   return on_gpu;
 }
 

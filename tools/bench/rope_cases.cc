@@ -44,7 +44,8 @@ class AppendWorkload final : public Workload {
   void Run(int copy) override {
     static const Op append = FindOp("rope_cache_append");
     Tensors& t = copies_[copy];
-    append(ctx_, {t.q, t.k, t.v, positions_, table_, slots_, t.k_cache, t.v_cache, weight_, weight_}, {},
+    append(ctx_,
+           {t.q, t.k, t.v, positions_, table_, slots_, t.k_cache, t.v_cache, weight_, weight_}, {},
            {&t.q, &t.k_cache, &t.v_cache});
   }
 
@@ -52,17 +53,22 @@ class AppendWorkload final : public Workload {
   void Check() override {
     enum : uint8_t { kPacked, kPositionIds, kTable, kCache, kWeight };
     HostTensors host;
-    for (const DenseTensor& tensor : {copies_[0].packed.Slice(tokens_ - 1, tokens_), positions_, table_,
-                                      copies_[0].k_cache, weight_ ? *weight_ : DenseTensor()})
+    for (const DenseTensor& tensor :
+         {copies_[0].packed.Slice(tokens_ - 1, tokens_), positions_, table_, copies_[0].k_cache,
+          weight_ ? *weight_ : DenseTensor()})
       host.Add(ctx_, tensor);
     std::vector<double> key(kSize);
     for (int64_t i = 0; i < kSize; ++i) key[i] = host.At(kPacked, kHeads * kSize + i);
-    const double rms = std::sqrt(std::inner_product(key.begin(), key.end(), key.begin(), 0.0) / kSize);
+    const double rms =
+        std::sqrt(std::inner_product(key.begin(), key.end(), key.begin(), 0.0) / kSize);
     for (int64_t i = 0; weight_ && i < kSize; ++i) key[i] *= host.At(kWeight, i) / rms;
-    const int64_t row = static_cast<int64_t>(host.At(kPositionIds, tokens_ - 1)) * kSize, half = kSize / 2;
+    const int64_t row = static_cast<int64_t>(host.At(kPositionIds, tokens_ - 1)) * kSize,
+                  half = kSize / 2;
     for (int64_t i = 0; i < half; ++i) {
-      CheckClose(host.At(kCache, last_slot_ * kKeyHeads * kSize + i),
-                 key[i] * host.At(kTable, row + i) - key[half + i] * host.At(kTable, row + half + i), kDtype, 1);
+      CheckClose(
+          host.At(kCache, last_slot_ * kKeyHeads * kSize + i),
+          key[i] * host.At(kTable, row + i) - key[half + i] * host.At(kTable, row + half + i),
+          kDtype, 1);
     }
   }
 
@@ -80,11 +86,12 @@ class AppendWorkload final : public Workload {
 };
 
 void AddAppend(int64_t tokens, bool has_norm) {
-  AllCases().push_back({Sprintf("rope_cache_append/%s/%d", has_norm ? "with-norm" : "plain", tokens),
-                        tokens * kSize * (2 * kAllHeads * SizeOf(kDtype) + sizeof(float)),
-                        [=](const GPUContext& ctx, int copies) {
-                          return std::make_unique<AppendWorkload>(ctx, tokens, has_norm, copies);
-                        }});
+  AllCases().push_back(
+      {Sprintf("rope_cache_append/%s/%d", has_norm ? "with-norm" : "plain", tokens),
+       tokens * kSize * (2 * kAllHeads * SizeOf(kDtype) + sizeof(float)),
+       [=](const GPUContext& ctx, int copies) {
+         return std::make_unique<AppendWorkload>(ctx, tokens, has_norm, copies);
+       }});
 }
 
 void AddRotation(int64_t tokens) {
@@ -93,12 +100,17 @@ void AddRotation(int64_t tokens) {
     for (const int64_t i : SampleIndices(inputs[0].numel())) {
       const int64_t at = i / (kHeads * kSize) * kSize + i % kSize;
       const double partner = inputs.At(0, i ^ kSize / 2) * (i % kSize < kSize / 2 ? -1 : 1);
-      CheckClose(outputs.At(0, i), inputs.At(0, i) * inputs.At(3, at) + partner * inputs.At(2, at), kDtype, 1);
+      CheckClose(outputs.At(0, i), inputs.At(0, i) * inputs.At(3, at) + partner * inputs.At(2, at),
+                 kDtype, 1);
     }
   };
   AddCase({"fused_rotary_position_embedding",
            Sprintf("plain/%d", tokens),
-           {{{kDtype, {1, tokens, kHeads, kSize}}}, {{kDtype, {1, tokens, kKeyHeads, kSize}}}, {}, {table}, {table}},
+           {{{kDtype, {1, tokens, kHeads, kSize}}},
+            {{kDtype, {1, tokens, kKeyHeads, kSize}}},
+            {},
+            {table},
+            {table}},
            {false},
            check,
            2});

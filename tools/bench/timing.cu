@@ -113,7 +113,9 @@ double Microseconds(const GPUContext& ctx, Workload* workload, int copies) {
 }
 
 double AddedMicroseconds(const GPUContext& ctx, Workload* workload, int copies) {
-  const auto ordinary = [&](int /*launch*/) { Ordinary<<<ctx.GetSMCount(), 128, 0, ctx.stream()>>>(); };
+  const auto ordinary = [&](int /*launch*/) {
+    Ordinary<<<ctx.GetSMCount(), 128, 0, ctx.stream()>>>();
+  };
   const double both = TimeLaunches(ctx, [&](int launch) {
     ordinary(launch);
     workload->Run(launch % copies);

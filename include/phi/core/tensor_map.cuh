@@ -17,10 +17,11 @@ struct MappedShape {
   std::array<int64_t, kRank - 1> strides;  // in elements
 };
 
-// For copies into a Tile of 16-bit elements, on `device`, of `box_rows` rows at a time. False if TMA cannot read the
-// tensor: its start and its strides must be multiples of 16 bytes.
+// For copies into a Tile of 16-bit elements, on `device`, of `box_rows` rows at a time. False if
+// TMA cannot read the tensor: its start and its strides must be multiples of 16 bytes.
 template <typename Tile>
-bool MapTensor(int device, const void* data, const MappedShape& shape, kps::TensorMap* map, int box_rows = Tile::kRows) {
+bool MapTensor(int device, const void* data, const MappedShape& shape, kps::TensorMap* map,
+               int box_rows = Tile::kRows) {
   static_assert(sizeof(typename Tile::Element) == 2 && sizeof(*map) == sizeof(CUtensorMap));
   if (!kps::IsAligned(data)) return false;
   cuuint64_t extents[MappedShape::kRank], strides[MappedShape::kRank - 1];
@@ -32,7 +33,8 @@ bool MapTensor(int device, const void* data, const MappedShape& shape, kps::Tens
     if (strides[axis - 1] % kps::kVectorBytes != 0 || strides[axis - 1] >> 40 != 0) return false;
   }
 
-  const cuuint32_t box[] = {Tile::kPanelColumns, static_cast<cuuint32_t>(box_rows), 1, 1, 1}, steps[] = {1, 1, 1, 1, 1};
+  const cuuint32_t box[] = {Tile::kPanelColumns, static_cast<cuuint32_t>(box_rows), 1, 1, 1},
+                   steps[] = {1, 1, 1, 1, 1};
   const backends::gpu::GPUDeviceGuard on_device(device);
   const CUresult status = PHI_DRIVER_CALL(
       cuTensorMapEncodeTiled, decltype(cuTensorMapEncodeTiled), reinterpret_cast<CUtensorMap*>(map),

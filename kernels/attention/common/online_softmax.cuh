@@ -33,8 +33,8 @@ struct WeightRange {
   static constexpr float kSafeRowSum = 59000;  // a little under 2^kMostPower
 };
 
-// The ways to take a tile all give the same bits. The first three call keep(part, weights) with the lane's
-// weights for every 16 keys. No product may be adding to `output` meanwhile.
+// The ways to take a tile all give the same bits. The first three call keep(part, weights) with the
+// lane's weights for every 16 keys. No product may be adding to `output` meanwhile.
 template <typename T, int kHead, typename Range = WeightRange<T>>
 class OnlineSoftmax {
   using RowSums = AlignedVector<float, 2>;

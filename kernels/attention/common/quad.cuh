@@ -15,7 +15,8 @@ __device__ float InQuad(float value, Reducer reducer) {
 
 // The lane's 8 values among the 32 columns from `column` on, in one of its two rows.
 template <int kColumns>
-__device__ AlignedVector<float, 8> QuadShare(const kps::Accumulator<kColumns>& sums, int half, int column) {
+__device__ AlignedVector<float, 8> QuadShare(const kps::Accumulator<kColumns>& sums, int half,
+                                             int column) {
   AlignedVector<float, 8> values;
 #pragma unroll
   for (int i = 0; i < 8; ++i) values[i] = sums[column / 2 + i / 2 * 4 + 2 * half + i % 2];
@@ -25,7 +26,7 @@ __device__ AlignedVector<float, 8> QuadShare(const kps::Accumulator<kColumns>& s
 // Stores the first `count` of 32 such columns.
 template <typename T>
 __device__ void StoreFromQuad(T* row, const AlignedVector<T, 8>& values, int count,
-                                     bool has_vectors) {
+                              bool has_vectors) {
   const int lane = kps::LaneId() % 4;
   if constexpr (sizeof(T) == 2) {
     auto words = detail::BitCast<kps::Fragment>(values);

@@ -44,7 +44,8 @@ class Gather {
     if constexpr (kVectors > 1) {
       using Part = kps::Packed<From, kVectorWidth>;
       ForEachPiece<4>([&](int row, int column) {
-        const auto parts = *static_cast<AlignedVector<Part, kVectors>*>(VectorAt(tile, row, column, 0));
+        const auto parts =
+            *static_cast<AlignedVector<Part, kVectors>*>(VectorAt(tile, row, column, 0));
 #pragma unroll
         for (int i = 0; i < kVectors; ++i) {
           Part part;
@@ -58,8 +59,8 @@ class Gather {
     }
   }
 
-  // A row that hides a key gives it weight 0, but 0 times inf or NaN is NaN. So such a value becomes
-  // 0, and its key becomes NaN, which reaches only the rows that see it.
+  // A row that hides a key gives it weight 0, but 0 times inf or NaN is NaN. So such a value
+  // becomes 0, and its key becomes NaN, which reaches only the rows that see it.
   __device__ void MoveNonFiniteToKeys(Tile& values, Tile& keys) const {
     ForEachPiece<4>([&](int row, int column) {
 #pragma unroll
@@ -112,8 +113,8 @@ __device__ void BeginQueries(const Call<T>& p, const Job& job, int first_row, Ti
                                        p.head_size, p.has_query_vectors);
 }
 
-// A warp's kRows rows of a tile of keys, and of the values that go with them. Slots and table entries
-// that none of the job's rows sees are never read.
+// A warp's kRows rows of a tile of keys, and of the values that go with them. Slots and table
+// entries that none of the job's rows sees are never read.
 template <typename T, typename Tile, int kRows>
 class CacheRows {
  public:
@@ -122,17 +123,20 @@ class CacheRows {
       : key_(first_key + first_row + kps::LaneId() % kRows),
         page_(job.seen_by_any.Holds(key_) ? *p.TableEntry(job.number, key_) : 0) {}
 
-  __device__ void Begin(const Call<T>& p, const Job& job, const funcs::PagedCache<const char>& cache,
-                        int first_row, Tile& tile) const {
+  __device__ void Begin(const Call<T>& p, const Job& job,
+                        const funcs::PagedCache<const char>& cache, int first_row,
+                        Tile& tile) const {
     const bool exists = job.seen_by_any.Holds(key_) && p.CheckPage(page_);
     const char* row = exists ? cache.At(page_, p.PlaceInPage(key_), job.key_head) : nullptr;
-    WithGather(p, first_row, [&](auto gather) { gather.Begin(tile, row, p.head_size, p.has_cache_vectors); });
+    WithGather(p, first_row,
+               [&](auto gather) { gather.Begin(tile, row, p.head_size, p.has_cache_vectors); });
   }
 
   // After FinishTileCopies.
   __device__ static void Finish(const Call<T>& p, const Job& job, int first_key, int first_row,
                                 Tile& keys, Tile& values) {
-    const bool some_hide = job.sequence.queries > 1 && !job.seen_by_all.Holds(first_key, Tile::kRows);
+    const bool some_hide =
+        job.sequence.queries > 1 && !job.seen_by_all.Holds(first_key, Tile::kRows);
     WithGather(p, first_row, [&](auto gather) {
 #pragma unroll 1
       for (int i = 0; i < 2; ++i) gather.Widen(i == 0 ? keys : values);

@@ -1,5 +1,5 @@
-// Paged attention on Hopper, for float16 and bfloat16. Like flash_attn's kernel, it is persistent and
-// warp-specialised.
+// Paged attention on Hopper, for float16 and bfloat16. Like flash_attn's kernel, it is persistent
+// and warp-specialised.
 //
 //   producer warpgroup                    shared memory        2 consumer warpgroups, of 64 rows
 //
@@ -14,8 +14,8 @@
 //   tensor cores   | S(i) | O += P(i-1) . V(i-1) |            | S(i+1) | ...
 //   other units           | Weigh P(i)             | MakeRoom |
 //
-// A decode fills only a few of a group's rows, and leaves the other group idle. It is bound by memory
-// even so.
+// A decode fills only a few of a group's rows, and leaves the other group idle. It is bound by
+// memory even so.
 #pragma once
 
 #include "kernels/attention/paged/hopper_producer.cuh"
@@ -68,11 +68,13 @@ class Consumer {
     kps::Fragment weights[P::kKeys / 16];
     const auto begin_scores = [&] {
       shared_.k_ring.WaitUntilFull(step_);
-      kps::BeginMultiplyTransposed(scores, shared_.q, group_row(), shared_.k[shared_.k_ring.StageOf(step_)]);
+      kps::BeginMultiplyTransposed(scores, shared_.q, group_row(),
+                                   shared_.k[shared_.k_ring.StageOf(step_)]);
     };
     const auto keep_weights = [&] {
 #pragma unroll
-      for (int part = 0; part < P::kKeys / 16; ++part) weights[part] = kps::ToFragment<T>(scores, part);
+      for (int part = 0; part < P::kKeys / 16; ++part)
+        weights[part] = kps::ToFragment<T>(scores, part);
     };
     const auto begin_output = [&](uint32_t step) {
       shared_.v_ring.WaitUntilFull(step);

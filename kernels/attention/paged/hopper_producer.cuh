@@ -14,17 +14,19 @@ Maps MapCaches(int device, const Batch& p) {
   const int page_size = 1 << p.page_shift, box_rows = std::min(page_size, P::kKeys);
   const auto map = [&](const funcs::PagedCache<const char>& cache, kps::TensorMap* result) {
     constexpr int64_t kSize = sizeof(typename P::T);
-    const MappedShape shape{{p.head_size, page_size, p.key_heads, p.pages, 1},
-                            {cache.place_stride / kSize, cache.head_stride / kSize, cache.page_stride / kSize}};
+    const MappedShape shape{
+        {p.head_size, page_size, p.key_heads, p.pages, 1},
+        {cache.place_stride / kSize, cache.head_stride / kSize, cache.page_stride / kSize}};
     return MapTensor<typename P::KeyTile>(device, cache.data, shape, result, box_rows);
   };
   // A tile's swizzle repeats after 8 rows.
-  if (!p.is_e4m3 && box_rows >= 8 && map(p.k, &maps.k) && map(p.v, &maps.v)) maps.box_rows = box_rows;
+  if (!p.is_e4m3 && box_rows >= 8 && map(p.k, &maps.k) && map(p.v, &maps.v))
+    maps.box_rows = box_rows;
   return maps;
 }
 
-// It calls WaitForPriorKernel. A turn before that is a rehearsal, in the same code, so it also warms
-// the instruction cache.
+// It calls WaitForPriorKernel. A turn before that is a rehearsal, in the same code, so it also
+// warms the instruction cache.
 template <typename P>
 __device__ void PlanJobs(const Call<typename P::T>& p, typename P::Shared& shared) {
   Schedule<P> schedule(p);
@@ -78,7 +80,9 @@ class Loader {
  private:
   using KeyTile = typename P::KeyTile;
 
-  __device__ const auto& RingOf(int side) const { return side == 0 ? shared_.k_ring : shared_.v_ring; }
+  __device__ const auto& RingOf(int side) const {
+    return side == 0 ? shared_.k_ring : shared_.v_ring;
+  }
   __device__ KeyTile& TileOf(int side, uint32_t step) const {
     return (side == 0 ? shared_.k : shared_.v)[shared_.k_ring.StageOf(step)];
   }
@@ -94,7 +98,8 @@ class Loader {
       __syncwarp();
       if (row < P::kKeys) {
         kps::BulkCopyRows(TileOf(side, step), row, side == 0 ? maps_.k : maps_.v,
-                          {0, p_.PlaceInPage(key), {job.key_head, p_.HasPage(page) ? page : -1, 0}}, filled);
+                          {0, p_.PlaceInPage(key), {job.key_head, p_.HasPage(page) ? page : -1, 0}},
+                          filled);
       }
       __syncwarp();
     }

@@ -30,7 +30,8 @@ __device__ void MergeRow(const Call<T>& p, const Job& job, int row) {
     for (int i = 0; i < kAtOnce; ++i) {
       if (i % 4 == 0 && first + i >= job.splits) break;
       // Past the last, a split is empty, which keeps branches out of the chain.
-      const Merge merge({stats[i].Unpack()[0], first + i < job.splits ? stats[i].Unpack()[1] : 0}, &whole);
+      const Merge merge({stats[i].Unpack()[0], first + i < job.splits ? stats[i].Unpack()[1] : 0},
+                        &whole);
 #pragma unroll
       for (int j = 0; j < kColumns; ++j) means[j] = merge(means[j], sums[i].Unpack()[j]);
     }
@@ -44,7 +45,8 @@ __device__ void MergeRow(const Call<T>& p, const Job& job, int row) {
   if (p.lse != nullptr && column == 0) p.lse[at[0] * p.heads + at[1]] = end.lse();
 #pragma unroll
   for (int j = 0; j < kColumns; ++j) {
-    if (column + j < p.head_size) p.out.At(at[0], at[1])[column + j] = static_cast<T>(end(means[j]));
+    if (column + j < p.head_size)
+      p.out.At(at[0], at[1])[column + j] = static_cast<T>(end(means[j]));
   }
 }
 
@@ -53,12 +55,13 @@ __device__ void ClearTokensOutside(const Call<T>& p, int first_token, int end_to
   const int before = first_token * p.heads, inside = (end_token - first_token) * p.heads;
   const int warps = static_cast<int>(gridDim.x) * kMergeWarps;
 #pragma unroll 1
-  for (int i = static_cast<int>(blockIdx.x) * kMergeWarps + kps::WarpId(); i < p.tokens * p.heads - inside;
-       i += warps) {
+  for (int i = static_cast<int>(blockIdx.x) * kMergeWarps + kps::WarpId();
+       i < p.tokens * p.heads - inside; i += warps) {
     const int row = i < before ? i : i + inside;
     T* out = p.out.At(row / p.heads, row % p.heads);
 #pragma unroll 1
-    for (int column = kps::LaneId(); column < p.head_size; column += kps::kWarpSize) out[column] = T{};
+    for (int column = kps::LaneId(); column < p.head_size; column += kps::kWarpSize)
+      out[column] = T{};
     if (p.lse != nullptr && kps::LaneId() == 0) p.lse[row] = -INFINITY;
   }
 }

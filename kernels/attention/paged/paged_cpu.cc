@@ -51,8 +51,10 @@ class Head {
     if (!std::isfinite(std::accumulate(sums_.begin(), sums_.end(), 0.0))) total = NAN;
 
     const double factor = total == 0 ? 0 : p_.v.ScaleOf(key_head_) / total;
-    for (size_t i = 0; i < size_; ++i) p_.out.At(token, head)[i] = numeric::Convert<T>(sums_[i] * factor);
-    if (p_.lse) p_.lse[int64_t{token} * p_.heads + head] = static_cast<float>(largest + std::log(total));
+    for (size_t i = 0; i < size_; ++i)
+      p_.out.At(token, head)[i] = numeric::Convert<T>(sums_[i] * factor);
+    if (p_.lse)
+      p_.lse[int64_t{token} * p_.heads + head] = static_cast<float>(largest + std::log(total));
   }
 
  private:
@@ -115,7 +117,8 @@ void Attend(const CPUContext& /*ctx*/, const Problem<T>& problem) {
     for (int key_head = 0; key_head < p.key_heads && sequence.queries > 0; ++key_head) {
       Head<T> keys(p, number, sequence, key_head);
       for (int row = 0; row < sequence.queries * ratio; ++row)
-        keys.Attend(begin + row / ratio, key_head * ratio + row % ratio, p.SeenBy(sequence, row / ratio));
+        keys.Attend(begin + row / ratio, key_head * ratio + row % ratio,
+                    p.SeenBy(sequence, row / ratio));
     }
   }
   ClearTokens(p, end, p.tokens);

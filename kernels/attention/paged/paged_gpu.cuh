@@ -27,8 +27,10 @@ void Run(const GPUContext& ctx, const Problem<typename P::T>& p, const More&... 
   const Allocator::AllocationPtr scratch = ctx.AllocScratch(layout.bytes());
 
   // No more blocks than there can be jobs, so that the next kernel finds SMs to start on.
-  const int64_t most_jobs = layout.splits() * (rows / P::kRows + int64_t{p.key_heads} * std::max(p.sequences, 1));
-  int blocks = static_cast<int>(std::min<int64_t>({most_jobs, ctx.GetSMCount() * P::kBlocksPerSm, kMostBlocks}));
+  const int64_t most_jobs =
+      layout.splits() * (rows / P::kRows + int64_t{p.key_heads} * std::max(p.sequences, 1));
+  int blocks = static_cast<int>(
+      std::min<int64_t>({most_jobs, ctx.GetSMCount() * P::kBlocksPerSm, kMostBlocks}));
   int team = std::min(kMostTeamBlocks, blocks);
   while (p.key_heads % team != 0) --team;
   blocks -= blocks % team;
@@ -37,11 +39,12 @@ void Run(const GPUContext& ctx, const Problem<typename P::T>& p, const More&... 
     return heads.IsAligned() && p.head_size * element_bytes % kps::kVectorBytes == 0;
   };
   const int cache_bytes = p.is_e4m3 ? 1 : sizeof(T);
-  Call<T> call{p, layout.At(scratch->ptr()), kps::Divider<uint32_t>(ratio), kps::Divider<uint32_t>(team),
-               kps::Divider<uint64_t>(blocks / team),
+  Call<T> call{p, layout.At(scratch->ptr()), kps::Divider<uint32_t>(ratio),
+               kps::Divider<uint32_t>(team), kps::Divider<uint64_t>(blocks / team),
                // Up to one wave of jobs gains nothing from tickets, and is spared their launch.
                /*takes_tickets=*/rows > int64_t{blocks} * P::kRows, are_vectors(p.q, sizeof(T)),
-               are_vectors(p.k, cache_bytes) && are_vectors(p.v, cache_bytes), are_vectors(p.out, sizeof(T))};
+               are_vectors(p.k, cache_bytes) && are_vectors(p.v, cache_bytes),
+               are_vectors(p.out, sizeof(T))};
 
   if (call.takes_tickets) funcs::ForRange(ctx, 1)(ResetTickets{call.scratch.handover});
   Launch<kKernel>(ctx, {blocks, P::kThreads, 1, sizeof(typename P::Shared)}, call, more...);
@@ -57,7 +60,8 @@ void AttendWithHead(const GPUContext& ctx, const Problem<T>& p) {
   if constexpr (sizeof(T) == 2) {
     using P = hopper::Plan<T, kHead>;
     if (MaxBlockThreads<hopper::Attention<P>>(ctx) >= P::kThreads)
-      return Run<P, hopper::Attention<P>>(ctx, p, hopper::MapCaches<P>(ctx.GetPlace().GetDeviceId(), p));
+      return Run<P, hopper::Attention<P>>(ctx, p,
+                                          hopper::MapCaches<P>(ctx.GetPlace().GetDeviceId(), p));
   }
   using P = portable::Plan<T, kHead>;
   Run<P, portable::Attention<P>>(ctx, p);

@@ -33,11 +33,11 @@ void PagedAttentionKernel(const Context& ctx, const DenseTensor& q, const DenseT
                           const DenseTensor& v_cache, const DenseTensor& block_tables,
                           const DenseTensor& cu_seqlens_q, const DenseTensor& seq_lens,
                           const optional<DenseTensor>& sinks, const optional<DenseTensor>& k_scale,
-                          const optional<DenseTensor>& v_scale, float scale, bool causal, int window,
-                          float soft_cap, DenseTensor* out, DenseTensor* lse) {
-  PHI_OPEN_KERNEL(paged_attention, T, PagedAttentionInferMeta, ctx, q, k_cache, v_cache, block_tables,
-                  cu_seqlens_q, seq_lens, sinks, k_scale, v_scale, scale, causal, window, soft_cap,
-                  out, lse);
+                          const optional<DenseTensor>& v_scale, float scale, bool causal,
+                          int window, float soft_cap, DenseTensor* out, DenseTensor* lse) {
+  PHI_OPEN_KERNEL(paged_attention, T, PagedAttentionInferMeta, ctx, q, k_cache, v_cache,
+                  block_tables, cu_seqlens_q, seq_lens, sinks, k_scale, v_scale, scale, causal,
+                  window, soft_cap, out, lse);
   if (q.numel() == 0) return;
 
   namespace paged = attention::paged;

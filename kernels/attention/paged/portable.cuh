@@ -1,5 +1,5 @@
-// Paged attention for sm_80 and later, and for float32 everywhere. Blocks stay resident. Their warps
-// gather the next tile with cp.async while they work on the present one.
+// Paged attention for sm_80 and later, and for float32 everywhere. Blocks stay resident. Their
+// warps gather the next tile with cp.async while they work on the present one.
 #pragma once
 
 #include "kernels/attention/paged/gather.cuh"
@@ -54,7 +54,8 @@ __device__ void AttendToJob(const Call<typename P::T>& p, typename P::Shared& sh
     if (key + P::kKeys < job.keys.end) {
 #pragma unroll 1
       for (int i = 0; i < 2; ++i)
-        next.Begin(p, job, i == 0 ? p.k : p.v, first_copied, (i == 0 ? shared.k : shared.v)[stage ^ 1]);
+        next.Begin(p, job, i == 0 ? p.k : p.v, first_copied,
+                   (i == 0 ? shared.k : shared.v)[stage ^ 1]);
       next = Copies(p, job, key + 2 * P::kKeys, first_copied);
     }
     if (key < job.keys.begin || !has_rows) continue;

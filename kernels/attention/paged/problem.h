@@ -20,7 +20,9 @@ inline int MostKeys(const DDim& cache, const DDim& tables) {
 }
 
 struct KeyRange {
-  HOSTDEVICE bool Holds(int first, int count = 1) const { return first >= begin && first + count <= end; }
+  HOSTDEVICE bool Holds(int first, int count = 1) const {
+    return first >= begin && first + count <= end;
+  }
 
   int begin;
   int end;
@@ -36,7 +38,9 @@ struct Sequence {
 struct Batch {
   // An offset out of range counts as 0. A sequence then ends at the largest offset so far, so
   // sequences never share a token, and leave none out between them.
-  HOSTDEVICE int UsableOffset(int offset) const { return offset >= 0 && offset <= tokens ? offset : 0; }
+  HOSTDEVICE int UsableOffset(int offset) const {
+    return offset >= 0 && offset <= tokens ? offset : 0;
+  }
 
   // [begin, end) are the tokens that it gets by that rule, and the rest is what the caller wrote. A
   // sequence that is at fault has no keys.

@@ -1,5 +1,5 @@
-// How a block finds its jobs. One warp of each block reads all the lengths, a lane to a sequence, so
-// the host plans nothing, and no block waits for another. Sequences are of two kinds:
+// How a block finds its jobs. One warp of each block reads all the lengths, a lane to a sequence,
+// so the host plans nothing, and no block waits for another. Sequences are of two kinds:
 //
 // - Streamed: a decode, or another sequence with few queries. Their keys are laid end to end, and
 //   each team of blocks takes an equal stretch, as in Stream-K. A stretch ends at a split's edge.
@@ -106,14 +106,18 @@ class Schedule {
     handover.end_token = end_token_;
   }
 
-  __device__ int Rows(const Sequence& s) const { return s.queries * static_cast<int>(p_.ratio.divisor); }
+  __device__ int Rows(const Sequence& s) const {
+    return s.queries * static_cast<int>(p_.ratio.divisor);
+  }
   __device__ int RowTiles(const Sequence& s) const {
     return static_cast<int>(numeric::DivUp<uint32_t>(Rows(s), P::kRows));
   }
   __device__ static KeyRange InWholeTiles(KeyRange keys) {
     return {keys.begin & -P::kKeys, (keys.end + P::kKeys - 1) & -P::kKeys};
   }
-  __device__ KeyRange AllKeys(const Sequence& s) const { return InWholeTiles({p_.SeenBy(s, 0).begin, s.keys}); }
+  __device__ KeyRange AllKeys(const Sequence& s) const {
+    return InWholeTiles({p_.SeenBy(s, 0).begin, s.keys});
+  }
   __device__ static int SplitsOf(KeyRange keys) {
     return SplitOf(P::kHead, keys.end - 1) - SplitOf(P::kHead, keys.begin) + 1;
   }
@@ -126,7 +130,9 @@ class Schedule {
     return RowTiles(s) <= 1 || (streams_chunks_ && IsShortChunk(s));
   }
   // A run is a tile of rows with all its keys, for a team's key heads.
-  __device__ static int RunCost(KeyRange keys) { return (keys.end - keys.begin) / P::kKeys + kJobCost; }
+  __device__ static int RunCost(KeyRange keys) {
+    return (keys.end - keys.begin) / P::kKeys + kJobCost;
+  }
   __device__ int64_t StreamCost(const Sequence& s) const {
     return int64_t{RunCost(AllKeys(s))} * (RowTiles(s) * p_.team.Div(p_.key_heads));
   }
@@ -141,7 +147,8 @@ class Schedule {
       const KeyRange keys = AllKeys(own_);
       const int splits = SplitsOf(keys);
       // One more than there is keeps the sum in 32 bits, and still does not fit.
-      int slots = static_cast<int>(min(int64_t{splits} * (own_.queries * p_.heads), p_.scratch.slots + int64_t{1}));
+      int slots = static_cast<int>(
+          min(int64_t{splits} * (own_.queries * p_.heads), p_.scratch.slots + int64_t{1}));
       if (weight == 0 || splits < 2 || RunCost(keys) < least_cut_cost_ || slots > p_.scratch.slots)
         slots = 0;
 
@@ -189,7 +196,8 @@ class Schedule {
   __device__ void TakeStretch(int64_t sequence_start, int first_slot, Job* job) {
     const KeyRange all = AllKeys(job->sequence);
     const int cost = RunCost(all);
-    const auto run = static_cast<uint32_t>(static_cast<uint64_t>(position_ - sequence_start) / cost);
+    const auto run =
+        static_cast<uint32_t>(static_cast<uint64_t>(position_ - sequence_start) / cost);
     const int64_t start = sequence_start + int64_t{run} * cost;
     const auto edge_near = [&](int64_t position) {
       if (position >= start + cost - kJobCost) return all.end;
@@ -208,12 +216,14 @@ class Schedule {
 
     const uint32_t tiles = RowTiles(job->sequence);
     const uint32_t heads_before = tiles == 1 ? run : run / tiles;
-    job->key_head = static_cast<int>(heads_before * p_.team.divisor + p_.team.Divmod(blockIdx.x)[1]);
+    job->key_head =
+        static_cast<int>(heads_before * p_.team.divisor + p_.team.Divmod(blockIdx.x)[1]);
     SetRows(static_cast<int>(run - heads_before * tiles), job);
     if (job->keys.begin == all.begin && job->keys.end == all.end) return;
     job->first_split = SplitOf(P::kHead, all.begin);
     job->splits = SplitsOf(all);
-    job->first_slot = first_slot + (job->key_head * Rows(job->sequence) + job->first_row) * job->splits;
+    job->first_slot =
+        first_slot + (job->key_head * Rows(job->sequence) + job->first_row) * job->splits;
     if (job->keys.begin == all.begin && has_waited_ && kps::LaneId() == 0)
       p_.scratch.handover->cut_jobs[blockIdx.x] = *job;
   }

@@ -31,8 +31,8 @@ HOSTDEVICE inline int SplitOf(int head, int key) {
   return split;
 }
 
-// Some packed rows of one key head of one sequence, and some of their keys. Row r is query r / ratio
-// with the key head's head r % ratio, so the heads that share keys also share a tile.
+// Some packed rows of one key head of one sequence, and some of their keys. Row r is query r /
+// ratio with the key head's head r % ratio, so the heads that share keys also share a tile.
 struct alignas(16) Job {
   HOSTDEVICE bool IsCut() const { return first_slot >= 0; }
 
@@ -54,9 +54,9 @@ struct alignas(16) Job {
 inline constexpr int kMostBlocks = 512;
 
 struct Handover {
-  int first_token;  // of the first sequence
-  int end_token;    // of the last
-  int next_ticket;  // for blocks that take their jobs as they become free
+  int first_token;            // of the first sequence
+  int end_token;              // of the last
+  int next_ticket;            // for blocks that take their jobs as they become free
   Job cut_jobs[kMostBlocks];  // each block's, if it began one that other blocks finish
 };
 

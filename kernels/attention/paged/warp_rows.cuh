@@ -2,7 +2,8 @@
 // tile of keys, they call:
 //
 //   Weigh        once the scores are in. It leaves the weights in their place.
-//   MakeRoom     if NeedsRoom, once no product is adding to output(). Then they add weights . V to that.
+//   MakeRoom     if NeedsRoom, once no product is adding to output(). Then they add weights . V to
+//   that.
 //
 // and Finish after the last.
 #pragma once
@@ -30,7 +31,8 @@ class WarpRows {
     for (int i = 0; i < scores.kCount; ++i) scores[i] = __fmul_rn(scores[i], scale_);
     if (PHI_UNLIKELY(p_.soft_cap != 0)) {
 #pragma unroll
-      for (int i = 0; i < scores.kCount; ++i) scores[i] = __fmul_rn(tanhf(scores[i]), p_.soft_cap * kps::kLog2E);
+      for (int i = 0; i < scores.kCount; ++i)
+        scores[i] = __fmul_rn(tanhf(scores[i]), p_.soft_cap * kps::kLog2E);
     }
     if (!seen_by_all_.Holds(first_key, kKeys)) Mask(first_key, scores);
     ends_split_ = (first_key & (SplitSizeAt(kHead, first_key) - 1)) == 0 && !is_first;
@@ -57,7 +59,8 @@ class WarpRows {
       }
       const bool exists = RowOf(half) < job_.rows;
       const auto at = p_.TokenAndHead(job_, RowOf(half));
-      const RowEnd<T> end(p_, job_.key_head, at[1], whole_[half], InQuad(taint, kps::AddFunctor<float>()));
+      const RowEnd<T> end(p_, job_.key_head, at[1], whole_[half],
+                          InQuad(taint, kps::AddFunctor<float>()));
       if (p_.lse != nullptr && exists && mean_.FirstColumn() == 0)
         p_.lse[at[0] * p_.heads + at[1]] = end.lse();
 #pragma unroll
@@ -78,12 +81,15 @@ class WarpRows {
   __device__ void Mask(int first_key, kps::Accumulator<kKeys>& scores) const {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      const KeyRange seen = p_.SeenByRow(job_.sequence, job_.first_row + min(RowOf(half), job_.rows - 1));
+      const KeyRange seen =
+          p_.SeenByRow(job_.sequence, job_.first_row + min(RowOf(half), job_.rows - 1));
       // One unsigned comparison tests both ends.
-      const uint32_t offset = first_key + scores.FirstColumn() - seen.begin, count = seen.end - seen.begin;
+      const uint32_t offset = first_key + scores.FirstColumn() - seen.begin,
+                     count = seen.end - seen.begin;
 #pragma unroll
       for (int i = 0; i < scores.kCount; ++i) {
-        if (scores.HalfOf(i) == half && offset + scores.ColumnStep(i) >= count) scores[i] = -INFINITY;
+        if (scores.HalfOf(i) == half && offset + scores.ColumnStep(i) >= count)
+          scores[i] = -INFINITY;
       }
     }
   }
@@ -98,16 +104,19 @@ class WarpRows {
     if (!job_.IsCut()) {
       const Merge merges[] = {{ended_[0], &whole_[0]}, {ended_[1], &whole_[1]}};
 #pragma unroll
-      for (int i = 0; i < mean_.kCount; ++i) mean_[i] = merges[mean_.HalfOf(i)](mean_[i], output()[i]);
+      for (int i = 0; i < mean_.kCount; ++i)
+        mean_[i] = merges[mean_.HalfOf(i)](mean_[i], output()[i]);
       return;
     }
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       if (RowOf(half) >= job_.rows) continue;
-      const int slot = job_.first_slot + RowOf(half) * job_.splits + SplitOf(kHead, key) - job_.first_split;
+      const int slot =
+          job_.first_slot + RowOf(half) * job_.splits + SplitOf(kHead, key) - job_.first_split;
       using Pair = AlignedVector<float, 2>;
       if (mean_.FirstColumn() == 0)
-        kps::WriteData(p_.scratch.stats + 2 * slot, Pair{{ended_[half].maximum, ended_[half].total}});
+        kps::WriteData(p_.scratch.stats + 2 * slot,
+                       Pair{{ended_[half].maximum, ended_[half].total}});
       Pair* sums = reinterpret_cast<Pair*>(p_.scratch.sums + slot * kHead + mean_.FirstColumn());
 #pragma unroll
       for (int i = 2 * half; i < mean_.kCount; i += 4)

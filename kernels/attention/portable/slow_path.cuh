@@ -78,11 +78,10 @@ __device__ void AttendSlowly(const Problem<T>& p, const Job& job, LoopTiles<T, k
     const float unscale = scale == 1 ? 1 : 1 / kShrink;
     // Rounding can take a mean of the largest values just past them.
     rows = Epilogue(p, job, job.first_query + kps::WarpId() * kWarpQueries, softmax,
-                            has_output_vectors, rows, [&](float sum, float inverse) {
-                              const float mean = sum * inverse * unscale;
-                              return isfinite(sum) && fabsf(mean) > most ? copysignf(most, mean)
-                                                                         : mean;
-                            });
+                    has_output_vectors, rows, [&](float sum, float inverse) {
+                      const float mean = sum * inverse * unscale;
+                      return isfinite(sum) && fabsf(mean) > most ? copysignf(most, mean) : mean;
+                    });
     rows = kps::WarpReduce(rows, [](RowSet a, RowSet b) { return a | b; }, 4);
     // Only the rows that are still not finite take the shrunken values, which lose the smallest.
     if (!AnyInLoopWarps(rows != 0) || scale != 1 || std::is_same_v<T, float16>) return;

@@ -132,12 +132,14 @@ TEST_P(PagedBadData, AnInfiniteScoreSpoilsJustTheRowsThatSeeIt) {
   ExpectNanWhereSeen(in, &PagedInputs::k_cache, 15, INFINITY);
 }
 
-TEST_P(PagedBadData, AnInfiniteKeySpoilsItsRowsEvenIfItsScoreIsLowOrCapped) {
+TEST_P(PagedBadData, AScoreOfMinusInfinityGivesItsKeyNoWeight) {
   PagedInputs in = Random({{30, 30}});
   in.q = RandomTensor(dtype(), in.q.dims(), 1, 0.5, 1);
-  ExpectNanWhereSeen(in, &PagedInputs::k_cache, 15, -INFINITY);
-  in.soft_cap = 30;
-  ExpectNanWhereSeen(in, &PagedInputs::k_cache, 15, INFINITY);
+  FillElements(&in.k_cache, in.SlotOf(0, 15) * 2 * 64, 2 * 64, -INFINITY);
+  const PagedResult result = Attend(in);
+  EXPECT_THAT(AsDoubles(result.out), testing::Each(testing::Not(testing::IsNan())));
+  FillElements(&in.v_cache, in.SlotOf(0, 15) * 2 * 64, 2 * 64, 1000);
+  EXPECT_TRUE(Attend(in).Bits() == result.Bits());
 }
 
 TEST_P(PagedBadData, NanInOneQueryChangesNoOther) {
