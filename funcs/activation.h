@@ -22,8 +22,9 @@ HOSTDEVICE Real FiniteBelow(Real x) {
 
 template <typename T, typename Real = numeric::Wide<T>>
 struct Gelu {
-  HOSTDEVICE Real operator()(T input) const {
-    const Real x = input;
+  HOSTDEVICE Real operator()(T input) const { return OfWide(input); }
+  // For a result that will be rounded to T.
+  HOSTDEVICE static Real OfWide(Real x) {
 #ifdef __CUDA_ARCH__
     if constexpr (sizeof(T) == 2) {
       // A third of erf's instructions. The polynomial is a minimax fit to the log2 of the normal

@@ -2,7 +2,7 @@
 // thread's request. The copies are spelled out because CUDA 12.8's cuda::ptx has only the forms
 // that name the cluster's shared memory, which on sm_120 compile to a call into the driver.
 //
-// Internal names: BulkCopyRows.
+// Internal names: BulkCopyBox, BulkCopyRows, L2Policy, MulticastBox.
 #pragma once
 
 #include <cstdint>
@@ -42,8 +42,44 @@ __device__ void BulkCopyRows(Tile& tile, int first_row, const TensorMap& map, Ti
   }
 }
 
-// The same for a whole tile. One lane arrives for its warp on `filled`, whose phase then waits for
-// it.
+// How long L2 keeps what a copy reads. Data that is read once should not push out the rest.
+struct L2Policy {
+  __device__ explicit L2Policy(bool evicts_first) {
+    if (evicts_first) {  // NOLINT(bugprone-branch-clone): the asm differs
+      asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(bits));
+    } else {
+      asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(bits));
+    }
+  }
+
+  uint64_t bits = 0;
+};
+
+// One box of the map, to a shared address. Some thread has to announce the bytes on `filled`.
+__device__ inline void BulkCopyBox(uint32_t to, const TensorMap& map, TilePlace at, Mbarrier filled,
+                                   L2Policy policy) {
+  asm volatile(
+      "cp.async.bulk.tensor.5d.shared::cta.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+      " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8;" ::"r"(to),
+      "l"(&map), "r"(at.column), "r"(at.row), "r"(at.outer[0]), "r"(at.outer[1]), "r"(at.outer[2]),
+      "r"(filled.address), "l"(policy.bits)
+      : "memory");
+}
+
+// The same for each of the cluster's first `blocks` blocks, with one read of L2. For sm_90a.
+__device__ inline void MulticastBox(uint32_t to, const TensorMap& map, TilePlace at,
+                                    Mbarrier filled, int blocks) {
+  asm volatile(
+      "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::"
+      "cluster"
+      " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8;" ::"r"(to),
+      "l"(&map), "r"(at.column), "r"(at.row), "r"(at.outer[0]), "r"(at.outer[1]), "r"(at.outer[2]),
+      "r"(filled.address), "h"(static_cast<uint16_t>((1 << blocks) - 1))
+      : "memory");
+}
+
+// BulkCopyRows for a whole tile. One lane arrives for its warp on `filled`, whose phase then waits
+// for it.
 template <typename Tile>
 __device__ void BulkCopyTile(Tile& tile, const TensorMap& map, TilePlace at, Mbarrier filled) {
   filled.ArriveForWarpAndExpect(sizeof(Tile));

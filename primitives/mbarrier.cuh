@@ -34,6 +34,14 @@ struct Mbarrier {
   }
 
   __device__ void Arrive() const { cuda::ptx::mbarrier_arrive(word()); }
+  // On the barrier at the same place in another block of the cluster.
+  __device__ void ArriveInBlock(int rank) const {
+    asm volatile(
+        "{ .reg .b32 far; mapa.shared::cluster.u32 far, %0, %1;"
+        " mbarrier.arrive.shared::cluster.b64 _, [far]; }" ::"r"(address),
+        "r"(rank)
+        : "memory");
+  }
   __device__ void ArriveAndExpect(int bytes) const {
     cuda::ptx::mbarrier_arrive_expect_tx(cuda::ptx::sem_release, cuda::ptx::scope_cta,
                                          cuda::ptx::space_shared, word(), bytes);

@@ -1,6 +1,6 @@
 // A warp's matrix products on tensor cores, for float16 and bfloat16, from sm_80 on.
 //
-// Internal names: TransposeInQuads.
+// Internal names: LoadTransposedFragment, StoreTransposedFragment, TransposeInQuads.
 #pragma once
 
 #include <cstdint>
@@ -71,6 +71,23 @@ __device__ Fragment LoadFragment(const Tile& tile, int row, int column) {
                  : "memory");
   }
   return f;
+}
+
+// The whole 16 x 16 is transposed: the tile's rows are the fragment's columns.
+template <typename Tile>
+__device__ Fragment LoadTransposedFragment(const Tile& tile, int row, int column) {
+  const Fragment f = LoadFragment<true>(tile, row, column);
+  return {{f[0], f[2], f[1], f[3]}};
+}
+
+// The way back, from sm_90 on.
+template <typename Tile>
+__device__ void StoreTransposedFragment(Tile& tile, int row, int column, const Fragment& f) {
+  const uint32_t address = SharedAddress(tile.At(row + LaneId() % 16, column + LaneId() / 16 * 8));
+  asm volatile(
+      "stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(address),
+      "r"(f[0]), "r"(f[2]), "r"(f[1]), "r"(f[3])
+      : "memory");
 }
 
 namespace details {

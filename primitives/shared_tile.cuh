@@ -1,4 +1,4 @@
-// Internal names: BeginVectorCopy.
+// Internal names: BeginVectorCopy, CommitTileCopies, FinishCommittedCopies.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +18,7 @@ struct alignas(1024) SharedTile {
   static constexpr int kPanelWidthBytes = kColumns * sizeof(T) < 128 ? kColumns * sizeof(T) : 128;
   static constexpr int kPanelColumns = kPanelWidthBytes / sizeof(T);
   static constexpr int kPanelBytes = kRows * kPanelWidthBytes;
-  static_assert(kPanelWidthBytes >= 64 && kColumns % kPanelColumns == 0 && kRows % 16 == 0);
+  static_assert(kPanelWidthBytes >= 64 && kColumns % kPanelColumns == 0 && kRows % 8 == 0);
 
   // Only the rest of the element's 16-byte vector follows it.
   __device__ T* At(int row, int column) {
@@ -97,5 +97,13 @@ __device__ void BeginTileCopy(Tile& tile, const TileSource<T>& source, int threa
 
 // Waits for this thread's share of them. Others may read it after a barrier.
 __device__ inline void FinishTileCopies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+
+// For a deeper pipeline. The first makes a group of the copies since its last call, even if there
+// are none. The second waits for all but the kLater latest groups.
+__device__ inline void CommitTileCopies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+template <int kLater>
+__device__ void FinishCommittedCopies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(kLater) : "memory");
+}
 
 }  // namespace phi::kps

@@ -1,7 +1,8 @@
 // Matrix products of a warpgroup, which is four warps from a multiple of four on. Warp w has rows
 // 16 w onward of the 64. They run in the background, and exist only in code for sm_90a.
 //
-// Internal names: GrowRegistersTo, ShrinkRegistersTo, SyncWarpgroup, kHasWgmma.
+// Internal names: BeginMultiplyTransposedAdd, TileDescriptor, GrowRegistersTo, ShrinkRegistersTo,
+// SyncWarpgroup, kHasWgmma.
 #pragma once
 
 #include <cstdint>
@@ -21,38 +22,57 @@ inline constexpr bool kHasWgmma = true;
 inline constexpr bool kHasWgmma = false;
 #endif
 
+// Tells wgmma where a tile is, and its layout. Moving one takes a single addition, which matters
+// where products are so narrow that they wait for their operands' addresses.
+template <typename Tile>
+class TileDescriptor {
+ public:
+  __device__ explicit TileDescriptor(uint32_t shared_address)
+      : start_((shared_address & 0x3ffff) / 16 | Tile::kPanelBytes / 16 << 16) {
+    details::RequireSixteenBitFloat<typename Tile::Element>();
+  }
+
+  __device__ void Move(uint32_t bytes) { start_ += bytes / 16; }
+  // `row` is a multiple of 8.
+  __device__ uint64_t At(int row, int column) const {
+    constexpr uint32_t kSwizzle = Tile::kPanelWidthBytes == 128 ? 1 : 2;
+    constexpr uint32_t kHigh = kSwizzle << 30 | 8 * Tile::kPanelWidthBytes / 16;
+    return uint64_t{kHigh} << 32 | (start_ + Tile::Offset(row, column) / 16);
+  }
+
+ private:
+  uint32_t start_;
+};
+
 namespace details {
 
-// Tells wgmma where a tile's (row, column) is, and the tile's layout. `row` is a multiple of 8.
 template <typename Tile>
 __device__ uint64_t Describe(const Tile& tile, int row, int column) {
-  RequireSixteenBitFloat<typename Tile::Element>();
-  constexpr uint32_t kSwizzle = Tile::kPanelWidthBytes == 128 ? 1 : 2;
-  constexpr uint32_t kHigh = kSwizzle << 30 | 8 * Tile::kPanelWidthBytes / 16;
-  const uint32_t start = (SharedAddress(&tile) & 0x3ffff) / 16 | Tile::kPanelBytes / 16 << 16;
-  return uint64_t{kHigh} << 32 | (start + Tile::Offset(row, column) / 16);
+  return TileDescriptor<Tile>(SharedAddress(&tile)).At(row, column);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are pieces of an asm statement.
 #define PHI_SUMS_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
 #define PHI_SUMS_16(i) PHI_SUMS_4(i), PHI_SUMS_4(i + 4), PHI_SUMS_4(i + 8), PHI_SUMS_4(i + 12)
+#define PHI_SUMS_N8 PHI_SUMS_4(0)
 #define PHI_SUMS_N32 PHI_SUMS_16(0)
 #define PHI_SUMS_N64 PHI_SUMS_N32, PHI_SUMS_16(16)
 #define PHI_SUMS_N128 PHI_SUMS_N64, PHI_SUMS_16(32), PHI_SUMS_16(48)
 #define PHI_SUMS_N256 \
   PHI_SUMS_N128, PHI_SUMS_16(64), PHI_SUMS_16(80), PHI_SUMS_16(96), PHI_SUMS_16(112)
-#define PHI_TEXT_N32 "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15"
+#define PHI_TEXT_N8 "%0,%1,%2,%3"
+#define PHI_TEXT_N32 PHI_TEXT_N8 ",%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15"
 #define PHI_TEXT_N64 PHI_TEXT_N32 ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
 #define PHI_TEXT_N128                                                \
   PHI_TEXT_N64                                                       \
   ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47" \
   ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
-#define PHI_TEXT_N256                                                                \
-  PHI_TEXT_N128                                                                      \
-      ",%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79"             \
-      ",%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95"             \
-      ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111" \
-      ",%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
+#define PHI_TEXT_N256                                                            \
+  PHI_TEXT_N128                                                                  \
+  ",%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79"             \
+  ",%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95"             \
+  ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111" \
+  ",%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
 #define PHI_WGMMA_OF(type, n, operands, ...)                                                      \
   asm volatile("wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." type "." type " {" PHI_TEXT_N##n \
                "}, " operands ";"                                                                 \
@@ -69,9 +89,15 @@ __device__ uint64_t Describe(const Tile& tile, int row, int column) {
 // NOLINTBEGIN(bugprone-branch-clone): the asm differs.
 template <typename T, int kAdds, int kColumns>
 __device__ void Wgmma(Accumulator<kColumns>& sums, uint64_t a, uint64_t transposed_b) {
-  static_assert(kColumns == 64 || kColumns == 128);
-  PHI_WGMMA(64, "%32, %33, %34, 1, 1, 0, 0", "l"(a), "l"(transposed_b), "n"(kAdds))
-  PHI_WGMMA(128, "%64, %65, %66, 1, 1, 0, 0", "l"(a), "l"(transposed_b), "n"(kAdds))
+  static_assert(kColumns == 8 || kColumns == 32 || kColumns == 64 || kColumns == 128 ||
+                kColumns == 256);
+#define PHI_OPERANDS "l"(a), "l"(transposed_b), "n"(kAdds)
+  PHI_WGMMA(8, "%4, %5, %6, 1, 1, 0, 0", PHI_OPERANDS)
+  PHI_WGMMA(32, "%16, %17, %18, 1, 1, 0, 0", PHI_OPERANDS)
+  PHI_WGMMA(64, "%32, %33, %34, 1, 1, 0, 0", PHI_OPERANDS)
+  PHI_WGMMA(128, "%64, %65, %66, 1, 1, 0, 0", PHI_OPERANDS)
+  PHI_WGMMA(256, "%128, %129, %130, 1, 1, 0, 0", PHI_OPERANDS)
+#undef PHI_OPERANDS
 }
 
 template <typename T, int kAdds, bool kIsTransposed, int kColumns>
@@ -93,10 +119,12 @@ __device__ void Wgmma(Accumulator<kColumns>& sums, const Fragment& a, uint64_t b
 #undef PHI_TEXT_N128
 #undef PHI_TEXT_N64
 #undef PHI_TEXT_N32
+#undef PHI_TEXT_N8
 #undef PHI_SUMS_N256
 #undef PHI_SUMS_N128
 #undef PHI_SUMS_N64
 #undef PHI_SUMS_N32
+#undef PHI_SUMS_N8
 #undef PHI_SUMS_16
 #undef PHI_SUMS_4
 
@@ -143,6 +171,19 @@ __device__ void BeginMultiplyTransposed(Accumulator<kColumns>& product,
 #pragma unroll
   for (int part = 1; part < B::kColumns / 16; ++part)
     details::Wgmma<T, 1, true>(product, a[part], details::Describe(b, 0, 16 * part));
+  details::CloseProduct();
+}
+
+// Begins sums += a[0 : 64, :] . transpose(b).
+template <int kColumns, typename A, typename B>
+__device__ void BeginMultiplyTransposedAdd(Accumulator<kColumns>& sums, TileDescriptor<A> a,
+                                           TileDescriptor<B> b) {
+  static_assert(A::kColumns == B::kColumns && B::kRows == kColumns);
+  details::Pin(sums);
+  details::OpenProduct();
+#pragma unroll
+  for (int k = 0; k < A::kColumns; k += 16)
+    details::Wgmma<typename A::Element, 1>(sums, a.At(0, k), b.At(0, k));
   details::CloseProduct();
 }
 

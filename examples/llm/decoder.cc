@@ -18,7 +18,7 @@ Decoder::Decoder(phi::DeviceContext& ctx, Model model, const Limits& limits)
 void Decoder::Forward() {
   const auto rows = [&](const DenseTensor& buffer) { return buffer.Slice(0, shape_.tokens); };
   DenseTensor hidden = rows(hidden_), normed = rows(normed_), qkv = rows(qkv_);
-  DenseTensor gate_and_up = rows(gate_and_up_), inner = rows(inner_);
+  DenseTensor inner = rows(inner_);
   const DenseTensor attended = rows(attended_);
 
   embedding_(ctx_, {in_.tokens, model_.embeddings}, {}, {&hidden});
@@ -27,13 +27,10 @@ void Decoder::Forward() {
     Normalize(hidden, layer.attention_norm, &normed);
     Multiply(normed, layer.qkv, &qkv);
     Attend(i, qkv, attended);
-    Multiply(attended, layer.attention_out, &normed);
-    add_(ctx_, {hidden, normed}, {}, {&hidden});
+    MultiplyAndAdd(attended, layer.attention_out, &hidden);
     Normalize(hidden, layer.mlp_norm, &normed);
-    Multiply(normed, layer.gate_and_up, &gate_and_up);
-    swiglu_(ctx_, {gate_and_up}, {}, {&inner});
-    Multiply(inner, layer.down, &normed);
-    add_(ctx_, {hidden, normed}, {}, {&hidden});
+    Multiply(normed, layer.gate_and_up, &inner, "swiglu");
+    MultiplyAndAdd(inner, layer.down, &hidden);
   }
 
   // Only each sequence's last token needs logits.
@@ -69,9 +66,14 @@ void Decoder::Normalize(const DenseTensor& x, const DenseTensor& weight, DenseTe
             {out});
 }
 
-void Decoder::Multiply(const DenseTensor& x, const Linear& linear, DenseTensor* out) const {
-  matmul_(ctx_, {x, linear.weight}, {{"transpose_y", true}}, {out});
-  if (linear.bias) add_(ctx_, {*out, linear.bias}, {}, {out});
+void Decoder::Multiply(const DenseTensor& x, const Linear& linear, DenseTensor* out,
+                       const char* activation) const {
+  linear_(ctx_, {x, linear.weight, linear.bias},
+          {{"activation", activation}, {"out_dtype", out->dtype()}}, {out});
+}
+
+void Decoder::MultiplyAndAdd(const DenseTensor& x, const Linear& linear, DenseTensor* sum) const {
+  linear_(ctx_, {x, linear.weight, linear.bias, *sum}, {}, {sum});
 }
 
 void Decoder::Sample() {
@@ -92,9 +94,8 @@ void Decoder::PenalizeRepeats(const std::vector<Chunk>& chunks) {
     std::vector<float> logits = LogitsOf(row);
     for (const int32_t token : std::set(sequence.tokens.begin(), sequence.tokens.end()))
       logits[token] = logits[token] < 0 ? logits[token] * penalty : logits[token] / penalty;
-    DenseTensor floats, own = logits_.Slice(row, row + 1);
-    example::Upload(ctx_, std::move(logits), own.dims(), &floats);
-    phi::FindOp("cast")(ctx_, {floats}, {own.dtype()}, {&own});
+    DenseTensor own = logits_.Slice(row, row + 1);
+    example::Upload(ctx_, std::move(logits), own.dims(), &own);
     has_changed = true;
   }
   if (has_changed) Sample();
@@ -145,10 +146,9 @@ void Decoder::Allocate(const Limits& limits) {
   normed_ = allocate({tokens, c.width});
   qkv_ = allocate({tokens, c.qkv_width()});
   attended_ = allocate({tokens, c.heads * c.head_size});
-  gate_and_up_ = allocate({tokens, 2 * c.inner_width});
   inner_ = allocate({tokens, c.inner_width});
   last_hidden_ = allocate({sequences, c.width});
-  logits_ = allocate({sequences, c.vocabulary});
+  ctx_.Alloc<float>(&logits_.Resize({sequences, c.vocabulary}));
   ctx_.Alloc<int64_t>(&drawn_.Resize({sequences}));
   example::Upload(ctx_, c.rope.Table(limits.context), {limits.context, c.head_size}, &cos_sin_);
   // Attention never lets a slot that was not written reach a result, so the cache is not cleared.
@@ -158,14 +158,12 @@ void Decoder::Allocate(const Limits& limits) {
   const auto ints = [](const phi::DDim& dims) {
     return DenseTensor(phi::DenseTensorMeta(phi::DataType::INT32, dims));
   };
-  const size_t bytes =
-      std::max(matmul_.WorkspaceBytes(ctx_, {hidden_, model_.head.weight}, {{"transpose_y", true}}),
-               paged_attention_.WorkspaceBytes(
-                   ctx_,
-                   {phi::Reshaped(attended_, {tokens, c.heads, c.head_size}), caches_[0].keys,
-                    caches_[0].values, ints({sequences, 2 * PagesFor(limits.context)}),
-                    ints({sequences + 1}), ints({sequences})},
-                   {{"scale", 1.0F}}));
+  // Only attention takes scratch.
+  const size_t bytes = paged_attention_.WorkspaceBytes(
+      ctx_,
+      {phi::Reshaped(attended_, {tokens, c.heads, c.head_size}), caches_[0].keys, caches_[0].values,
+       ints({sequences, 2 * PagesFor(limits.context)}), ints({sequences + 1}), ints({sequences})},
+      {{"scale", 1.0F}});
   ctx_.SetWorkspace(ctx_.Alloc<uint8_t>(&workspace_.Resize({static_cast<int64_t>(bytes)})), bytes);
 }
 

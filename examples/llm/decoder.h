@@ -37,26 +37,25 @@ class Decoder {
   void Attend(int64_t index, const phi::DenseTensor& qkv, const phi::DenseTensor& out);
   void Normalize(const phi::DenseTensor& x, const phi::DenseTensor& weight,
                  phi::DenseTensor* out) const;
-  void Multiply(const phi::DenseTensor& x, const Linear& linear, phi::DenseTensor* out) const;
+  void Multiply(const phi::DenseTensor& x, const Linear& linear, phi::DenseTensor* out,
+                const char* activation = "") const;
+  void MultiplyAndAdd(const phi::DenseTensor& x, const Linear& linear, phi::DenseTensor* sum) const;
   void PenalizeRepeats(const std::vector<Chunk>& chunks);
   void Sample();
 
-  const phi::Op add_ = phi::FindOp("add");
   const phi::Op embedding_ = phi::FindOp("embedding");
-  const phi::Op matmul_ = phi::FindOp("matmul");
+  const phi::Op linear_ = phi::FindOp("linear");
   const phi::Op paged_attention_ = phi::FindOp("paged_attention");
   const phi::Op rms_norm_ = phi::FindOp("rms_norm");
   const phi::Op rope_cache_append_ = phi::FindOp("rope_cache_append");
   const phi::Op sample_logits_ = phi::FindOp("sample_logits");
-  const phi::Op swiglu_ = phi::FindOp("swiglu");
 
   phi::DeviceContext& ctx_;
   const Model model_;
   phi::DenseTensor cos_sin_, workspace_;
   std::vector<Cache> caches_;  // of each layer
   // With rows for the largest step. All layers share them.
-  phi::DenseTensor hidden_, normed_, qkv_, attended_, gate_and_up_, inner_, last_hidden_, logits_,
-      drawn_;
+  phi::DenseTensor hidden_, normed_, qkv_, attended_, inner_, last_hidden_, logits_, drawn_;
   StepInputs in_;
   StepShape shape_{{}};
   std::map<StepShape, phi::GPUGraph> graphs_;

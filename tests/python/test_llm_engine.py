@@ -110,13 +110,42 @@ def test_the_repetition_penalty_is_that_of_transformers(torch, device, llama):
     assert penalized == generate(torch, llama[1], prompt, 30, repetition_penalty=1.5)[0]
 
 
-def test_a_seed_gives_the_same_reply_in_any_company(llama):
-    batch = [
-        {"prompt": p, "max_tokens": 20, "temperature": 1, "seed": 5} for p in prompts(9, 30, 3)
-    ]
-    batches = [batch, batch[1:2], [batch[1] | {"seed": 6}]]
-    together, alone, other = (a for a, _ in replies(llama[0], batches, "--device", "cpu"))
-    assert together[1] == alone[0] != other[0]
+def test_the_seed_decides_a_sampled_reply(llama):
+    request = {"prompt": prompts(9)[0], "max_tokens": 20, "temperature": 1}
+    [((first, again, other), _)] = replies(llama[0], [[request | {"seed": s} for s in (5, 5, 6)]])
+    assert first == again != other
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
+def test_a_request_gets_the_same_bits_in_any_batch_and_with_any_chunks(device, tmp_path, dtype):
+    # On the GPU, the prompt passes several of attention's splits, and steps take every tile of linear.
+    length, crowds = (1100, (1, 7, 40, 200)) if device == "cuda" else (70, (1, 9))
+    sizes = {"hidden_size": 384, "intermediate_size": 2400} if device == "cuda" else {}
+    save_model(tmp_path, "qwen3", head_dim=64, max_position_embeddings=2048, **sizes)
+    own = {
+        "prompt": prompts(length)[0],
+        "max_tokens": 12,
+        "temperature": 3,
+        "top_p": 0.9,
+        "seed": 7,
+    }
+    random = np.random.default_rng(3)
+
+    def lines_among(others, chunk):
+        batch = [
+            {"prompt": random.integers(VOCABULARY, size=random.integers(1, 60)).tolist()}
+            | {"max_tokens": int(random.integers(1, 30))}
+            for _ in range(others)
+        ]
+        batch.insert(others // 2, own)
+        options = ["--dtype", dtype, "--logits", "--chunk", str(chunk), "--batch", "150"]
+        [(answers, _)] = replies(tmp_path, [batch], *options, *device_option(device))
+        return answers[others // 2]
+
+    alone = lines_among(0, 2048)
+    assert len({tuple(line["logits"]) for line in alone}) == 12
+    for others, chunk in [(0, 1), (0, 37), *zip(crowds, (100, 2048, 64, 700), strict=False)]:
+        assert lines_among(others, chunk) == alone, (others, chunk)
 
 
 def test_a_prompt_that_continues_the_last_reply_skips_what_is_cached(device, llama):

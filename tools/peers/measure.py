@@ -11,6 +11,7 @@ from . import (
     fills,
     gemm,
     growth,
+    linear,
     llm,
     logits,
     moe,
@@ -23,8 +24,8 @@ from . import (
     timing,
 )
 
-FAMILIES = [llm, paged, rope, sampling, logits, norm, reduce, moe, attention, softmax, gemm, bert]
-FAMILIES += [fills, elementwise]
+FAMILIES = [llm, linear, paged, rope, sampling, logits, norm, reduce, moe, attention, softmax]
+FAMILIES += [gemm, bert, fills, elementwise]
 
 
 def measure(results: dict[str, Any], filters: list[str]) -> None:

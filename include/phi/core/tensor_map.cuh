@@ -17,24 +17,26 @@ struct MappedShape {
   std::array<int64_t, kRank - 1> strides;  // in elements
 };
 
-// For copies into a Tile of 16-bit elements, on `device`, of `box_rows` rows at a time. False if
-// TMA cannot read the tensor: its start and its strides must be multiples of 16 bytes.
+// For copies into a Tile of 16-bit elements, on `device`. One copy brings a panel's columns, and
+// `box_extents` along the other axes. False if TMA cannot read the tensor: its start and its
+// strides must be multiples of 16 bytes.
 template <typename Tile>
 bool MapTensor(int device, const void* data, const MappedShape& shape, kps::TensorMap* map,
-               int box_rows = Tile::kRows) {
+               std::array<int, MappedShape::kRank - 1> box_extents = {Tile::kRows, 1, 1, 1}) {
   static_assert(sizeof(typename Tile::Element) == 2 && sizeof(*map) == sizeof(CUtensorMap));
   if (!kps::IsAligned(data)) return false;
   cuuint64_t extents[MappedShape::kRank], strides[MappedShape::kRank - 1];
+  cuuint32_t box[MappedShape::kRank] = {Tile::kPanelColumns};
   for (int axis = 0; axis < MappedShape::kRank; ++axis) {
     if (shape.extents[axis] < 1 || shape.extents[axis] > INT32_MAX) return false;
     extents[axis] = shape.extents[axis];
     if (axis == 0) continue;
+    box[axis] = box_extents[axis - 1];
     strides[axis - 1] = extents[axis] == 1 ? 0 : 2 * shape.strides[axis - 1];
     if (strides[axis - 1] % kps::kVectorBytes != 0 || strides[axis - 1] >> 40 != 0) return false;
   }
 
-  const cuuint32_t box[] = {Tile::kPanelColumns, static_cast<cuuint32_t>(box_rows), 1, 1, 1},
-                   steps[] = {1, 1, 1, 1, 1};
+  const cuuint32_t steps[] = {1, 1, 1, 1, 1};
   const backends::gpu::GPUDeviceGuard on_device(device);
   const CUresult status = PHI_DRIVER_CALL(
       cuTensorMapEncodeTiled, decltype(cuTensorMapEncodeTiled), reinterpret_cast<CUtensorMap*>(map),

@@ -17,7 +17,7 @@ Maps MapCaches(int device, const Batch& p) {
     const MappedShape shape{
         {p.head_size, page_size, p.key_heads, p.pages, 1},
         {cache.place_stride / kSize, cache.head_stride / kSize, cache.page_stride / kSize}};
-    return MapTensor<typename P::KeyTile>(device, cache.data, shape, result, box_rows);
+    return MapTensor<typename P::KeyTile>(device, cache.data, shape, result, {box_rows, 1, 1, 1});
   };
   // A tile's swizzle repeats after 8 rows.
   if (!p.is_e4m3 && box_rows >= 8 && map(p.k, &maps.k) && map(p.v, &maps.v))

@@ -1,0 +1,3 @@
+#include "kernels/linear/linear_gpu.cuh"
+
+template void phi::linear::Multiply(const GPUContext&, const Problem<bfloat16>&);

@@ -1,0 +1,101 @@
+// From a warp's sums, for 16 rows of weights and some tokens, to its results. If they are gated, a
+// lane's upper row is a gate and its lower row the up that goes with it.
+//
+// Every rounding is spelled out, so that all tiles and both stores give the same bits.
+#pragma once
+
+#include "kernels/linear/problem.h"
+#include "phi/primitives/mma.cuh"
+
+namespace phi::linear {
+
+struct Tile {
+  int first_token;
+  int first_output;
+  int end_output;
+};
+
+template <typename T, int kTokens>
+class Epilogue {
+ public:
+  using Sums = kps::Accumulator<kTokens>;
+
+  // The warp's upper 8 rows start at output `upper`, and unless they are gated its lower 8 at
+  // `lower`. It begins to load the bias, so make it before the main loop.
+  __device__ Epilogue(const Outputs<T>& p, int first_token, int upper, int lower, int end_output)
+      : p_(p), token_(first_token + Sums::FirstColumn()) {
+    const bool is_gated = IsGated(p.activation);
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      outputs_[half] = (half == 0 || is_gated ? upper : lower) + Sums::Row(0);
+      const bool exists = outputs_[half] < end_output, is_up = is_gated && half == 1;
+      biases_[half] = exists && p.bias.data != nullptr
+                          ? p.bias.At(0, outputs_[half] + (is_up ? p.outputs : 0))
+                          : 0;
+      tokens_[half] = exists && !is_up ? p.tokens - token_ : 0;
+    }
+  }
+
+  // All that comes before the residual.
+  __device__ void Activate(Sums& sums) const {
+    if (p_.bias.data != nullptr) {
+#pragma unroll
+      for (int i = 0; i < Sums::kCount; ++i) sums[i] = __fadd_rn(sums[i], biases_[Sums::HalfOf(i)]);
+    }
+    WithActivation<T>(p_.activation, [&](auto activate, auto is_gate) {
+#pragma unroll
+      for (int i = 0; i < Sums::kCount; ++i) {
+        if (!is_gate.value) {
+          sums[i] = activate(sums[i]);
+        } else if (Sums::HalfOf(i) == 0) {
+          sums[i] = __fmul_rn(activate(sums[i]), sums[i + 2]);
+        }
+      }
+    });
+    if (p_.alpha != 1) {
+#pragma unroll
+      for (float& value : sums.values) value = __fmul_rn(value, p_.alpha);
+    }
+  }
+
+  // Calls use(i, the residual of sum i).
+  template <typename Use>
+  __device__ void ForEachResidual(Use use) const {
+    if (p_.residual.data == nullptr) return;
+    ForEachElement(p_.residual, [&](int i, bool exists, const auto* element) {
+      using Element = std::decay_t<decltype(*element)>;
+      use(i, static_cast<float>(exists ? *element : Element{}));
+    });
+  }
+  __device__ void AddResiduals(Sums& sums) const {
+    ForEachResidual([&](int i, float residual) { sums[i] = __fadd_rn(sums[i], residual); });
+  }
+
+  // An element at a time, so any alignment will do.
+  __device__ void Store(const Sums& sums) const {
+    ForEachElement(p_.out, [&](int i, bool exists, auto* element) {
+      if (exists) *element = static_cast<std::decay_t<decltype(*element)>>(sums[i]);
+    });
+  }
+
+ private:
+  template <typename Use>
+  __device__ void ForEachElement(const FloatRows<T>& rows, Use use) const {
+    rows.WithElements([&](auto* first) {
+      first += token_ * rows.stride;
+#pragma unroll
+      for (int i = 0; i < Sums::kCount; ++i) {
+        const int half = Sums::HalfOf(i), step = Sums::ColumnStep(i);
+        use(i, step < tokens_[half], first + outputs_[half] + step * rows.stride);
+      }
+    });
+  }
+
+  const Outputs<T>& p_;
+  int token_;  // the lane's first
+  int outputs_[2];
+  int tokens_[2];  // from token_ on, that this half stores
+  float biases_[2];
+};
+
+}  // namespace phi::linear

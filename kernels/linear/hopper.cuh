@@ -1,0 +1,255 @@
+// linear on Hopper, for float16 and bfloat16. Each SM has one block, which takes tiles in turn.
+//
+//   producers, a thread each            a panel, 64 deep         1 or 2 consumer warpgroups
+//
+//   weights: TMA -------------------->  | up to 128 rows |  -->  sums += weights . tokens^T wgmma
+//   tokens:  TMA, to the whole cluster  | 8 to 256 rows  |       then the epilogue
+//
+// A stage of the ring has one panel or more. The producers run on into the next tile during an
+// epilogue.
+#pragma once
+
+#include <optional>
+
+#include "kernels/linear/pipeline.cuh"
+#include "kernels/linear/staged_store.cuh"
+#include "phi/core/tensor_map.cuh"
+#include "phi/primitives/dependent_launch.cuh"
+#include "phi/primitives/team.cuh"
+
+namespace phi::linear::hopper {
+
+template <typename Element, int kShape>
+struct Plan {
+  using T = Element;
+  static constexpr int kGroups = kShapes[kShape].groups;
+  static constexpr int kTokens = kShapes[kShape].tokens;
+  static constexpr int kConsumerWarps = 4 * kGroups;
+  // Only whole warpgroups can trade registers.
+  static constexpr int kThreads = (kConsumerWarps + (kGroups == 1 ? 2 : 4)) * kps::kWarpSize;
+  static constexpr bool kIsStaged = kTokens >= kStagedTokens;
+  using Weights = kps::SharedTile<T, kps::kWarpgroupRows, kPanelDepth>;  // of a group
+  using Tokens = kps::SharedTile<T, kTokens, kPanelDepth>;
+};
+
+template <typename T>
+struct Call : Outputs<T> {
+  Tiling tiling;
+  int panels;  // in K
+  bool is_staged;
+};
+
+struct Maps {
+  kps::TensorMap weight;
+  kps::TensorMap x;
+};
+
+// Nothing if TMA cannot read the tensors. Gated weights come as 8 gates, their 8 ups, and so on.
+template <typename T>
+std::optional<Maps> MapOperands(int device, const Problem<T>& p, const Tiling& tiling) {
+  using Panel = kps::SharedTile<T, 8, kPanelDepth>;
+  const auto map_rows = [&](const T* data, int rows, int64_t stride, int box_rows,
+                            kps::TensorMap* map) {
+    return (rows == 1 || stride > 0) &&
+           MapTensor<Panel>(device, data, {{p.depth, rows, 1, 1, 1}, {stride}}, map,
+                            {box_rows, 1, 1, 1});
+  };
+  Maps maps{};
+  const int64_t stride = p.weight_stride;
+  const bool has_weight = IsGated(p.activation)
+                              ? p.outputs % 8 == 0 && stride > 0 &&
+                                    MapTensor<Panel>(device, p.weight,
+                                                     {{p.depth, 8, 2, p.outputs / 8, 1},
+                                                      {stride, p.outputs * stride, 8 * stride}},
+                                                     &maps.weight, {8, 2, tiling.outputs / 8, 1})
+                              : map_rows(p.weight, p.outputs, stride, tiling.rows, &maps.weight);
+  if (!has_weight || !map_rows(p.x, p.tokens, p.x_stride, tiling.tokens / tiling.cluster, &maps.x))
+    return {};
+  return maps;
+}
+
+// This block's tiles.
+template <typename T>
+class Tiles {
+ public:
+  __device__ explicit Tiles(const Call<T>& p)
+      : p_(p), number_(blockIdx.x >> (p.tiling.cluster - 1)) {
+    Find();
+  }
+
+  __device__ bool HasMore() const { return number_ < p_.tiling.order.count(); }
+  __device__ const Tile& operator*() const { return tile_; }
+  __device__ void operator++() {
+    number_ += gridDim.x >> (p_.tiling.cluster - 1);
+    Find();
+  }
+  __device__ int rank() const { return static_cast<int>(blockIdx.x) & (p_.tiling.cluster - 1); }
+
+ private:
+  __device__ void Find() {
+    if (!HasMore()) return;
+    const Tiling& t = p_.tiling;
+    const TileIndex index = t.order[number_];
+    const int first = (index.of_outputs * t.cluster + rank()) * t.outputs;
+    tile_ = {index.of_tokens * t.tokens, first, min(first + t.outputs, p_.outputs)};
+  }
+
+  const Call<T>& p_;
+  uint32_t number_;
+  Tile tile_;
+};
+
+// One thread calls copy(tile, column, shared address of the panel, barrier) for every panel.
+template <typename T, typename Copy>
+__device__ void Produce(const Call<T>& p, Tiles<T> tiles, Ring ring, int rows, Copy copy) {
+  kps::WaitForPriorKernel();
+#pragma unroll 1
+  for (; tiles.HasMore(); ++tiles) {
+#pragma unroll 1
+    for (int first = 0; first < p.panels; first += p.tiling.panels, ring.Advance()) {
+      const int panels = min(p.tiling.panels, p.panels - first);
+      const kps::Mbarrier filled = ring.WaitUntilEmpty();
+      filled.ArriveAndExpect(panels * rows * kPanelRowBytes);
+      uint32_t panel = ring.address();
+#pragma unroll 1
+      for (int i = first; i < first + panels; ++i, panel += p.tiling.panel_bytes())
+        copy(*tiles, i * kPanelDepth, panel, filled);
+    }
+  }
+}
+
+template <typename P>
+__device__ void ProduceWeights(const Call<typename P::T>& p, const kps::TensorMap& map,
+                               const Ring& ring) {
+  const bool is_gated = IsGated(p.activation);
+  const auto place = [&](const Tile& tile, int column) {
+    return kps::TilePlace{
+        column, is_gated ? 0 : tile.first_output, {0, is_gated ? tile.first_output / 8 : 0, 0}};
+  };
+  const Tiles tiles(p);
+  // The kernel ahead may yet write the weights, so they go no further than L2.
+#pragma unroll 1
+  for (int i = 0; i < p.tiling.early_panels && (*tiles).first_token == 0; ++i)
+    kps::PrefetchTileToL2<typename P::Weights>(map, place(*tiles, i * kPanelDepth));
+  const kps::L2Policy policy(/*evicts_first=*/p.tiling.order.token_tiles() == 1);
+  Produce(p, tiles, ring, p.tiling.rows,
+          [&](const Tile& tile, int column, uint32_t to, kps::Mbarrier filled) {
+            kps::BulkCopyBox(to, map, place(tile, column), filled, policy);
+          });
+}
+
+template <typename P>
+__device__ void ProduceTokens(const Call<typename P::T>& p, const kps::TensorMap& map,
+                              const Ring& ring) {
+  map.Prefetch();
+  const Tiles tiles(p);
+  const int own_row = tiles.rank() * P::kTokens / 2;
+  const kps::L2Policy policy(/*evicts_first=*/false);
+  Produce(p, tiles, ring, P::kTokens,
+          [&](const Tile& tile, int column, uint32_t panel, kps::Mbarrier filled) {
+            const uint32_t to = panel + (p.tiling.rows + own_row) * kPanelRowBytes;
+            const kps::TilePlace at{column, tile.first_token + own_row, {}};
+            if (P::kIsStaged && p.tiling.cluster > 1)
+              return kps::MulticastBox(to, map, at, filled, p.tiling.cluster);
+            kps::BulkCopyBox(to, map, at, filled, policy);
+          });
+}
+
+template <typename P>
+__device__ void SumTile(const Call<typename P::T>& p, Ring& ring, int group,
+                        kps::Accumulator<P::kTokens>& sums) {
+  // Where the tensor cores are the limit, they start on a stage before the last one is given back.
+  constexpr bool kOverlapsStages = P::kTokens >= 64;
+  sums = {};
+  int before = -1;
+#pragma unroll 1
+  for (int first = 0; first < p.panels; first += p.tiling.panels, ring.Advance()) {
+    int panels = min(p.tiling.panels, p.panels - first);
+    kps::TileDescriptor<typename P::Weights> weights(ring.address() +
+                                                     group * sizeof(typename P::Weights));
+    kps::TileDescriptor<typename P::Tokens> tokens(ring.address() + p.tiling.rows * kPanelRowBytes);
+    ring.WaitUntilFull();
+#pragma unroll 1
+    do {
+      kps::BeginMultiplyTransposedAdd(sums, weights, tokens);
+      weights.Move(p.tiling.panel_bytes());
+      tokens.Move(p.tiling.panel_bytes());
+    } while (--panels > 0);
+    kps::FinishProduct<kOverlapsStages ? 1 : 0>(sums);
+    if (!kOverlapsStages || before >= 0) ring.WarpRelease(kOverlapsStages ? before : ring.stage());
+    before = ring.stage();
+  }
+  kps::FinishProduct(sums);
+  if (kOverlapsStages) ring.WarpRelease(before);
+}
+
+template <typename P>
+__device__ void Consume(const Call<typename P::T>& p, Ring ring, int warp,
+                        Staging<typename P::T>* stagings) {
+  using T = typename P::T;
+  Tiles tiles(p);
+  kps::WaitForPriorKernel();
+#pragma unroll 1
+  for (; tiles.HasMore(); ++tiles) {
+    const Tile& tile = *tiles;
+    const int upper = tile.first_output + warp * (IsGated(p.activation) ? 8 : 16);
+    const Epilogue<T, P::kTokens> epilogue(p, tile.first_token, upper, upper + 8, tile.end_output);
+    kps::Accumulator<P::kTokens> sums;
+    if constexpr (P::kIsStaged) {
+      const StagedStore<T, P::kTokens> store(p, tile, warp / 4, p.is_staged);
+      SumTile<P>(p, ring, warp / 4, sums);
+      epilogue.Activate(sums);
+      if (p.is_staged) {
+        store(sums, stagings[warp / 4]);
+        continue;
+      }
+      epilogue.AddResiduals(sums);
+    } else {
+      kps::Accumulator<P::kTokens> residuals;
+      epilogue.ForEachResidual([&](int i, float residual) { residuals[i] = residual; });
+      SumTile<P>(p, ring, 0, sums);
+      epilogue.Activate(sums);
+#pragma unroll
+      for (int i = 0; i < sums.kCount && p.residual.data != nullptr; ++i)
+        sums[i] = __fadd_rn(sums[i], residuals[i]);
+    }
+    epilogue.Store(sums);
+  }
+  // The other block still arrives on this one's barriers.
+  if (P::kIsStaged && p.tiling.cluster > 1) kps::Team::Sync();
+}
+
+// Code for any other architecture is empty, and tells the host so by its limit of one thread.
+template <typename P>
+__global__ __launch_bounds__(kps::kHasWgmma ? P::kThreads : 1,
+                             1) void Linear(const __grid_constant__ Call<typename P::T> p,
+                                            const __grid_constant__ Maps maps) {
+  if constexpr (kps::kHasWgmma) {
+    extern __shared__ __align__(1024) unsigned char shared_bytes[];
+    auto* stagings = reinterpret_cast<Staging<typename P::T>*>(shared_bytes + kBarrierBytes);
+    // Through shuffles, so that they are known to be uniform, and stay in registers.
+    const uint32_t start = kps::WarpBroadcast(kps::SharedAddress(shared_bytes), 0);
+    const int warp = kps::WarpBroadcast(kps::WarpId(), 0);
+    const Ring ring(p.tiling, start,
+                    start + kBarrierBytes + (P::kIsStaged ? P::kGroups * sizeof(*stagings) : 0));
+    if (warp == 0) ring.Init(/*producer_threads=*/2, P::kConsumerWarps);
+    if (warp == 1) kps::WarmArgument(p);
+    if (P::kIsStaged && p.tiling.cluster > 1) {
+      kps::Team::Sync();
+    } else {
+      __syncthreads();
+    }
+
+    if (warp < P::kConsumerWarps) {
+      if constexpr (P::kGroups > 1) kps::GrowRegistersTo<232>();
+      Consume<P>(p, ring, warp, stagings);
+    } else {
+      if constexpr (P::kGroups > 1) kps::ShrinkRegistersTo<40>();
+      if (kps::LaneId() != 0) return;
+      if (warp == P::kConsumerWarps) ProduceWeights<P>(p, maps.weight, ring);
+      if (warp == P::kConsumerWarps + 1) ProduceTokens<P>(p, maps.x, ring);
+    }
+  }
+}
+
+}  // namespace phi::linear::hopper

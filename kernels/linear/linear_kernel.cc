@@ -1,0 +1,154 @@
+// linear. It describes its tensors as a Problem (problem.h), and calls Multiply.
+//
+// On the GPU each output is one chain of tensor-core steps, 16 inputs at a time and in order. K is
+// never split, so the tiles are free to follow M, and a row's bits do not.
+//
+// The weights are the product's rows, and the tokens its columns. A tensor-core tile has at least
+// 16 or 64 rows but as few as 8 columns, so one design serves a single token and a prefill.
+//
+//   linear_cpu.cc      The CPU's Multiply.
+//   linear_gpu.cuh     The GPU's, which launches one of the next two.
+//   hopper.cuh         TMA and wgmma, with the ring of pipeline.cuh and the tiles of tiling.h.
+//   portable.cuh       cp.async and mma.sync: for sm_80 and later, float32, and unaligned tensors.
+//   epilogue.cuh       Bias, activation, residual and the store, for both.
+//   staged_store.cuh   A faster store for Hopper's large tiles.
+#include "phi/kernels/linear_kernel.h"
+
+#include <algorithm>
+#include <optional>
+#include <string_view>
+
+#include "kernels/linear/problem.h"
+#include "phi/core/argument_checks.h"
+#include "phi/core/kernel_registry.h"
+#include "phi/core/op_registry.h"
+#include "phi/core/op_scope.h"
+#include "phi/funcs/rows/layout.h"
+
+namespace phi {
+namespace linear {
+namespace {
+
+constexpr int64_t kMostExtent = 1 << 30;
+
+Activation ActivationNamed(std::string_view name) {
+  constexpr std::string_view kNames[] = {"",          "relu",   "silu",      "gelu",
+                                         "gelu_tanh", "swiglu", "geglu_tanh"};
+  const auto* found = std::find(std::begin(kNames), std::end(kNames), name == "none" ? "" : name);
+  ArgumentChecks("linear").That(
+      found != std::end(kNames),
+      R"(activation must be "", "relu", "silu", "gelu", "gelu_tanh", "swiglu" or "geglu_tanh", but is "%s")",
+      name);
+  return static_cast<Activation>(found - std::begin(kNames));
+}
+
+// Nothing unless the rows are contiguous and evenly spaced.
+std::optional<int64_t> RowStride(const DenseTensor& tensor) {
+  const auto layout = funcs::RowLayout::Of(tensor.meta(), tensor.dims().size() - 1);
+  return layout && layout->jump == 0 ? std::optional(layout->stride) : std::nullopt;
+}
+
+void CheckRows(const ArgumentChecks& check, const char* name, const MetaTensor& tensor) {
+  if (!tensor) return;
+  check.That(RowStride(tensor.tensor()).has_value(),
+             "%s must have contiguous rows that are evenly spaced, but has shape %s and strides %s",
+             name, tensor.dims(), tensor.strides());
+}
+
+template <typename T>
+FloatRows<T> RowsOf(const DenseTensor* tensor) {
+  if (tensor == nullptr) return {};
+  return {const_cast<void*>(tensor->data()), RowStride(*tensor).value_or(0),
+          tensor->dtype() == DataType::FLOAT32};
+}
+
+}  // namespace
+}  // namespace linear
+
+void LinearInferMeta(const MetaTensor& x, const MetaTensor& weight, const MetaTensor& bias,
+                     const MetaTensor& residual, const std::string& activation, float /*alpha*/,
+                     DataType out_dtype, MetaTensor* out) {
+  const ArgumentChecks check("linear");
+  check.Dtype("x", x, kDataTypes<float, float16, bfloat16>);
+  check.Dtype("weight", weight, {x.dtype()});
+  check.Rank("weight", weight, 2);
+  DDim dims = x.dims();
+  const int last = dims.size() - 1;
+  const int64_t rows = weight.dims()[0], depth = weight.dims()[1];
+  check.That(last >= 0 && dims[last] == depth,
+             "x's last axis must be weight's, but x has shape %s and weight %s", dims,
+             weight.dims());
+  const bool is_gated = linear::IsGated(linear::ActivationNamed(activation));
+  check.That(!is_gated || rows % 2 == 0,
+             "weight must have an even number of rows for %s, but has shape %s", activation,
+             weight.dims());
+  check.That(std::max({rows, depth, product(slice_ddim(dims, 0, last))}) <= linear::kMostExtent,
+             "x and weight must have at most 2^30 rows and columns, but have shapes %s and %s",
+             dims, weight.dims());
+  dims[last] = is_gated ? rows / 2 : rows;
+
+  if (out_dtype == DataType::UNDEFINED) out_dtype = x.dtype();
+  check.Dtype("out_dtype", out_dtype, {x.dtype(), DataType::FLOAT32});
+  check.Dtype("bias", bias, {x.dtype(), DataType::FLOAT32});
+  check.Dtype("residual", residual, {x.dtype(), DataType::FLOAT32});
+  if (bias)
+    check.That(bias.dims() == DDim{rows},
+               "bias must have shape [%d], like the rows of weight, but has shape %s", rows,
+               bias.dims());
+  if (residual)
+    check.That(residual.dims() == dims, "residual must have out's shape %s, but has shape %s", dims,
+               residual.dims());
+  check.Contiguous("bias", bias);
+  linear::CheckRows(check, "x", x);
+  linear::CheckRows(check, "weight", weight);
+  linear::CheckRows(check, "residual", residual);
+  const ArgumentChecks::Output output = check.StridedOutput("out", out, out_dtype, dims);
+  if (output.keeps_strides) linear::CheckRows(check, "out", *out);
+  check.SetOutputs({output});
+}
+
+template <typename T, typename Context>
+void LinearKernel(const Context& ctx, const DenseTensor& x, const DenseTensor& weight,
+                  const optional<DenseTensor>& bias, const optional<DenseTensor>& residual,
+                  const std::string& activation, float alpha, DataType out_dtype,
+                  DenseTensor* out) {
+  PHI_OPEN_KERNEL(linear, T, LinearInferMeta, ctx, x, weight, bias, residual, activation, alpha,
+                  out_dtype, out);
+  if (out->numel() == 0) return;
+
+  linear::Problem<T> p{};
+  p.outputs = static_cast<int>(out->dims()[out->dims().size() - 1]);
+  p.tokens = static_cast<int>(out->numel() / p.outputs);
+  p.activation = linear::ActivationNamed(activation);
+  p.alpha = alpha;
+  p.bias = linear::RowsOf<T>(bias.get_ptr());
+  p.residual = linear::RowsOf<T>(residual.get_ptr());
+  p.out = linear::RowsOf<T>(out);
+  p.depth = static_cast<int>(weight.dims()[1]);
+  p.x = x.data<T>();
+  p.x_stride = linear::RowStride(x).value_or(0);
+  p.weight = weight.data<T>();
+  p.weight_stride = linear::RowStride(weight).value_or(0);
+  linear::Multiply(ctx, p);
+}
+
+}  // namespace phi
+
+PHI_REGISTER_ON_EACH_BACKEND(linear, phi::LinearKernel, float, phi::float16, phi::bfloat16) {}
+
+// clang-format off
+PD_REGISTER_OP(linear)
+    .Doc("residual + alpha * activation(x . weight^T + bias), in float32 and rounded once. A row's "
+         "bits do not depend on the other rows, or on how many there are.")
+    .Input("x", "[..., K]. Its rows may be any one stride apart.")
+    .Input("weight", "[N, K], as in a checkpoint; for a gated activation [2 N, K], with the gates "
+                     "first. Its rows may be strided.")
+    .Input("bias", "One value for each row of weight, in x's dtype or float32.").DtypeVaries().Optional()
+    .Input("residual", "Shaped like out, in x's dtype or float32. Its rows may be strided.").DtypeVaries().Optional()
+    .Attr("activation", "", R"("", "relu", "silu", "gelu" (the erf form) or "gelu_tanh"; or the gated )"
+                            R"("swiglu" or "geglu_tanh", which give activation(gate) * up.)")
+    .Attr("alpha", 1.0F, "Multiplies the activation's result.")
+    .Attr("out_dtype", phi::DataType::UNDEFINED, "x's dtype, which is the default, or float32.")
+    .Output("out", "[..., N]. One that is supplied keeps its strides.").DtypeVaries().MayAlias("residual")
+    .InferMeta<phi::LinearInferMeta>();
+// clang-format on

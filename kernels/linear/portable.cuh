@@ -1,0 +1,166 @@
+// linear for sm_80 and later, for float32, and for tensors that TMA cannot read. A block takes one
+// tile. All its warps fill a ring of stages with cp.async, and as many as have rows multiply.
+#pragma once
+
+#include "kernels/linear/epilogue.cuh"
+#include "kernels/linear/tile_order.h"
+#include "phi/primitives/dependent_launch.cuh"
+
+namespace phi::linear::portable {
+
+struct TileShape {
+  int rows;  // of weights
+  int tokens;
+  int row_bytes;  // in a stage
+  int stages;
+  int warp_rows;
+  int warp_tokens;
+};
+// Each takes at most 96 KB, which every supported card can give a block.
+inline constexpr TileShape kShapes[] = {
+    {/*rows=*/32, /*tokens=*/16, /*row_bytes=*/512, /*stages=*/4, /*warp_rows=*/16,
+     /*warp_tokens=*/16},
+    {64, 64, 128, 6, 16, 32},
+    {128, 128, 128, 3, 64, 32},
+};
+
+template <typename Element, int kShape>
+struct Plan {
+  using T = Element;
+  static constexpr int kRows = kShapes[kShape].rows;
+  static constexpr int kTokens = kShapes[kShape].tokens;
+  static constexpr int kDepth = kShapes[kShape].row_bytes / sizeof(T);
+  static constexpr int kStages = kShapes[kShape].stages;
+  static constexpr int kWarpTokens = kShapes[kShape].warp_tokens;
+  static constexpr int kFragments = kShapes[kShape].warp_rows / 16;  // of a warp
+  static constexpr int kTokenWarps = kTokens / kWarpTokens;
+  static constexpr int kMultiplyingWarps = kRows / 16 / kFragments * kTokenWarps;
+  static constexpr int kThreads = 256;
+
+  // A fragment takes 8 rows from each half of the weights, which for gated ones are the gates and
+  // the ups.
+  struct Stage {
+    kps::SharedTile<T, kRows / 2, kDepth> halves[2];
+    kps::SharedTile<T, kTokens, kDepth> tokens;
+  };
+};
+
+template <typename P>
+class WarpSums {
+ public:
+  __device__ WarpSums()
+      : first_row(kps::WarpId() / P::kTokenWarps * P::kFragments * 8),
+        first_token(kps::WarpId() % P::kTokenWarps * P::kWarpTokens) {}
+
+  __device__ void Add(const typename P::Stage& stage) {
+    if constexpr (sizeof(T) == 2) {
+#pragma unroll
+      for (int k = 0; k < P::kDepth; k += 16) AddOnTensorCores(stage, k);
+    } else {
+#pragma unroll 4
+      for (int k = 0; k < P::kDepth; k += 4) AddInFloat32(stage, k);
+    }
+  }
+
+  int first_row;  // in each half
+  int first_token;
+  kps::Accumulator<P::kWarpTokens> sums[P::kFragments]{};
+
+ private:
+  using T = typename P::T;
+  using Sums = kps::Accumulator<P::kWarpTokens>;
+
+  __device__ void AddOnTensorCores(const typename P::Stage& stage, int k) {
+    kps::Fragment tokens[P::kWarpTokens / 16];
+#pragma unroll
+    for (int j = 0; j < P::kWarpTokens / 16; ++j)
+      tokens[j] = kps::LoadFragment(stage.tokens, first_token + 16 * j, k);
+    // A lane names one row of the fragment, so the lanes of its lower rows name the second half's.
+    const int half = kps::LaneId() / 8 % 2;
+#pragma unroll
+    for (int i = 0; i < P::kFragments; ++i) {
+      const kps::Fragment weights =
+          kps::LoadFragment(stage.halves[half], first_row + 8 * (i - half), k);
+#pragma unroll
+      for (int j = 0; j < P::kWarpTokens / 16; ++j) {
+        kps::details::Mma16x8<T>(&sums[i][8 * j], weights, tokens[j][0], tokens[j][2]);
+        kps::details::Mma16x8<T>(&sums[i][8 * j + 4], weights, tokens[j][1], tokens[j][3]);
+      }
+    }
+  }
+
+  __device__ void AddInFloat32(const typename P::Stage& stage, int k) {
+    const auto four = [&](const auto& tile, int row) {
+      return *reinterpret_cast<const AlignedVector<float, 4>*>(tile.At(row, k));
+    };
+#pragma unroll
+    for (int i = 0; i < P::kFragments; ++i) {
+#pragma unroll
+      for (int j = 0; j < Sums::kCount; ++j) {
+        const auto weights = four(stage.halves[Sums::HalfOf(j)], first_row + 8 * i + Sums::Row(0));
+        const auto inputs =
+            four(stage.tokens, first_token + Sums::FirstColumn() + Sums::ColumnStep(j));
+#pragma unroll
+        for (int step = 0; step < 4; ++step)
+          sums[i][j] = fmaf(weights[step], inputs[step], sums[i][j]);
+      }
+    }
+  }
+};
+
+template <typename P>
+__global__ __launch_bounds__(P::kThreads,
+                             2) void Linear(const __grid_constant__ Problem<typename P::T> p,
+                                            TileOrder order) {
+  using T = typename P::T;
+  extern __shared__ __align__(1024) unsigned char shared_bytes[];
+  auto* stages = reinterpret_cast<typename P::Stage*>(shared_bytes);
+  const bool is_gated = IsGated(p.activation);
+  const TileIndex index = order[blockIdx.x];
+  const int first_token = index.of_tokens * P::kTokens;
+  const int upper = index.of_outputs * (is_gated ? P::kRows / 2 : P::kRows);
+  const int lower = is_gated ? upper : upper + P::kRows / 2;
+
+  const auto begin_stage = [&](int step) {
+    typename P::Stage& stage = stages[step % P::kStages];
+    const int k = step * P::kDepth, thread = static_cast<int>(threadIdx.x);
+    const auto begin = [&](auto& tile, const T* data, int64_t stride, int64_t first_row, int rows) {
+      if (rows > 0 && k < p.depth)
+        kps::BeginTileCopy(
+            tile, kps::TileSource<T>{data + first_row * stride + k, stride, rows, p.depth - k},
+            thread, P::kThreads);
+    };
+    begin(stage.halves[0], p.weight, p.weight_stride, upper, p.outputs - upper);
+    begin(stage.halves[1], p.weight, p.weight_stride, is_gated ? p.outputs + lower : lower,
+          p.outputs - lower);
+    begin(stage.tokens, p.x, p.x_stride, first_token, p.tokens - first_token);
+    kps::CommitTileCopies();
+  };
+
+  WarpSums<P> warp;
+  const bool multiplies = kps::WarpId() < P::kMultiplyingWarps;
+  kps::WaitForPriorKernel();
+  // The first turns only begin copies.
+#pragma unroll 1
+  for (int step = 1 - P::kStages; step * P::kDepth < p.depth; ++step) {
+    if (step >= 0) {
+      kps::FinishCommittedCopies<P::kStages - 2>();
+      __syncthreads();
+    }
+    begin_stage(step + P::kStages - 1);
+    if (step >= 0 && multiplies) warp.Add(stages[step % P::kStages]);
+  }
+
+  if (!multiplies) return;
+#pragma unroll
+  for (int i = 0; i < P::kFragments; ++i) {
+    const int row = warp.first_row + 8 * i;
+    const Epilogue<T, P::kWarpTokens> epilogue(p, first_token + warp.first_token, upper + row,
+                                               lower + row, p.outputs);
+    epilogue.Activate(warp.sums[i]);
+    epilogue.AddResiduals(warp.sums[i]);
+    epilogue.Store(warp.sums[i]);
+  }
+}
+
+}  // namespace phi::linear::portable

@@ -1,0 +1,92 @@
+// The tile is the one that a rough model of an H100 finds fastest.
+#include "kernels/linear/tiling.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace phi::linear::hopper {
+namespace {
+
+using numeric::DivUp;
+
+// Bytes in a clock cycle.
+constexpr float kFromDram = 1800;
+constexpr float kFromL2 = 5500;
+constexpr float kIntoOneSm = 52;
+// A step of 16 inputs takes no less, however narrow it is, since it waits for the step before.
+constexpr float kLeastStepCycles = 18;
+constexpr int kStepBytes = 32;  // of a row
+
+// Up to this many tokens, a block leaves room on its SM for one of the next launch, which can then
+// start early.
+constexpr int kMostTokensOfSmallRing = 8;
+constexpr int kSmallRingBytes = 96 << 10;
+constexpr int kLargeRingBytes = 192 << 10;
+constexpr int kLeastStages = 6;
+// About what DRAM can bring to each block while a norm runs. More only gets in that kernel's way.
+constexpr int kEarlyBytes = 40 << 10;
+
+Tiling TilingOf(int shape, int rows, int tokens, int outputs, bool is_gated, int sm_count) {
+  const int tile_tokens = kShapes[shape].tokens, tile_outputs = is_gated ? rows / 2 : rows;
+  const int output_tiles = DivUp(outputs, tile_outputs);
+  const int cluster = tile_tokens >= 128 && output_tiles > 1 && sm_count > 1 ? 2 : 1;
+  const TileOrder order(DivUp(output_tiles, cluster), tokens, tile_tokens);
+  const int blocks =
+      static_cast<int>(std::min<uint32_t>(order.count(), sm_count / cluster)) * cluster;
+  return {shape, tile_tokens, rows, tile_outputs, cluster, order, blocks, 0, 0, 0, 0};
+}
+
+float Cycles(const Tiling& t, int depth) {
+  const auto groups = static_cast<float>(kShapes[t.shape].groups),
+             tokens = static_cast<float>(t.tokens);
+  const auto rows = static_cast<float>(t.rows);
+  const float arithmetic = groups * std::max(tokens / 2, kLeastStepCycles - 2 + tokens / 4);
+  const float filling = (rows + tokens) * kStepBytes / kIntoOneSm;
+  const auto wave = [&](uint32_t blocks) {
+    const auto bytes = static_cast<float>(blocks * kStepBytes);
+    const float l2 = bytes * (rows + tokens / static_cast<float>(t.cluster)) / kFromL2;
+    const float dram = bytes * rows / static_cast<float>(t.order.band()) / kFromDram;
+    // The limits do not quite hide one another, which also breaks ties.
+    const float step =
+        std::max({arithmetic, filling, l2, dram}) + 0.05F * (arithmetic + filling + l2);
+    return step * static_cast<float>(depth) / 16 + 100 + 4 * groups * tokens;
+  };
+  const uint32_t tiles = t.order.count() * t.cluster, whole_waves = tiles / t.blocks,
+                 rest = tiles % t.blocks;
+  return static_cast<float>(whole_waves) * wave(t.blocks) + (rest > 0 ? wave(rest) : 0);
+}
+
+void SizeRing(int depth, Tiling* t) {
+  const int groups = kShapes[t->shape].groups, all_panels = DivUp(depth, kPanelDepth);
+  const int ring_bytes = t->tokens <= kMostTokensOfSmallRing ? kSmallRingBytes : kLargeRingBytes;
+  t->panels = std::clamp(ring_bytes / kLeastStages / t->panel_bytes(), 1, all_panels);
+  t->stages = std::min(ring_bytes / (t->panels * t->panel_bytes()), kMostStages);
+  t->early_panels = std::min(DivUp(kEarlyBytes, t->rows * kPanelRowBytes), all_panels);
+  // wgmma reads 64 rows even where a tile has fewer. Their sums are never stored.
+  const int overrun = std::max(64 * groups - t->rows - t->tokens, 0) * kPanelRowBytes;
+  const int staging = t->tokens >= kStagedTokens ? groups * kStagedTokens * kPanelRowBytes : 0;
+  t->shared_bytes = kBarrierBytes + staging + ring_bytes + overrun;
+}
+
+}  // namespace
+
+Tiling ChooseTiling(int tokens, int outputs, int depth, bool is_gated, int sm_count) {
+  const int unit = is_gated ? 16 : 8;
+  Tiling best = TilingOf(0, unit, tokens, outputs, is_gated, sm_count);
+  float least = std::numeric_limits<float>::max();
+  for (int shape = 0; shape < static_cast<int>(kShapes.size()); ++shape) {
+    const auto [groups, tile_tokens] = kShapes[shape];
+    if ((tile_tokens == 8) != (tokens <= 8) || tile_tokens >= std::max(2 * tokens, 64)) continue;
+    for (int rows = 64 * groups; rows > 64 * (groups - 1); rows -= unit) {
+      const Tiling tiling = TilingOf(shape, rows, tokens, outputs, is_gated, sm_count);
+      if (const float cycles = Cycles(tiling, depth); cycles < least) {
+        least = cycles;
+        best = tiling;
+      }
+    }
+  }
+  SizeRing(depth, &best);
+  return best;
+}
+
+}  // namespace phi::linear::hopper

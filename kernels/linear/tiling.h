@@ -1,0 +1,44 @@
+// How the Hopper kernel cuts a product into tiles. None of this bears on a result's bits.
+#pragma once
+
+#include <array>
+
+#include "kernels/linear/tile_order.h"
+
+namespace phi::linear::hopper {
+
+// A tile has up to 64 rows of weights for each consumer warpgroup. There is a kernel for each
+// shape.
+struct TileShape {
+  int groups;
+  int tokens;
+};
+inline constexpr std::array<TileShape, 6> kShapes = {
+    {{1, 8}, {1, 32}, {1, 64}, {1, 128}, {2, 128}, {2, 256}}};
+
+inline constexpr int kPanelDepth = 64;  // of K, which is 128 bytes of each row
+inline constexpr int kPanelRowBytes = 128;
+inline constexpr int kMostStages = 12;
+inline constexpr int kBarrierBytes = 1024;
+// From this many tokens on, a tile's results leave through shared memory, so many at a time.
+inline constexpr int kStagedTokens = 128;
+
+struct Tiling {
+  HOSTDEVICE int panel_bytes() const { return (rows + tokens) * kPanelRowBytes; }
+
+  int shape;        // in kShapes
+  int tokens;       // of a tile
+  int rows;         // of weights in a tile; a multiple of 8
+  int outputs;      // the same, or half if they are gated
+  int cluster;      // blocks, which take neighbouring weights and share the load of their tokens
+  TileOrder order;  // of the clusters' tiles
+  int blocks;
+  int panels;  // in a stage of the ring
+  int stages;
+  int early_panels;  // of weights, that L2 fetches while the kernel ahead still runs
+  int shared_bytes;
+};
+
+Tiling ChooseTiling(int tokens, int outputs, int depth, bool is_gated, int sm_count);
+
+}  // namespace phi::linear::hopper
