@@ -56,6 +56,10 @@ foreach(family IN LISTS PHI_FAMILIES)
   target_link_libraries(${family}_test PRIVATE ${family}_reference)
   target_link_libraries(conformance_test PRIVATE ${family}_reference)
 endforeach()
+if("linear" IN_LIST PHI_FAMILIES)
+  # The choice of tiles is not exported.
+  target_sources(linear_test PRIVATE ../kernels/linear/tiling.cc)
+endif()
 
 # One process for each backend: every start registers all the thousands of cases, which takes
 # longer than running most of them.

@@ -36,6 +36,37 @@ def test_fc_adds_its_bias_before_it_rounds(draw):
 
 
 @for_any_call
+def test_linear_rounds_once_and_gives_a_row_the_same_bits_alone(draw):
+    dtype, activation = draw.one_of(*FLOATS), draw.one_of("", "relu", "swiglu")
+    rows, depth, columns = draw.extent(150), draw.extent(300), draw.extent(70)
+    x = draw.floats((rows, depth), dtype, 1)
+    w = draw.floats((columns * (2 if activation == "swiglu" else 1), depth), dtype, depth**-0.5)
+    bias, residual = (
+        draw.floats(shape, draw.one_of(dtype, torch.float32), 1)
+        for shape in ((len(w),), (rows, columns))
+    )
+    alpha, out_dtype = draw.one_of(1.0, -0.375), draw.one_of(dtype, torch.float32)
+
+    def multiply(tokens):
+        tensors = draw.place(x[tokens], 1), draw.place(w, 1), draw.place(bias)
+        return ops.linear(*tensors, draw.place(residual[tokens], 1), activation, alpha, out_dtype)
+
+    exact = x.double() @ w.double().T + bias.double()
+    slack = slack_of_product(x, w.T) + 8 * WORKING * exact.abs()
+    if activation == "swiglu":
+        (gate, up), (gate_slack, up_slack) = exact.chunk(2, -1), slack.chunk(2, -1)
+        exact = gate * gate.sigmoid() * up
+        slack = 1.1 * gate_slack * (up.abs() + up_slack) + gate.abs() * up_slack
+    elif activation == "relu":
+        exact = exact.relu()
+    exact = residual.double() + alpha * exact
+    out, row = multiply(slice(None)), draw.integer(0, rows - 1)
+    assert out.dtype == out_dtype
+    assert_rounds_from(out, exact, slack + WORKING * exact.abs())
+    assert_equal(multiply(slice(row, row + 1)), out[row : row + 1])
+
+
+@for_any_call
 def test_flash_attn_takes_strides_groups_and_masks(draw):
     dtype, batch, size = draw.one_of(*FLOATS), draw.integer(1, 3), draw.extent(128)
     queries, keys = draw.extent(200), draw.extent(300)
