@@ -24,7 +24,7 @@ inline std::vector<Layer> AwkwardLayers() {
       // Rows that end inside a vector, and gates that TMA cannot pair with their ups.
       {1001, 203, {7, 33, 300, 600, 1100, 2100}},
       // One tile of outputs, so no cluster, and less than one step of depth.
-      {8, 8, {4, 17000}},
+      {8, 8, {4, 70000}},
   };
 }
 
