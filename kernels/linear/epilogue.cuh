@@ -38,10 +38,9 @@ class Epilogue {
 
   // All that comes before the residual.
   __device__ void Activate(Sums& sums) const {
-    if (p_.bias.data != nullptr) {
+    // Even with no bias, since that makes -0 the +0 that it is in a tile whose depth is padded.
 #pragma unroll
-      for (int i = 0; i < Sums::kCount; ++i) sums[i] = __fadd_rn(sums[i], biases_[Sums::HalfOf(i)]);
-    }
+    for (int i = 0; i < Sums::kCount; ++i) sums[i] = __fadd_rn(sums[i], biases_[Sums::HalfOf(i)]);
     WithActivation<T>(p_.activation, [&](auto activate, auto is_gate) {
 #pragma unroll
       for (int i = 0; i < Sums::kCount; ++i) {

@@ -232,7 +232,9 @@ __global__ __launch_bounds__(kps::kHasWgmma ? P::kThreads : 1,
     const int warp = kps::WarpBroadcast(kps::WarpId(), 0);
     const Ring ring(p.tiling, start,
                     start + kBarrierBytes + (P::kIsStaged ? P::kGroups * sizeof(*stagings) : 0));
-    if (warp == 0) ring.Init(/*producer_threads=*/2, P::kConsumerWarps);
+    for (int stage = warp; stage < p.tiling.stages && kps::LaneId() == 0;
+         stage += P::kThreads / kps::kWarpSize)
+      ring.Init(stage, /*producer_threads=*/2, P::kConsumerWarps);
     if (warp == 1) kps::WarmArgument(p);
     if (P::kIsStaged && p.tiling.cluster > 1) {
       kps::Team::Sync();

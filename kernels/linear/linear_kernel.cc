@@ -50,9 +50,10 @@ std::optional<int64_t> RowStride(const DenseTensor& tensor) {
 
 void CheckRows(const ArgumentChecks& check, const char* name, const MetaTensor& tensor) {
   if (!tensor) return;
+  check.ContiguousRows(name, tensor);
   check.That(RowStride(tensor.tensor()).has_value(),
-             "%s must have contiguous rows that are evenly spaced, but has shape %s and strides %s",
-             name, tensor.dims(), tensor.strides());
+             "%s must have rows that are evenly spaced, but has shape %s and strides %s", name,
+             tensor.dims(), tensor.strides());
 }
 
 template <typename T>

@@ -15,11 +15,9 @@ class Ring {
   __device__ Ring(const Tiling& tiling, uint32_t barriers, uint32_t stages)
       : tiling_(tiling), barriers_(barriers), first_(stages), address_(stages) {}
 
-  // By a warp, before a barrier for the cluster.
-  __device__ void Init(int producer_threads, int consumer_warps) const {
-    const int stage = kps::LaneId() / 2;
-    static_assert(2 * kMostStages <= kps::kWarpSize);
-    if (kps::LaneId() % 2 == 0) return Full(stage).Init(producer_threads);
+  // By one thread for each stage, before a barrier for the cluster.
+  __device__ void Init(int stage, int producer_threads, int consumer_warps) const {
+    Full(stage).Init(producer_threads);
     Empty(stage).Init(consumer_warps * tiling_.cluster);
   }
 
