@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from added_tokens import add_listed_tokens
 from model_folder import ModelFolder, Settings
 from recipe import Recipe
-from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers, processors
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
 # The classes that Transformers builds from tokenizer_config.json, whatever tokenizer.json says.
 WORDPIECE_CLASSES = {"BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer"}
@@ -31,16 +32,6 @@ def id_of(tokenizer: Tokenizer, token: str, folder: ModelFolder) -> int:
         file = "tokenizer.json" if folder.find("tokenizer.json") else "vocab.txt"
         raise ValueError(f"{folder.name_of(file)}: the vocabulary has no {token}")
     return number
-
-
-def add_listed_tokens(tokenizer: Tokenizer, folder: ModelFolder, settings: Settings) -> None:
-    """A folder without tokenizer.json lists them apart from its vocabulary."""
-    listed = {n: {"content": text} for text, n in folder.read_json("added_tokens.json", {}).items()}
-    try:
-        listed |= {int(n): e for n, e in settings.get("added_tokens_decoder", dict, {}).items()}
-        tokenizer.add_tokens([AddedToken(**listed[number]) for number in sorted(listed)])
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{folder.name_of('')}: its added tokens are damaged: {error}") from error
 
 
 def set_up_wordpiece(tokenizer: Tokenizer, folder: ModelFolder, settings: Settings) -> None:

@@ -4,7 +4,6 @@ It reads both the Hub's older form and today's. Whatever it cannot follow, it re
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from model_folder import ModelFolder, Settings

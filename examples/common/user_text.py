@@ -1,4 +1,4 @@
-"""Texts from the command line and from a file, and the way that a script ends."""
+"""Texts from the command line, a file or standard input, and the way that a script ends."""
 
 import io
 import re
@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 
 def check_decoded(text: str, name: str) -> None:
@@ -13,14 +14,27 @@ def check_decoded(text: str, name: str) -> None:
         raise ValueError(f"{name} is not valid {sys.getfilesystemencoding()}")
 
 
-def read_lines(file: Path) -> list[str]:
+def _lines(stream: IO[bytes], name: object) -> Iterator[str]:
     try:
-        text = file.read_text("utf-8-sig")
+        for line in io.TextIOWrapper(stream, "utf-8-sig"):
+            if "\0" in line:
+                raise ValueError(f"{name}: it holds NUL characters; save it as plain text in UTF-8")
+            yield line.removesuffix("\n")
     except UnicodeDecodeError as error:
-        raise ValueError(f"{file}: it is not UTF-8; save it as UTF-8. {error}") from error
-    if "\0" in text:
-        raise ValueError(f"{file}: it holds NUL characters; save it as plain text in UTF-8")
-    return text.removesuffix("\n").split("\n") if text else []
+        raise ValueError(f"{name}: it is not UTF-8; save it as UTF-8. {error}") from error
+
+
+def read_lines(file: Path) -> list[str]:
+    return list(_lines(file.open("rb"), file))
+
+
+def typed_lines(prompt: str) -> Iterator[str]:
+    """Standard input's. A terminal gets the prompt before each."""
+    shown = prompt if sys.stdin.isatty() else ""
+    print(shown, end="", file=sys.stderr, flush=True)
+    for line in _lines(sys.stdin.buffer, "standard input"):
+        yield line
+        print(shown, end="", file=sys.stderr, flush=True)
 
 
 @contextmanager

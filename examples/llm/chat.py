@@ -5,17 +5,18 @@ import secrets
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 sys.path.append(str(Path(__file__).parents[1] / "common"))
 
 from chat_format import ChatFormat, Message
+from chat_tokenizer import TextStream
 from engine_process import EngineProcess
-from generation import USUAL_MAX_TOKENS, request_settings
+from generation import RANGES, USUAL_MAX_TOKENS, request_settings
 from model_folder import ModelFolder
-from user_text import check_decoded, plain_errors, read_lines
+from user_text import check_decoded, plain_errors, read_lines, typed_lines
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -42,10 +43,13 @@ def parse_options() -> argparse.Namespace:
         choices=["float32", "float16", "bfloat16"],
         help="the default is the model's 16-bit type on a GPU, and float32 on the CPU",
     )
-    add("--temperature", type=within(float, 0, 10**6), help="0 always takes the likeliest token")
-    add("--top-p", type=within(float, 0, 1), help="1 is no limit")
-    add("--top-k", type=within(int, 0, 2**30), help="0 is no limit")
-    add("--repetition-penalty", type=within(float, 0.001, 1000), help="1 is none")
+    for key, kind, hint in [
+        ("temperature", float, "0 always takes the likeliest token"),
+        ("top_p", float, "1 is no limit"),
+        ("top_k", int, "0 is no limit"),
+        ("repetition_penalty", float, "1 is none"),
+    ]:
+        add(f"--{key.replace('_', '-')}", type=within(kind, *RANGES[key][1:]), help=hint)
     add("--seed", type=within(int, -(2**63), 2**63 - 1), help="makes sampled replies repeatable")
     add("--max-tokens", type=count, help=f"of a reply (the model's, or {USUAL_MAX_TOKENS})")
     add("--cache-tokens", type=count, help="the size of the KV cache (what fits in 4 GiB)")
@@ -75,10 +79,15 @@ def note(text: str) -> None:
 class Reply:
     name: str
     messages: list[Message]
-    tokens: list[int] = field(default_factory=list)
-    shown: str | None = None  # once it has begun to be printed
+    stream: TextStream
+    printed: int | None = None  # characters, once it has begun
     end: str = ""
     error: str = ""
+
+    def take(self, line: dict[str, Any]) -> None:
+        self.end, self.error = line.get("end", ""), line.get("error", "")
+        is_text = "token" in line and self.end != "stop"
+        self.stream.add([line["token"]] if is_text else [], is_last=bool(self.end or self.error))
 
 
 @dataclass
@@ -88,19 +97,29 @@ class Chat:
     settings: dict[str, Any]
     seed: int | None
 
+    def new_reply(self, name: str, history: list[Message], text: str) -> Reply:
+        messages = [*history, {"role": "user", "content": text}]
+        return Reply(name, messages, TextStream(self.format.tokenizer))
+
     def answer(self, replies: list[Reply]) -> None:
         """All are worked out together. They are printed in order, as their tokens arrive."""
-        requests = [self._request(reply) for reply in replies]
+        asked, requests = [], []
+        for reply in replies:
+            try:
+                requests.append(self._request(reply))
+                asked.append(reply)
+            except ValueError as error:
+                reply.error = str(error)
         times, unprinted = [time.perf_counter()], 0
         line = self.engine.ask(requests)
-        while "steps" not in line:
-            reply = replies[line["request"]]
-            reply.end, reply.error = line.get("end", ""), line.get("error", "")
-            if "token" in line:
-                times.append(time.perf_counter())
-                reply.tokens += [line["token"]] * (reply.end != "stop")
+        while True:
+            if "request" in line:
+                asked[line["request"]].take(line)
+            times += [time.perf_counter()] * ("token" in line)
             while unprinted < len(replies) and self._print(replies[unprinted], len(replies) > 1):
                 unprinted += 1
+            if "steps" in line:
+                break
             line = self.engine.read()
 
         if tokens := len(times) - 1:
@@ -115,15 +134,12 @@ class Chat:
 
     def _print(self, reply: Reply, with_prompt: bool) -> bool:
         """Prints what is new, and says whether that was all."""
-        if reply.shown is None and with_prompt:
+        if reply.printed is None and with_prompt:
             prompt = reply.messages[-1]["content"]
             print(f"> {prompt if len(prompt) <= 200 else prompt[:197] + '...'}")
-        is_over = bool(reply.end or reply.error)
-        text = self.format.decode(reply.tokens)
-        if not is_over:
-            text = text.rstrip("\N{REPLACEMENT CHARACTER}")  # the next token may complete it
-        print(text[len(reply.shown or "") :], end="", flush=True)
-        reply.shown = max(text, reply.shown or "", key=len)
+        is_over, text = bool(reply.end or reply.error), reply.stream.text
+        print(text[reply.printed :], end="", flush=True)
+        reply.printed = len(text)
         if is_over:
             print("\n" * (bool(reply.end or text) + with_prompt), end="")
             self._explain(reply)
@@ -133,38 +149,29 @@ class Chat:
         about = self.engine.about
         can_grow = about["context"] < about["positions"]
         advice = f"; --cache-tokens can raise that to {about['positions']}" if can_grow else ""
-        if reply.error:
-            note(f"chat: {reply.name}: {reply.error}{advice if 'context' in reply.error else ''}")
-        elif reply.end == "context":
-            note(
-                f"chat: {reply.name}: the reply filled the context of {about['context']} tokens{advice}"
-            )
-        elif reply.end == "max_tokens":
-            note(
-                f"chat: {reply.name}: the reply was cut at {len(reply.tokens)} tokens; see --max-tokens"
-            )
+        most = self.settings["max_tokens"]
+        reasons = {
+            "": reply.error + advice * ("context" in reply.error),
+            "context": f"the reply filled the context of {about['context']} tokens{advice}",
+            "max_tokens": f"the reply was cut at {most} tokens; see --max-tokens",
+        }
+        if reply.end != "stop":
+            note(f"chat: {reply.name}: {reasons[reply.end]}")
 
 
 def converse(chat: Chat) -> bool:
     """A message that gets no reply is forgotten, so that a shorter one can follow."""
-    if at_terminal := sys.stdin.isatty():
+    if sys.stdin.isatty():
         note("Type a message and Enter. Ctrl-D ends the conversation.")
     history: list[Message] = []
     has_failed = False
-    while True:
-        print("> " * at_terminal, end="", file=sys.stderr, flush=True)
-        if not (text := sys.stdin.readline()):
-            return not has_failed
-        if not text.strip():
-            continue
-        check_decoded(text, "the message")
-        reply = Reply(
-            "the conversation", [*history, {"role": "user", "content": text.rstrip("\r\n")}]
-        )
+    for text in filter(str.strip, typed_lines("> ")):
+        reply = chat.new_reply("the conversation", history, text)
         chat.answer([reply])
         has_failed |= bool(reply.error)
         if not reply.error:
-            history = [*reply.messages, {"role": "assistant", "content": reply.shown or ""}]
+            history = [*reply.messages, {"role": "assistant", "content": reply.stream.text}]
+    return not has_failed
 
 
 def run(options: argparse.Namespace) -> bool:
@@ -180,17 +187,14 @@ def run(options: argparse.Namespace) -> bool:
     folder = ModelFolder(options.model)
     with EngineProcess(options.program, folder.require("config.json").parent, ["--check", *flags]):
         chat_format = ChatFormat(folder)
-    chat_format.encode([{"role": "user", "content": "Hello"}])
-    settings = request_settings(folder, options, chat_format.end_token)
+    settings = request_settings(folder, options, chat_format.tokenizer.end_token)
 
     with EngineProcess(options.program, folder.require_weights(), flags) as engine:
         note(f"[{options.model} on {engine.about['device']}, in {engine.about['dtype']}]")
         chat = Chat(engine, chat_format, settings, options.seed)
         if not prompts:
             return converse(chat)
-        replies = [
-            Reply(name, [{"role": "user", "content": text}]) for name, text in prompts.items()
-        ]
+        replies = [chat.new_reply(name, [], text) for name, text in prompts.items()]
         chat.answer(replies)
         return not any(reply.error for reply in replies)
 

@@ -1,6 +1,8 @@
 // Where config.json is silent, a setting has the value that Transformers gives it in that family.
 #include "config.h"
 
+#include <cctype>
+
 #include "files.h"
 
 namespace llm {
@@ -14,10 +16,9 @@ std::string FamilyOf(const Settings& saved) {
   PADDLE_ENFORCE(type == "llama" || type == "mistral" || type == "qwen2" || type == "qwen3",
                  "model_type is %s, but only llama, mistral, qwen2 and qwen3 are supported",
                  type.dump());
-  for (const json& name : saved.Get("architectures", json::array())) {
-    PADDLE_ENFORCE(name.dump().find("ForCausalLM") != std::string::npos,
-                   "architectures names %s, which does not generate text", name.dump());
-  }
+  std::string own_class = type.get<std::string>() + "ForCausalLM";
+  own_class[0] = static_cast<char>(std::toupper(own_class[0]));
+  saved.RequireUsual("architectures", json::array({own_class}));
   PADDLE_ENFORCE(!saved.Has("quantization_config"),
                  "it has a quantization_config, but quantised weights are not supported");
   saved.RequireUsual("hidden_act", "silu");

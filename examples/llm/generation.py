@@ -6,8 +6,14 @@ from typing import Any
 from model_folder import ModelFolder, Settings
 
 USUAL_MAX_TOKENS = 1024
-# As in Transformers, where the model does not say.
-USUAL_SAMPLING = {"temperature": 1.0, "top_k": 50, "top_p": 1.0, "min_p": 0.0}
+# The value that Transformers takes where a model does not say, and the least and the most.
+RANGES = {
+    "temperature": (1.0, 0, 10**6),
+    "top_k": (50, 0, 2**30),
+    "top_p": (1.0, 0, 1),
+    "min_p": (0.0, 0, 1),
+    "repetition_penalty": (1.0, 0.001, 1000),
+}
 # These would change a reply. Each is refused unless it is empty, or has this value.
 NOT_FOLLOWED = {
     **dict.fromkeys(["num_beams", "typical_p", "guidance_scale", "encoder_repetition_penalty"], 1),
@@ -15,8 +21,17 @@ NOT_FOLLOWED = {
     **dict.fromkeys(["no_repeat_ngram_size", "min_length", "min_new_tokens", "stop_strings"]),
     **dict.fromkeys(["bad_words_ids", "suppress_tokens", "begin_suppress_tokens", "sequence_bias"]),
     **dict.fromkeys(["forced_bos_token_id", "forced_eos_token_id", "watermarking_config"]),
-    "exponential_decay_length_penalty": None,
+    **dict.fromkeys(["force_words_ids", "constraints", "token_healing", "max_time"]),
+    **dict.fromkeys(["exponential_decay_length_penalty", "encoder_no_repeat_ngram_size"]),
 }
+
+
+def _stop_tokens(saved: Settings) -> list[int]:
+    given = saved.get("eos_token_id", (int, list), [])
+    tokens = given if isinstance(given, list) else [given]
+    if not all(isinstance(token, int) and 0 <= token < 2**30 for token in tokens):
+        raise saved.refusal("eos_token_id", "but must be token ids")
+    return tokens
 
 
 def request_settings(
@@ -27,18 +42,15 @@ def request_settings(
     saved = Settings(folder, file) if folder.find(file) else config
     saved.allow_only(NOT_FOLLOWED, *saved.values.keys() - NOT_FOLLOWED.keys())
 
-    stop = saved.get("eos_token_id", (int, list), config.get("eos_token_id", (int, list), []))
-    settings = {
-        "stop": (stop if isinstance(stop, list) else [stop])
-        + [end_token] * (end_token is not None),
-        "max_tokens": options.max_tokens or saved.count("max_new_tokens") or USUAL_MAX_TOKENS,
-        "repetition_penalty": options.repetition_penalty
-        or saved.get("repetition_penalty", (int, float), 1),
-    }
-    chosen = {key: getattr(options, key, None) for key in USUAL_SAMPLING}
-    chosen = {key: value for key, value in chosen.items() if value is not None}
-    if chosen or saved.get("do_sample", bool):
-        settings |= {
-            key: saved.get(key, (int, float), usual) for key, usual in USUAL_SAMPLING.items()
-        }
+    settings: dict[str, Any] = {}
+    for key, (usual, least, most) in RANGES.items():
+        settings[key] = saved.get(key, (int, float), usual)
+        if not least <= settings[key] <= most:
+            raise saved.refusal(key, f"but must be from {least} to {most}")
+    chosen = {key: value for key in RANGES if (value := getattr(options, key, None)) is not None}
+    if not saved.get("do_sample", bool) and chosen.keys() <= {"repetition_penalty"}:
+        settings["temperature"] = 0
+    settings["stop"] = _stop_tokens(saved) or _stop_tokens(config)
+    settings["stop"] += [] if end_token is None else [end_token]
+    settings["max_tokens"] = options.max_tokens or saved.count("max_new_tokens") or USUAL_MAX_TOKENS
     return settings | chosen

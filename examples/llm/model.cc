@@ -12,6 +12,9 @@ using phi::DenseTensor;
 // Gives the tensors one after another along their first axis.
 using Source = std::function<DenseTensor(const std::vector<SavedTensor>&)>;
 
+constexpr const char* kEmbeddings = "model.embed_tokens.weight";
+constexpr const char* kHead = "lm_head.weight";
+
 struct Part {
   std::string name;
   int64_t outputs;
@@ -54,13 +57,14 @@ Layer MakeLayer(const Source& source, const Config& c, const std::string& name) 
   return layer;
 }
 
-Model MakeModel(const Source& source, const Config& config, bool has_own_head) {
+Model MakeModel(const Source& source, const Config& config, const char* embeddings,
+                bool has_own_head) {
   const phi::DDim table = {config.vocabulary, config.width};
-  Model model{config, source({{"model.embed_tokens.weight", table}}), {}, {}, {}};
+  Model model{config, source({{embeddings, table}}), {}, {}, {}};
   for (int64_t i = 0; i < config.layers(); ++i)
     model.layers.push_back(MakeLayer(source, config, LayerName(i)));
   model.out_norm = source({{"model.norm.weight", {config.width}}});
-  model.head.weight = has_own_head ? source({{"lm_head.weight", table}}) : model.embeddings;
+  model.head.weight = has_own_head ? source({{kHead, table}}) : model.embeddings;
   return model;
 }
 
@@ -70,9 +74,10 @@ Model LoadModel(const phi::DeviceContext& ctx, const Config& config,
                 const std::filesystem::path& folder, phi::DataType dtype) {
   example::Checkpoint saved(ctx, folder, dtype);
   saved.RequireNoMoreLayers(LayerName(config.layers()) + "input_layernorm.weight", config.layers());
-  // A fine-tuned model may have a head of its own, and still say that it is tied.
+  // Tied weights may be saved under either name. A fine-tuned model may even have two that differ.
+  const bool is_tied = config.has_tied_head && !(saved.Has(kEmbeddings) && saved.Has(kHead));
   return MakeModel([&](const std::vector<SavedTensor>& parts) { return saved.Stack(parts); },
-                   config, !config.has_tied_head || saved.Has("lm_head.weight"));
+                   config, is_tied && saved.Has(kHead) ? kHead : kEmbeddings, !is_tied);
 }
 
 Model RandomModel(const phi::DeviceContext& ctx, const Config& config, phi::DataType dtype) {
@@ -91,7 +96,7 @@ Model RandomModel(const phi::DeviceContext& ctx, const Config& config, phi::Data
                             {&tensor});
     return tensor;
   };
-  return MakeModel(noise, config, !config.has_tied_head);
+  return MakeModel(noise, config, kEmbeddings, !config.has_tied_head);
 }
 
 }  // namespace llm

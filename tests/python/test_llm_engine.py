@@ -92,6 +92,16 @@ def test_16_bit_logits_are_close(torch, device, llama, dtype, error):
         np.testing.assert_allclose([line["logits"] for line in lines], exact.detach(), atol=error)
 
 
+def test_tied_weights_may_be_saved_as_the_head(tmp_path):
+    save_model(tmp_path, tie_word_embeddings=True)
+    batch = [{"prompt": [3, 4], "max_tokens": 2}]
+    before = replies(tmp_path, [batch], "--logits")
+    edit_tensors(
+        tmp_path, lambda name, x: (name.replace("model.embed_tokens", "lm_head"), "F32", x)
+    )
+    assert replies(tmp_path, [batch], "--logits") == before
+
+
 def test_transformers_4_writes_the_scaling_in_another_form(tmp_path):
     save_model(tmp_path, **MODELS["linear"])
     batch = [{"prompt": prompts(40)[0], "max_tokens": 3}]
@@ -118,7 +128,7 @@ def test_the_seed_decides_a_sampled_reply(llama):
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
 def test_a_request_gets_the_same_bits_in_any_batch_and_with_any_chunks(device, tmp_path, dtype):
-    # On the GPU, the prompt passes several of attention's splits, and steps take every tile of linear.
+    # On the GPU, the prompt spans several splits of keys, and linear takes several tile shapes.
     length, crowds = (1100, (1, 7, 40, 200)) if device == "cuda" else (70, (1, 9))
     sizes = {"hidden_size": 384, "intermediate_size": 2400} if device == "cuda" else {}
     save_model(tmp_path, "qwen3", head_dim=64, max_position_embeddings=2048, **sizes)
@@ -205,7 +215,14 @@ def test_nan_logits_are_an_error_of_that_request(device, copy):
         ({"partial_rotary_factor": 0.5}, "partial_rotary_factor"),
         ({"num_key_value_heads": 4}, "must divide"),
         ({"head_dim": 512}, "head_dim"),
-        ({"model_type": "mistral", "layer_types": ["full_attention", "mamba"]}, "mamba"),
+        (
+            {
+                "model_type": "mistral",
+                "architectures": None,
+                "layer_types": ["full_attention", "mamba"],
+            },
+            "mamba",
+        ),
     ],
 )
 def test_any_other_model_is_refused_by_name(copy, changes, piece):

@@ -90,7 +90,7 @@ class PagedWorkload final : public Workload {
     std::vector<int32_t> pages;
     for (const int keys : lengths_) pages.resize(pages.size() + pages_for(keys));
     std::iota(pages.begin(), pages.end(), 0);
-    std::shuffle(pages.begin(), pages.end(), std::mt19937(1));
+    std::shuffle(pages.begin(), pages.end(), std::mt19937(pages.size()));
     auto next = pages.begin();
     for (const int keys : lengths_) {
       tables_.insert(tables_.end(), next, next + pages_for(keys));

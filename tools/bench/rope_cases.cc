@@ -26,7 +26,7 @@ class AppendWorkload final : public Workload {
     const int64_t pages = tokens / kPageSize + 64;
     std::vector<int32_t> slots(pages * kPageSize);
     std::iota(slots.begin(), slots.end(), 0);
-    std::shuffle(slots.begin(), slots.end(), std::mt19937(1));
+    std::shuffle(slots.begin(), slots.end(), std::mt19937(slots.size()));
     last_slot_ = slots[tokens - 1];
     slots_ = Upload(ctx, slots, {tokens});
     if (has_norm) weight_ = MakeNoise(ctx, {kDtype, {kSize}});

@@ -22,16 +22,17 @@ class Gather {
 
   // Lane r passes where row r is, or null for zeros.
   __device__ void Begin(Tile& tile, const void* own_row, int head_size, bool has_vectors) const {
+    const Row own{static_cast<const From*>(own_row)};
     if (has_vectors) {
       ForEachPiece<4>([&](int row, int column) {
-        const auto* from = static_cast<const From*>(kps::WarpBroadcast(own_row, row));
+        const From* from = kps::WarpBroadcast(own, row).data;
         kps::BeginVectorCopy(VectorAt(tile, row, column, 0), from + column,
                              from != nullptr && column < head_size);
       });
       return;
     }
     ForEachPiece<1>([&](int row, int column) {
-      const auto* from = static_cast<const From*>(kps::WarpBroadcast(own_row, row));
+      const From* from = kps::WarpBroadcast(own, row).data;
       *static_cast<kps::PackedVector<From, kWidth>*>(VectorAt(tile, row, column, 0)) =
           kps::PackedVector<From, kWidth>::Of([&](int i) {
             return from != nullptr && column + i < head_size ? from[column + i] : From{};
@@ -77,6 +78,9 @@ class Gather {
 
  private:
   using T = typename Tile::Element;
+  struct Row {
+    const From* data;
+  };
   using Words = AlignedVector<uint32_t, 4>;
   static constexpr int kWidth = kps::kVectorWidth<From>;
   static constexpr int kVectorWidth = kps::kVectorWidth<T>;
