@@ -31,7 +31,7 @@ def test_the_chat_example_needs_only_the_installed_tree(run, build_project, sour
     example = build_project(source / "examples/llm", f"-DCMAKE_PREFIX_PATH={prefix}")
     sizes = ["vocab_size", "hidden_size", "intermediate_size", "max_position_embeddings"]
     config = dict.fromkeys(sizes, 32) | {"num_attention_heads": 2, "num_hidden_layers": 1}
-    (example / "config.json").write_text(json.dumps(config | {"model_type": "qwen3"}))
+    (example / "config.json").write_text(json.dumps(config | {"model_type": "llama"}))
     request = json.dumps([{"prompt": [1, 2], "max_tokens": 3}])
     output = run(example / "llm", example, "--random-weights", stdin=request)
     assert output.count('"token"') == 3
