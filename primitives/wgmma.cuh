@@ -22,33 +22,16 @@ inline constexpr bool kHasWgmma = true;
 inline constexpr bool kHasWgmma = false;
 #endif
 
-// Tells wgmma where a tile is, and its layout. Moving one takes a single addition, which matters
-// where products are so narrow that they wait for their operands' addresses.
-template <typename Tile>
-class TileDescriptor {
- public:
-  __device__ explicit TileDescriptor(uint32_t shared_address)
-      : start_((shared_address & 0x3ffff) / 16 | Tile::kPanelBytes / 16 << 16) {
-    details::RequireSixteenBitFloat<typename Tile::Element>();
-  }
-
-  __device__ void Move(uint32_t bytes) { start_ += bytes / 16; }
-  // `row` is a multiple of 8.
-  __device__ uint64_t At(int row, int column) const {
-    constexpr uint32_t kSwizzle = Tile::kPanelWidthBytes == 128 ? 1 : 2;
-    constexpr uint32_t kHigh = kSwizzle << 30 | 8 * Tile::kPanelWidthBytes / 16;
-    return uint64_t{kHigh} << 32 | (start_ + Tile::Offset(row, column) / 16);
-  }
-
- private:
-  uint32_t start_;
-};
-
 namespace details {
 
+// Tells wgmma where a tile's (row, column) is, and the tile's layout. `row` is a multiple of 8.
 template <typename Tile>
 __device__ uint64_t Describe(const Tile& tile, int row, int column) {
-  return TileDescriptor<Tile>(SharedAddress(&tile)).At(row, column);
+  RequireSixteenBitFloat<typename Tile::Element>();
+  constexpr uint32_t kSwizzle = Tile::kPanelWidthBytes == 128 ? 1 : 2;
+  constexpr uint32_t kHigh = kSwizzle << 30 | 8 * Tile::kPanelWidthBytes / 16;
+  const uint32_t start = (SharedAddress(&tile) & 0x3ffff) / 16 | Tile::kPanelBytes / 16 << 16;
+  return uint64_t{kHigh} << 32 | (start + Tile::Offset(row, column) / 16);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are pieces of an asm statement.
@@ -174,6 +157,26 @@ __device__ void BeginMultiplyTransposed(Accumulator<kColumns>& product,
   details::CloseProduct();
 }
 
+// A tile, as wgmma is told of it. Moving it takes one addition, which matters where products are so
+// narrow that they wait for their operands' addresses.
+template <typename Tile>
+class TileDescriptor {
+ public:
+  __device__ explicit TileDescriptor(uint32_t shared_address)
+      : bits_(details::Describe(*details::SharedPointer<Tile>(shared_address), 0, 0)) {}
+
+  __device__ void Move(uint32_t bytes) { bits_ = Plus(bytes); }
+  __device__ uint64_t AtColumn(int column) const { return Plus(Tile::Offset(0, column)); }
+
+ private:
+  // The address is in the low word, and never carries out of it.
+  __device__ uint64_t Plus(uint32_t bytes) const {
+    return bits_ >> 32 << 32 | (static_cast<uint32_t>(bits_) + bytes / 16);
+  }
+
+  uint64_t bits_;
+};
+
 // Begins sums += a[0 : 64, :] . transpose(b).
 template <int kColumns, typename A, typename B>
 __device__ void BeginMultiplyTransposedAdd(Accumulator<kColumns>& sums, TileDescriptor<A> a,
@@ -183,7 +186,7 @@ __device__ void BeginMultiplyTransposedAdd(Accumulator<kColumns>& sums, TileDesc
   details::OpenProduct();
 #pragma unroll
   for (int k = 0; k < A::kColumns; k += 16)
-    details::Wgmma<typename A::Element, 1>(sums, a.At(0, k), b.At(0, k));
+    details::Wgmma<typename A::Element, 1>(sums, a.AtColumn(k), b.AtColumn(k));
   details::CloseProduct();
 }
 

@@ -1,4 +1,4 @@
-// paged_attention's tuning, from timings on an H100. Only the splits, and the tiles of keys in each
+// paged_attention's tuning, for an H100. Only the splits, and the tiles of keys in each
 // kernel's plan, bear on a result's bits.
 #pragma once
 
