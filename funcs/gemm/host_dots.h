@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "phi/common/bit_cast.h"
 #include "phi/common/numeric.h"
 
 namespace phi::funcs {
@@ -28,6 +29,22 @@ namespace detail {
 // A tile's sums and operands just fill 16 vector registers.
 inline constexpr int kDotRows = 3, kDotColumns = 4;
 
+template <typename T>
+void Widen(const T* from, int64_t count, float* to) {
+  std::copy_n(from, count, to);
+}
+
+// Its conversion has branches, which cost ten times what a table does.
+inline void Widen(const float16* from, int64_t count, float* to) {
+  static const std::vector<float> by_bits = [] {
+    std::vector<float> values(1 << 16);
+    for (size_t bits = 0; bits < values.size(); ++bits)
+      values[bits] = phi::detail::BitCast<float16>(static_cast<uint16_t>(bits));
+    return values;
+  }();
+  for (int64_t i = 0; i < count; ++i) to[i] = by_bits[phi::detail::BitCast<uint16_t>(from[i])];
+}
+
 // Each lane of a vector adds up its own share of the depth.
 template <int kRows, typename Real>
 void DotTile(HostRows<const Real> x, const Real* const (&w)[kDotColumns], int64_t depth,
@@ -40,8 +57,11 @@ void DotTile(HostRows<const Real> x, const Real* const (&w)[kDotColumns], int64_
     return vector;
   };
   Vector chains[kRows][kDotColumns] = {};
+  const Real* next = w[kDotColumns - 1] + depth;  // the next tile, if the rows are contiguous
   int64_t k = 0;
   for (; k + kLanes <= depth; k += kLanes) {
+    // Rows that are read side by side defeat the processor's own prefetching.
+    __builtin_prefetch(next + k * kDotColumns);
     for (int column = 0; column < kDotColumns; ++column) {
       for (int row = 0; row < kRows; ++row)
         chains[row][column] += load(x[row] + k) * load(w[column] + k);
@@ -75,7 +95,8 @@ void DotRows(HostRows<const Real> x, HostRows<const T> w, int64_t rows, int64_t 
         if constexpr (std::is_same_v<T, Real>) {
           tile[i] = own;
         } else {
-          tile[i] = std::copy_n(own, depth, widened.data() + i * depth) - depth;
+          detail::Widen(own, depth, widened.data() + i * depth);
+          tile[i] = widened.data() + i * depth;
         }
       }
       const auto sums_at = [&](int64_t row) {
