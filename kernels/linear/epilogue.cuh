@@ -9,9 +9,12 @@
 
 namespace phi::linear {
 
+// Its sums may reach past the ranges that it stores, on either side.
 struct Tile {
   int first_token;
-  int first_output;
+  int end_token;
+  int first_output;  // of its sums
+  int first_stored;
   int end_output;
 };
 
@@ -22,17 +25,18 @@ class Epilogue {
 
   // The warp's upper 8 rows start at output `upper`, and unless they are gated its lower 8 at
   // `lower`. It begins to load the bias, so make it before the main loop.
-  __device__ Epilogue(const Outputs<T>& p, int first_token, int upper, int lower, int end_output)
+  __device__ Epilogue(const Outputs<T>& p, const Tile& tile, int first_token, int upper, int lower)
       : p_(p), token_(first_token + Sums::FirstColumn()) {
     const bool is_gated = IsGated(p.activation);
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       outputs_[half] = (half == 0 || is_gated ? upper : lower) + Sums::Row(0);
-      const bool exists = outputs_[half] < end_output, is_up = is_gated && half == 1;
+      const bool exists = outputs_[half] >= tile.first_stored && outputs_[half] < tile.end_output,
+                 is_up = is_gated && half == 1;
       biases_[half] = exists && p.bias.data != nullptr
                           ? p.bias.At(0, outputs_[half] + (is_up ? p.outputs : 0))
                           : 0;
-      tokens_[half] = exists && !is_up ? p.tokens - token_ : 0;
+      tokens_[half] = exists && !is_up ? tile.end_token - token_ : 0;
     }
   }
 

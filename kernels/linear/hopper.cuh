@@ -28,6 +28,7 @@ struct Plan {
   // Only whole warpgroups can trade registers.
   static constexpr int kThreads = (kConsumerWarps + (kGroups == 1 ? 2 : 4)) * kps::kWarpSize;
   static constexpr bool kIsStaged = kTokens >= kStagedTokens;
+  static constexpr bool kMayShare = kTokens >= kLeastSharedTokens;
   using Weights = kps::SharedTile<T, kps::kWarpgroupRows, kPanelDepth>;  // of a group
   using Tokens = kps::SharedTile<T, kTokens, kPanelDepth>;
 };
@@ -63,8 +64,7 @@ std::optional<Maps> MapOperands(int device, const Problem<T>& p, const Tiling& t
                                                       {stride, p.outputs * stride, 8 * stride}},
                                                      &maps.weight, {8, 2, tiling.outputs / 8, 1})
                               : map_rows(p.weight, p.outputs, stride, tiling.rows, &maps.weight);
-  if (!has_weight || !map_rows(p.x, p.tokens, p.x_stride, tiling.tokens / tiling.cluster, &maps.x))
-    return {};
+  if (!has_weight || !map_rows(p.x, p.tokens, p.x_stride, tiling.tokens, &maps.x)) return {};
   return maps;
 }
 
@@ -91,7 +91,10 @@ class Tiles {
     const Tiling& t = p_.tiling;
     const TileIndex index = t.order[number_];
     const int first = (index.of_outputs * t.cluster + rank()) * t.outputs;
-    tile_ = {index.of_tokens * t.tokens, first, min(first + t.outputs, p_.outputs)};
+    const int token = index.of_tokens * t.tokens;
+    // The last tile steps back over the one before it, so that all its weights exist.
+    tile_ = {token, min(token + t.tokens, p_.tokens), max(min(first, p_.outputs - t.outputs), 0),
+             first, min(first + t.outputs, p_.outputs)};
   }
 
   const Call<T>& p_;
@@ -143,15 +146,15 @@ __device__ void ProduceTokens(const Call<typename P::T>& p, const kps::TensorMap
                               const Ring& ring) {
   map.Prefetch();
   const Tiles tiles(p);
-  const int own_row = tiles.rank() * P::kTokens / 2;
   const kps::L2Policy policy(/*evicts_first=*/false);
-  Produce(p, tiles, ring, P::kTokens,
+  Produce(p, tiles, ring, p.tiling.tokens,
           [&](const Tile& tile, int column, uint32_t panel, kps::Mbarrier filled) {
-            const uint32_t to = panel + (p.tiling.rows + own_row) * kPanelRowBytes;
-            const kps::TilePlace at{column, tile.first_token + own_row, {}};
-            if (P::kIsStaged && p.tiling.cluster > 1)
-              return kps::MulticastBox(to, map, at, filled, p.tiling.cluster);
-            kps::BulkCopyBox(to, map, at, filled, policy);
+            const uint32_t to = panel + p.tiling.rows * kPanelRowBytes;
+            const kps::TilePlace at{column, tile.first_token, {}};
+            if (!P::kMayShare || p.tiling.cluster == 1)
+              return kps::BulkCopyBox(to, map, at, filled, policy);
+            if (column / kPanelDepth % 2 == tiles.rank())
+              kps::MulticastBox(to, map, at, filled, p.tiling.cluster);
           });
 }
 
@@ -193,7 +196,7 @@ __device__ void Consume(const Call<typename P::T>& p, Ring ring, int warp,
   for (; tiles.HasMore(); ++tiles) {
     const Tile& tile = *tiles;
     const int upper = tile.first_output + warp * (IsGated(p.activation) ? 8 : 16);
-    const Epilogue<T, P::kTokens> epilogue(p, tile.first_token, upper, upper + 8, tile.end_output);
+    const Epilogue<T, P::kTokens> epilogue(p, tile, tile.first_token, upper, upper + 8);
     kps::Accumulator<P::kTokens> sums;
     if constexpr (P::kIsStaged) {
       const StagedStore<T, P::kTokens> store(p, tile, warp / 4, p.is_staged);
@@ -216,7 +219,7 @@ __device__ void Consume(const Call<typename P::T>& p, Ring ring, int warp,
     epilogue.Store(sums);
   }
   // The other block still arrives on this one's barriers.
-  if (P::kIsStaged && p.tiling.cluster > 1) kps::Team::Sync();
+  if (P::kMayShare && p.tiling.cluster > 1) kps::Team::Sync();
 }
 
 // Code for any other architecture is empty, and tells the host so by its limit of one thread.
@@ -236,7 +239,7 @@ __global__ __launch_bounds__(kps::kHasWgmma ? P::kThreads : 1,
          stage += P::kThreads / kps::kWarpSize)
       ring.Init(stage, /*producer_threads=*/2, P::kConsumerWarps);
     if (warp == 1) kps::WarmArgument(p);
-    if (P::kIsStaged && p.tiling.cluster > 1) {
+    if (P::kMayShare && p.tiling.cluster > 1) {
       kps::Team::Sync();
     } else {
       __syncthreads();

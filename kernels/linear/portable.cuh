@@ -155,8 +155,9 @@ __global__ __launch_bounds__(P::kThreads,
 #pragma unroll
   for (int i = 0; i < P::kFragments; ++i) {
     const int row = warp.first_row + 8 * i;
-    const Epilogue<T, P::kWarpTokens> epilogue(p, first_token + warp.first_token, upper + row,
-                                               lower + row, p.outputs);
+    const Epilogue<T, P::kWarpTokens> epilogue(p, {first_token, p.tokens, upper, upper, p.outputs},
+                                               first_token + warp.first_token, upper + row,
+                                               lower + row);
     epilogue.Activate(warp.sums[i]);
     epilogue.AddResiduals(warp.sums[i]);
     epilogue.Store(warp.sums[i]);

@@ -32,7 +32,10 @@ class StagedStore {
     const int row = group * kps::kWarpgroupRows + Column();
     output_ = tile.first_output + (is_gated ? row / 2 : row);
     token_ = tile.first_token + FirstRow();
-    tokens_ = output_ < tile.end_output && !(is_gated && row % 16 != 0) ? p.tokens - token_ : 0;
+    tokens_ =
+        output_ >= tile.first_stored && output_ < tile.end_output && !(is_gated && row % 16 != 0)
+            ? tile.end_token - token_
+            : 0;
     if (!is_used || p.residual.data == nullptr) return;
 #pragma unroll
     for (int i = 0; i < kVectors; ++i)

@@ -11,25 +11,26 @@ using numeric::DivUp;
 
 // Bytes in a clock cycle.
 constexpr float kFromDram = 1800;
-constexpr float kFromL2 = 5500;
+constexpr float kFromL2 = 4500;
 constexpr float kIntoOneSm = 52;
 // A step of 16 inputs takes no less, however narrow it is, since it waits for the step before.
-constexpr float kLeastStepCycles = 18;
+constexpr float kLeastStepCycles = 34;
 constexpr int kStepBytes = 32;  // of a row
 
-// Up to this many tokens, a block leaves room on its SM for one of the next launch, which can then
-// start early.
-constexpr int kMostTokensOfSmallRing = 8;
-constexpr int kSmallRingBytes = 96 << 10;
-constexpr int kLargeRingBytes = 192 << 10;
-constexpr int kLeastStages = 6;
+// A smaller ring would let the next launch share the SM, but that made a whole step 8% slower.
+constexpr int kRingBytes = 192 << 10;
+// Fewer and longer stages cost fewer barriers. But wide tiles hold two at a time, so they need
+// more.
+constexpr int LeastStages(int columns) { return columns >= 64 ? 6 : 4; }
 // About what DRAM can bring to each block while a norm runs. More only gets in that kernel's way.
-constexpr int kEarlyBytes = 40 << 10;
+constexpr int kEarlyBytes = 32 << 10;
 
 Tiling TilingOf(int shape, int rows, int tokens, int outputs, bool is_gated, int sm_count) {
-  const int tile_tokens = kShapes[shape].tokens, tile_outputs = is_gated ? rows / 2 : rows;
+  const int tile_tokens = DivUp(tokens, DivUp(tokens, kShapes[shape].tokens)),
+            tile_outputs = is_gated ? rows / 2 : rows;
   const int output_tiles = DivUp(outputs, tile_outputs);
-  const int cluster = tile_tokens >= 128 && output_tiles > 1 && sm_count > 1 ? 2 : 1;
+  const int cluster =
+      kShapes[shape].tokens >= kLeastSharedTokens && output_tiles > 1 && sm_count > 1 ? 2 : 1;
   const TileOrder order(DivUp(output_tiles, cluster), tokens, tile_tokens);
   const int blocks =
       static_cast<int>(std::min<uint32_t>(order.count(), sm_count / cluster)) * cluster;
@@ -39,8 +40,9 @@ Tiling TilingOf(int shape, int rows, int tokens, int outputs, bool is_gated, int
 float Cycles(const Tiling& t, int depth) {
   const auto groups = static_cast<float>(kShapes[t.shape].groups),
              tokens = static_cast<float>(t.tokens);
-  const auto rows = static_cast<float>(t.rows);
-  const float arithmetic = groups * std::max(tokens / 2, kLeastStepCycles - 2 + tokens / 4);
+  const auto rows = static_cast<float>(t.rows),
+             columns = static_cast<float>(kShapes[t.shape].tokens);
+  const float arithmetic = std::max(groups * columns / 2, kLeastStepCycles + columns / 8);
   const float filling = (rows + tokens) * kStepBytes / kIntoOneSm;
   const auto wave = [&](uint32_t blocks) {
     const auto bytes = static_cast<float>(blocks * kStepBytes);
@@ -57,15 +59,16 @@ float Cycles(const Tiling& t, int depth) {
 }
 
 void SizeRing(int depth, Tiling* t) {
-  const int groups = kShapes[t->shape].groups, all_panels = DivUp(depth, kPanelDepth);
-  const int ring_bytes = t->tokens <= kMostTokensOfSmallRing ? kSmallRingBytes : kLargeRingBytes;
-  t->panels = std::clamp(ring_bytes / kLeastStages / t->panel_bytes(), 1, all_panels);
-  t->stages = std::min(ring_bytes / (t->panels * t->panel_bytes()), kMostStages);
+  const auto [groups, columns] = kShapes[t->shape];
+  const int all_panels = DivUp(depth, kPanelDepth);
+  // wgmma reads a whole shape even where a tile is smaller. Those sums are never stored.
+  const int overrun = std::max(64 * groups, t->rows + columns) * kPanelRowBytes - t->panel_bytes();
+  const int bytes = kRingBytes - overrun;
+  t->panels = std::clamp(bytes / LeastStages(columns) / t->panel_bytes(), 1, all_panels);
+  t->stages = std::min(bytes / (t->panels * t->panel_bytes()), kMostStages);
   t->early_panels = std::min(DivUp(kEarlyBytes, t->rows * kPanelRowBytes), all_panels);
-  // wgmma reads 64 rows even where a tile has fewer. Their sums are never stored.
-  const int overrun = std::max(64 * groups - t->rows - t->tokens, 0) * kPanelRowBytes;
-  const int staging = t->tokens >= kStagedTokens ? groups * kStagedTokens * kPanelRowBytes : 0;
-  t->shared_bytes = kBarrierBytes + staging + ring_bytes + overrun;
+  const int staging = columns >= kStagedTokens ? groups * kStagedTokens * kPanelRowBytes : 0;
+  t->shared_bytes = kBarrierBytes + staging + kRingBytes;
 }
 
 }  // namespace

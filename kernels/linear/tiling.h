@@ -23,14 +23,17 @@ inline constexpr int kBarrierBytes = 1024;
 // From this many tokens on, a tile's results leave through shared memory, so many at a time.
 inline constexpr int kStagedTokens = 128;
 
-struct Tiling {
-  HOSTDEVICE int panel_bytes() const { return (rows + tokens) * kPanelRowBytes; }
+// From this many, two blocks form a cluster, and they take turns to load the tokens for both.
+inline constexpr int kLeastSharedTokens = 32;
 
-  int shape;        // in kShapes
-  int tokens;       // of a tile
-  int rows;         // of weights in a tile; a multiple of 8
-  int outputs;      // the same, or half if they are gated
-  int cluster;      // blocks, which take neighbouring weights and share the load of their tokens
+struct Tiling {
+  HOSTDEVICE int panel_bytes() const { return (rows + (tokens + 7) / 8 * 8) * kPanelRowBytes; }
+
+  int shape;    // in kShapes
+  int tokens;   // of a tile; TMA is slow to fill rows that do not exist, so a shape may have more
+  int rows;     // of weights in a tile; a multiple of 8
+  int outputs;  // the same, or half if they are gated
+  int cluster;  // blocks, which take neighbouring weights and share the load of their tokens
   TileOrder order;  // of the clusters' tiles
   int blocks;
   int panels;  // in a stage of the ring

@@ -65,17 +65,22 @@ class Consumer {
     asm volatile("bar.sync 2, %0;" ::"n"(kConsumerThreads) : "memory");
     uint32_t any = 0;
     for (const uint32_t turns : stages_.non_finite_jobs) any |= turns;
-    if (!PHI_UNLIKELY(any != 0)) return;
+    if (PHI_UNLIKELY(any != 0)) Redo(arguments_, stages_);
+  }
+
+  // Inlined, it disturbs the registers of the fast paths, which with a key bias costs them 8%.
+  __device__ __noinline__ static void Redo(const Arguments<P>& arguments, Stages<P>& stages) {
     using Tiles = LoopTiles<T, P::kHead, P::kKeys>;
     static_assert(sizeof(Tiles) <= offsetof(Stages<P>, q_ring));
 #pragma unroll 1
-    for (uint32_t number = blockIdx.x; number < arguments_.schedule.count(); number += gridDim.x) {
+    for (uint32_t number = blockIdx.x; number < arguments.schedule.count(); number += gridDim.x) {
 #pragma unroll 1
       for (int group = 0; group < P::kGroups; ++group) {
-        if ((stages_.non_finite_jobs[group] & BitOf(number)) == 0) continue;
-        Job job = arguments_.schedule.JobOf(p_, number);
+        if ((stages.non_finite_jobs[group] & BitOf(number)) == 0) continue;
+        Job job = arguments.schedule.JobOf(arguments.problem, number);
         job.first_query += group * kps::kWarpgroupRows;
-        AttendSlowly(p_, job, reinterpret_cast<Tiles&>(stages_), arguments_.has_output_vectors);
+        AttendSlowly(arguments.problem, job, reinterpret_cast<Tiles&>(stages),
+                     arguments.has_output_vectors);
       }
     }
   }

@@ -6,8 +6,6 @@
 
 #include "kernels/attention/common/finite_check.cuh"
 #include "kernels/attention/paged/call.h"
-#include "phi/primitives/dependent_launch.cuh"
-#include "phi/primitives/prefetch.cuh"
 #include "phi/primitives/shared_tile.cuh"
 #include "phi/primitives/vector_access.h"
 #include "phi/primitives/vector_convert.h"
@@ -158,30 +156,5 @@ class CacheRows {
   int key_;
   int page_;
 };
-
-// A warp has L2 fetch a job's first keys and values. It may come before WaitForPriorKernel.
-template <typename T>
-__device__ void PrefetchEarlyKeys(const Call<T>& p, const Job& job) {
-  constexpr int kEach = kEarlyKeys / kps::kWarpSize, kLineBytes = 128;
-  const int first = max(job.keys.begin, job.seen_by_any.begin) + kps::LaneId();
-  const int end = min(job.keys.end, job.seen_by_any.end);
-  int pages[kEach];
-#pragma unroll
-  for (int i = 0; i < kEach; ++i) {
-    const int key = first + i * kps::kWarpSize;
-    pages[i] = key < end ? kps::PeekBeforeWait(p.TableEntry(job.number, key)) : -1;
-  }
-  const int row_bytes = p.head_size * (p.is_e4m3 ? 1 : sizeof(T));
-#pragma unroll
-  for (int i = 0; i < kEach; ++i) {
-    if (!p.HasPage(pages[i])) continue;
-    const int place = p.PlaceInPage(first + i * kps::kWarpSize);
-#pragma unroll 1
-    for (int byte = 0; byte < row_bytes; byte += kLineBytes) {
-      kps::PrefetchLineToL2(p.k.At(pages[i], place, job.key_head) + byte);
-      kps::PrefetchLineToL2(p.v.At(pages[i], place, job.key_head) + byte);
-    }
-  }
-}
 
 }  // namespace phi::attention::paged

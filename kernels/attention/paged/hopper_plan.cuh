@@ -34,9 +34,8 @@ struct Plan {
     kps::StageRing<kStages> k_ring;
     kps::StageRing<kStages> v_ring;
     Job jobs[kJobStages];
-    kps::StageRing<kJobStages> job_ring;  // to the consumers
-    // To the loaders. It has one stage, so a job is taken no sooner than it can be started.
-    kps::StageRing<1> load_ring;
+    kps::StageRing<kJobStages> job_ring;   // to the consumers
+    kps::StageRing<kJobStages> load_ring;  // to the loaders
   };
 };
 

@@ -25,25 +25,36 @@ Maps MapCaches(int device, const Batch& p) {
   return maps;
 }
 
-// It calls WaitForPriorKernel. A turn before that is a rehearsal, in the same code, so it also
-// warms the instruction cache.
+// It calls WaitForPriorKernel.
 template <typename P>
 __device__ void PlanJobs(const Call<typename P::T>& p, typename P::Shared& shared) {
   Schedule<P> schedule(p);
+  bool is_guess = schedule.CanGuess();
+  if (is_guess) {
+    schedule.Guess();
+  } else {
+    kps::WaitForPriorKernel();
+    schedule.ReadLengths();
+  }
 #pragma unroll 1
-  for (int turn = p.sequences <= kMostSequencesForEarlyKeys ? -1 : 0;; ++turn) {
-    if (turn == 0) kps::WaitForPriorKernel();
-    if (turn <= 0) schedule.Start(/*has_waited=*/turn == 0);
-    if (turn > 0) shared.load_ring.WaitUntilEmpty(turn);
+  for (int turn = 0;;) {
+    if (turn == 0) schedule.Start();
+    // A ticket is taken no sooner than its job can be started, so the last go to the blocks that
+    // are free.
+    if (turn > 0 && schedule.TakesTicketNext())
+      shared.load_ring.WaitUntilEmpty(turn - 1 + P::kJobStages);
     const Job job = schedule.Next();
-    if (turn < 0) {
-      if (job.rows > 0) PrefetchEarlyKeys(p, job);
-      continue;
+    if (is_guess) {
+      is_guess = false;
+      kps::WaitForPriorKernel();
+      if (!schedule.ReadLengths()) continue;
     }
+    const kps::Mbarrier for_loaders = shared.load_ring.WaitUntilEmpty(turn);
     const kps::Mbarrier for_consumers = shared.job_ring.WaitUntilEmpty(turn);
     if (kps::LaneId() == 0) shared.jobs[shared.job_ring.StageOf(turn)] = job;
-    shared.load_ring.WaitUntilEmpty(turn).Arrive();
+    for_loaders.Arrive();
     for_consumers.Arrive();
+    schedule.HandOver(job, /*is_first=*/turn++ == 0);
     if (job.rows == 0) return;
   }
 }
@@ -90,6 +101,9 @@ class Loader {
   // A lane copies one page's part of the tile. A page that does not exist is outside the map.
   __device__ void CopyPages(const Job& job, int first_key, uint32_t step) const {
     const int row = kps::LaneId() * maps_.box_rows, key = first_key + row;
+    // No other job reads the keys of a sequence that has one tile of rows.
+    const kps::L2Policy policy(/*evicts_first=*/job.sequence.queries * p_.ratio.divisor <=
+                               P::kRows);
     const int page = row < P::kKeys ? *p_.TableEntry(job.number, key) : 0;
 #pragma unroll 1
     for (int side = 0; side < 2; ++side) {
@@ -97,9 +111,15 @@ class Loader {
       if (kps::LaneId() == 0) filled.ArriveForWarpAndExpect(sizeof(KeyTile));
       __syncwarp();
       if (row < P::kKeys) {
-        kps::BulkCopyRows(TileOf(side, step), row, side == 0 ? maps_.k : maps_.v,
-                          {0, p_.PlaceInPage(key), {job.key_head, p_.HasPage(page) ? page : -1, 0}},
-                          filled);
+#pragma unroll
+        for (int column = 0; column < P::kHead; column += KeyTile::kPanelColumns) {
+          kps::BulkCopyBox(
+              kps::SharedAddress(TileOf(side, step).At(0, column)) +
+                  row * KeyTile::kPanelWidthBytes,
+              side == 0 ? maps_.k : maps_.v,
+              {column, p_.PlaceInPage(key), {job.key_head, p_.HasPage(page) ? page : -1, 0}},
+              filled, policy);
+        }
       }
       __syncwarp();
     }

@@ -77,10 +77,14 @@ __global__ __launch_bounds__(P::kThreads, P::kBlocksPerSm) void Attention(
     extern __shared__ __align__(1024) unsigned char shared_bytes[];
     auto& shared = *reinterpret_cast<typename P::Shared*>(shared_bytes);
     Schedule<P> schedule(p);
-    if (kps::WarpId() == 0) schedule.Start(/*has_waited=*/true);
-    while (true) {
+    if (kps::WarpId() == 0) {
+      schedule.ReadLengths();
+      schedule.Start();
+    }
+    for (bool is_first = true;; is_first = false) {
       if (kps::WarpId() == 0) {
         const Job job = schedule.Next();
+        schedule.HandOver(job, is_first);
         if (kps::LaneId() == 0) shared.job = job;
       }
       __syncthreads();

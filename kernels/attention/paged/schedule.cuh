@@ -18,9 +18,20 @@ class Schedule {
  public:
   __device__ explicit Schedule(const Call<typename P::T>& call) : p_(call) {}
 
-  // Before WaitForPriorKernel it writes nothing, and its jobs are good only for prefetching.
-  __device__ void Start(bool has_waited) {
-    has_waited_ = has_waited;
+  // Planning takes microseconds. A small batch can be planned while the kernel ahead still runs,
+  // from a guess at its lengths, since Start and the first Next write nothing.
+  __device__ bool CanGuess() const { return p_.sequences <= kps::kWarpSize && !p_.takes_tickets; }
+  __device__ void Guess() { first_given_ = GivenFor(kps::LaneId(), kps::PeekBeforeWait); }
+  // After WaitForPriorKernel. Unless it returns true, the plan has to start again.
+  __device__ bool ReadLengths() {
+    const Given guess = first_given_;
+    const Given& now = first_given_ =
+        GivenFor(kps::LaneId(), [](const int32_t* word) { return *word; });
+    return kps::WarpBallot(now.begin != guess.begin || now.end != guess.end ||
+                           now.keys != guess.keys) == 0;
+  }
+
+  __device__ void Start() {
     uint64_t short_cost = 0, chunk_cost = 0;
     uint32_t tall_jobs = 0;
     Rewind();
@@ -36,7 +47,8 @@ class Schedule {
     has_whole_jobs_ = tall_jobs > 0;
     streams_chunks_ = 2 * tall_jobs <= gridDim.x;
     const uint64_t total = kps::WarpSum(short_cost + (streams_chunks_ ? chunk_cost : 0));
-    if (has_waited) HandOver();
+    all_faults_ = faults_;
+    last_end_token_ = end_token_;
 
     const uint32_t team = p_.team.Div(blockIdx.x);
     position_ = static_cast<int64_t>(p_.teams.Div(total * team));
@@ -67,9 +79,37 @@ class Schedule {
     return job;
   }
 
+  __device__ bool TakesTicketNext() const { return p_.takes_tickets && position_ >= stretch_end_; }
+
+  // Tells the second kernel what it needs of each job that the block takes, even of the empty last
+  // one.
+  __device__ void HandOver(const Job& job, bool is_first) const {
+    Handover& handover = *p_.scratch.handover;
+    if (is_first && blockIdx.x == 0 && all_faults_ != 0) ReportDataFault(p_.faults, all_faults_);
+    if (kps::LaneId() != 0) return;
+    if (job.rows > 0 && job.IsCut() && job.keys.begin == AllKeys(job.sequence).begin) {
+      handover.cut_jobs[blockIdx.x] = job;
+    } else if (is_first) {
+      handover.cut_jobs[blockIdx.x].rows = 0;
+    }
+    if (!is_first || blockIdx.x != 0) return;
+    handover.first_token = first_token_;
+    handover.end_token = last_end_token_;
+  }
+
  private:
-  __device__ int Read(const int32_t* word) const {
-    return has_waited_ ? *word : kps::PeekBeforeWait(word);
+  // What the caller wrote for a sequence.
+  struct Given {
+    int begin;
+    int end;
+    int keys;
+  };
+
+  template <typename Read>
+  __device__ Given GivenFor(int number, Read read) const {
+    return {read(p_.offsets + min(number, p_.sequences)),
+            read(p_.offsets + min(number + 1, p_.sequences)),
+            number < p_.sequences ? read(p_.lengths + number) : 0};
   }
 
   __device__ void Rewind() {
@@ -82,9 +122,9 @@ class Schedule {
   __device__ void LoadNextSequences() {
     const int number = next_number_ + kps::LaneId();
     const bool exists = number < p_.sequences;
-    const int given_begin = Read(p_.offsets + min(number, p_.sequences));
-    const int given_end = Read(p_.offsets + min(number + 1, p_.sequences));
-    const int given_keys = exists ? Read(p_.lengths + number) : 0;
+    const auto [given_begin, given_end, given_keys] =
+        next_number_ == 0 ? first_given_
+                          : GivenFor(number, [](const int32_t* word) { return *word; });
     const int begin = kps::WarpInclusiveScan(max(p_.UsableOffset(given_begin), end_token_),
                                              [](int a, int b) { return max(a, b); });
     const int end = max(begin, p_.UsableOffset(given_end));
@@ -94,16 +134,6 @@ class Schedule {
     if (next_number_ == 0) first_token_ = begin;
     end_token_ = kps::WarpBroadcast(end, kps::kWarpSize - 1);
     next_number_ += kps::kWarpSize;
-  }
-
-  __device__ void HandOver() const {
-    Handover& handover = *p_.scratch.handover;
-    if (blockIdx.x == 0 && faults_ != 0) ReportDataFault(p_.faults, faults_);
-    if (kps::LaneId() != 0) return;
-    handover.cut_jobs[blockIdx.x].rows = 0;
-    if (blockIdx.x != 0) return;
-    handover.first_token = first_token_;
-    handover.end_token = end_token_;
   }
 
   __device__ int Rows(const Sequence& s) const {
@@ -164,7 +194,7 @@ class Schedule {
 
   __device__ void TakeTicket() {
     if (ticket_ < 0) Rewind();
-    if (p_.takes_tickets && has_waited_) {
+    if (p_.takes_tickets) {
       if (kps::LaneId() == 0) ticket_ = atomicAdd(&p_.scratch.handover->next_ticket, 1);
       ticket_ = kps::WarpBroadcast(ticket_, 0);
     } else {
@@ -224,12 +254,12 @@ class Schedule {
     job->splits = SplitsOf(all);
     job->first_slot =
         first_slot + (job->key_head * Rows(job->sequence) + job->first_row) * job->splits;
-    if (job->keys.begin == all.begin && has_waited_ && kps::LaneId() == 0)
-      p_.scratch.handover->cut_jobs[blockIdx.x] = *job;
   }
 
   const Call<typename P::T>& p_;
-  bool has_waited_;
+  Given first_given_{};  // of the lane's own among the first 32
+  uint32_t all_faults_;
+  int last_end_token_;
   bool has_whole_jobs_;
   bool streams_chunks_;  // whole jobs would leave most blocks idle
   int64_t least_cut_cost_;

@@ -40,17 +40,12 @@ inline constexpr int kKeysForEachQuery = 4;
 
 // So many blocks go through the same keys side by side, each for its own key head. Where a token's
 // heads are neighbours, DRAM then sees longer runs.
-inline constexpr int kMostTeamBlocks = 4;
+inline constexpr int kMostTeamBlocks = 8;
 // Prefill takes key heads a few at a time, so that their keys stay in L2, but enough of them to
 // give each block this many jobs. With fewer, the last long jobs would start too late.
 inline constexpr int kWavesOfHeads = 3;
 
 // The second kernel has at most so many blocks for each job that may be cut.
 inline constexpr int kMostMergeBlocks = 4;
-
-// Before the kernel ahead has finished, a block has L2 fetch this many of its first keys. That
-// takes a second look at the lengths, which is quick only for a small batch.
-inline constexpr int kEarlyKeys = 256;
-inline constexpr int kMostSequencesForEarlyKeys = 32;
 
 }  // namespace phi::attention::paged

@@ -24,11 +24,12 @@ std::set<std::string> PathsOfTheTestedLayers(bool is_gated) {
       const Tiling t = ChooseTiling(tokens, outputs, depth, is_gated, kH100Sms);
       paths.insert(Sprintf("shape %d", t.shape));
       if (static_cast<int>(t.order.count()) * t.cluster > t.blocks)
-        paths.insert(Sprintf("several tiles of %d tokens for a block", t.tokens));
+        paths.insert(Sprintf("several tiles of %d tokens for a block", kShapes[t.shape].tokens));
       if (numeric::DivUp(outputs, int64_t{t.outputs}) % t.cluster != 0)
         paths.insert("a block with no outputs");
       if (t.order.token_tiles() % t.order.band() != 0) paths.insert("a narrow last band");
-      if (t.tokens >= kStagedTokens && t.cluster == 1) paths.insert("a large tile with no cluster");
+      if (kShapes[t.shape].tokens >= kStagedTokens && t.cluster == 1)
+        paths.insert("a large tile with no cluster");
       if (t.panels > 1 && depth > t.stages * t.panels * kPanelDepth)
         paths.insert("a second lap of deep stages");
     }
@@ -55,9 +56,10 @@ void ExpectItCanRun(const Tiling& t, int sm_count) {
   EXPECT_TRUE(t.outputs % 8 == 0 && t.rows <= group_rows);
   // A consumer may hold one stage while it waits for the next.
   EXPECT_TRUE(t.panels >= 1 && t.stages >= 2 && t.stages <= kMostStages);
-  // wgmma reads whole groups of rows, even from the ring's last panel.
+  // wgmma reads a whole shape, even from the ring's last panel.
   const int last_panel = (t.stages * t.panels - 1) * t.panel_bytes();
-  EXPECT_LE(kBarrierBytes + last_panel + std::max(t.panel_bytes(), group_rows * kPanelRowBytes),
+  EXPECT_LE(kBarrierBytes + last_panel +
+                std::max(t.rows + kShapes[t.shape].tokens, group_rows) * kPanelRowBytes,
             t.shared_bytes);
   EXPECT_LE(t.shared_bytes, kMostSharedBytes);
 }
