@@ -132,6 +132,13 @@ def portable_beside(usual: list[Case], portable: list[Case]) -> str:
     return table(["Case", "Portable build", "Portable / Hopper"], rows)
 
 
+def card(bench: dict[str, Any]) -> str:
+    return (
+        f"The card is one {bench['device']}. A large copy runs on it at "
+        f"{bench['copy_gb_per_second']:.0f} GB/s, counting bytes read and bytes written."
+    )
+
+
 def blocks(bench: dict[str, Any], portable: dict[str, Any], host: dict[str, Any]) -> dict[str, str]:
     cases = bench["cases"]
     shown = [case for case in cases if not re.fullmatch("|".join(WITH_PEERS), case["name"])]
@@ -141,8 +148,7 @@ def blocks(bench: dict[str, Any], portable: dict[str, Any], host: dict[str, Any]
         ["What the C ABI adds", number(host["c_handle"] - host["bare_launch"])],
     ]
     return {name: grid.table(shown) for name, grid in GRIDS.items()} | {
-        "card": f"The card is one {bench['device']}. A large copy runs on it at "
-        f"{bench['copy_gb_per_second']:.0f} GB/s, counting bytes read and bytes written.",
+        "card": card(bench),
         "sweep": sweep(cases),
         "portable": portable_beside(cases, portable["cases"]),
         "host time": table(["Part", "Time"], host_rows),

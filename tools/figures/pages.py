@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from . import bench, peers
+from . import bench, decoder, peers
 
 ROOT = Path(__file__).resolve().parents[2]
 MEASUREMENTS = ROOT / "docs" / "figures"
@@ -19,6 +19,7 @@ def load(name: str) -> Any:
 def changed_pages() -> dict[Path, str]:
     """The new text of each page whose figures are not the saved ones."""
     blocks = peers.blocks(load("peers")) | bench.blocks(*map(load, ("bench", "portable", "host")))
+    blocks |= decoder.blocks(load("decoder"))
     changed = {}
     for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
         old = page.read_text("utf-8")

@@ -8,6 +8,10 @@ from .markdown import number, table
 SUMMARISED_ROWS = 20
 # For the README: a description, and then a table's name and one of its rows.
 HEADLINES = [
+    ("A whole decode step, Llama-3.2-1B, batch 1", "llm_decode", "Llama-3.2-1B, 1"),
+    ("A whole decode step, Llama-3.2-1B, batch 32", "llm_decode", "Llama-3.2-1B, 32"),
+    ("A whole decode step, Llama-3.1-8B, batch 1", "llm_decode", "Llama-3.1-8B, 1"),
+    ("A whole decode step, Llama-3.1-8B, batch 32", "llm_decode", "Llama-3.1-8B, 32"),
     ("`top_p_sampling`, 1 x 128256", "top_p_sampling", "1 x 128256"),
     ("`top_p_sampling`, 1024 x 128256", "top_p_sampling", "1024 x 128256"),
     ("`sample_logits` with k = 50, 1 x 128256", "sample_logits, k = 50", "1 x 128256"),
@@ -60,8 +64,9 @@ def headlines(tables: dict[str, Any]) -> str:
     rows = []
     for description, name, shape in HEADLINES:
         ours, peer, best = against_best(tables[name]["rows"][shape])
-        rows.append([description, peer, number(best), number(ours), f"{best / ours:.2f}x"])
-    return table(["Case", "Fastest peer", "Its time", "libphi", "Speed-up"], rows, labels=2)
+        card = tables[name]["setting"].split()[1].rstrip(",")
+        rows.append([description, card, peer, number(best), number(ours), f"{best / ours:.2f}x"])
+    return table(["Case", "Card", "Fastest peer", "Its time", "libphi", "Speed-up"], rows, labels=3)
 
 
 def blocks(results: dict[str, Any]) -> dict[str, str]:

@@ -99,7 +99,7 @@ def planned(backend: str) -> Callable[..., Any]:
 
 def xqa(q: Any, k: Any, v: Any, batch: Batch, *_: Any) -> Any:
     if k.dtype != q.dtype:
-        raise NotImplementedError  # it would round q and the weights to e4m3 too
+        raise NotImplementedError  # its e4m3 kernel gives up accuracy
     return flashinfer.decode.xqa_batch_decode_with_kv_cache(
         q,
         (k, v),

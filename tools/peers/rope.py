@@ -82,7 +82,7 @@ def compiled(qkv: Any, k_cache: Any, v_cache: Any, places: Places) -> Any:
 def make_inputs(tokens: int) -> Inputs:
     """Up to 64 tokens are decodes, and more are one prompt."""
     batch = batch_of(Setting((PAGE,) * tokens) if tokens <= 64 else Setting((tokens,), tokens))
-    # All heads are alike, so that a check can follow them through calls that work in place.
+    # All heads are alike, so q and k can be restored from v after a call that works in place.
     return (
         noise("bfloat16", tokens, 128).repeat(1, 48),
         batch.new_cache(),
@@ -97,7 +97,10 @@ def check(inputs: Inputs, q: Any) -> None:
     expected = turned(qkv[:, None, -128:], cos_sin(128)[places.positions])
     for result, right in (q, expected), (k, expected), (v, qkv[:, None, -128:]):
         torch.testing.assert_close(result, right.expand_as(result))
-    qkv.copy_(qkv[:, -128:].repeat(1, 48))
+
+
+def restore(inputs: Inputs) -> None:
+    inputs[0].copy_(inputs[0][:, -128:].repeat(1, 48))
 
 
 def swiglu(x: Any) -> Any:
@@ -126,6 +129,7 @@ TABLES = [
             "torch.compile": compiled,
         },
         check,
+        restore=restore,
     ),
     replace(
         SWIGLU,

@@ -44,6 +44,8 @@ class Table:
     # Each contender keeps its best, where the card lowers its clock at times even so.
     turns: int = 1
     launches: int = 32  # in the graph
+    # Before each call that is checked, where calls overwrite their inputs.
+    restore: Callable[[Inputs], None] = lambda _: None
 
     @staticmethod
     def beside_torch(
@@ -98,6 +100,7 @@ def microseconds(table: Table, contender: Contender, copies: list[Inputs]) -> fl
         table.check(copies[0], result)
         return time_taken
     for _ in range(2):  # compiles and warms up
+        table.restore(copies[0])
         table.check(copies[0], contender(*copies[0]))
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):

@@ -1,0 +1,34 @@
+"""Tables for the ops of an LLM step, from a run of phi_bench of their own."""
+
+from typing import Any
+
+from .bench import Case, Grid, card, time
+from .markdown import number
+
+
+def time_and_added(case: Case) -> str:
+    added = case.get("added_microseconds")
+    return time(case) if added is None else f"{time(case)} ({number(added)})"
+
+
+# The patterns leave out what peers.md gives, so that each figure stands once.
+GRIDS = {
+    "linear": Grid(
+        "N x K", r"linear/(?!6144x4096/(?:1|4096)$)(.*)/(?P<column>\d+)", time_and_added
+    ),
+    "paged batches": Grid(
+        "Batch x keys",
+        r"paged_attention/(?P<column>\w+)/"
+        r"(1x1100|5x7001|37x1500|256x100|1x3001|.*q4|.*q64|.*\+1x2048|.*\+.*q512)",
+        time_and_added,
+    ),
+    "paged options": Grid(
+        "Option", r"paged_attention/(?!decode,e4m3)(?P<column>\w+),(.*)/(?:64x4096|1x2048)"
+    ),
+    "rope": Grid("Case", r"rope_cache_append/(.*)/(?P<column>\d+)", time_and_added),
+}
+
+
+def blocks(results: dict[str, Any]) -> dict[str, str]:
+    tables = {name: grid.table(results["cases"]) for name, grid in GRIDS.items()}
+    return tables | {"decoder card": card(results)}
