@@ -106,7 +106,7 @@ class PagedWorkload final : public Workload {
     HostTensors own, page;
     own.Add(ctx_, t.packed.Slice(token, token + 1));
     own.Add(ctx_, t.out.Slice(token, token + 1));
-    std::vector<double> sums(s_.size), squares(s_.size);
+    std::vector<double> sums(s_.size);
     double total = 0;
     for (int64_t key = 0; key < keys; ++key) {
       if (key % s_.page_size == 0) {
@@ -122,16 +122,10 @@ class PagedWorkload final : public Workload {
         score += own.At(0, head * s_.size + i) * page.At(0, row + i);
       const double weight = std::exp(score * Scale());
       total += weight;
-      for (int64_t i = 0; i < s_.size; ++i) {
-        const double term = weight * page.At(1, row + i);
-        sums[i] += term;
-        squares[i] += term * term;
-      }
+      for (int64_t i = 0; i < s_.size; ++i) sums[i] += weight * page.At(1, row + i);
     }
-    // Each weight is rounded by itself, so the errors add up as the terms' squares do.
     for (int64_t i = 0; i < s_.size; ++i)
-      CheckClose(own.At(1, head * s_.size + i), sums[i] / total, s_.dtype,
-                 2 * std::sqrt(squares[i]) / total);
+      CheckClose(own.At(1, head * s_.size + i), sums[i] / total, s_.dtype, 2 / std::sqrt(keys));
   }
 
   Op op_ = FindOp("paged_attention");
