@@ -71,12 +71,13 @@ class OnlineSoftmax {
   }
 
   // NextTile in two steps, of which only the second has to wait for a product into `output`. The
-  // first turns the scores into weights, and says whether the second would change anything.
-  template <int kKeys>
+  // first turns the scores into weights, and says whether the second would change anything. With
+  // kHalves of 1, it leaves out the warp's lower 8 rows.
+  template <int kHalves, int kKeys>
   __device__ bool Weigh(kps::Accumulator<kKeys>& scores) {
-    const bool rises = UpdateMaxima(scores);
+    const bool rises = UpdateMaxima<kHalves>(scores);
     RescaleRowSums();
-    Add(Exponentiate(scores, [&](int part, const auto& weights) {
+    Add(Exponentiate<kHalves>(scores, [&](int part, const auto& weights) {
 #pragma unroll
       for (int i = 0; i < 8; ++i) scores[8 * part + i] = weights[i];
     }));
@@ -106,11 +107,12 @@ class OnlineSoftmax {
   static constexpr float kMostPower = Range::kMostPower;
 
   // Returns whether either of this lane's rose. Until Rescale, the output still has the old scale.
-  template <int kKeys>
+  template <int kHalves = 2, int kKeys>
   __device__ bool UpdateMaxima(const kps::Accumulator<kKeys>& scores) {
     bool rises = false;
+    factors_[1] = 1;
 #pragma unroll
-    for (int half = 0; half < 2; ++half) {
+    for (int half = 0; half < kHalves; ++half) {
       float chains[] = {scores[2 * half], scores[2 * half + 1]};  // two, for their latency
 #pragma unroll
       for (int i = 4; i < scores.kCount; ++i) {
@@ -143,16 +145,18 @@ class OnlineSoftmax {
   }
 
   // Returns the total of this lane's weights in each of its rows.
-  template <int kKeys, typename Keep>
+  template <int kHalves = 2, int kKeys, typename Keep>
   __device__ RowSums Exponentiate(const kps::Accumulator<kKeys>& scores, Keep keep) const {
-    RowSums sums;
+    RowSums sums{};
 #pragma unroll
     for (int part = 0; part < kKeys / 16; ++part) {
       AlignedVector<float, 8> weights;
 #pragma unroll
       for (int i = 0; i < 8; ++i) {
         const int half = scores.HalfOf(i);
-        weights[i] = kps::FastExp2(scores[8 * part + i] - maxima_[half]);
+        weights[i] = scores[8 * part + i];
+        if (half >= kHalves) continue;
+        weights[i] = kps::FastExp2(weights[i] - maxima_[half]);
         sums[half] = part == 0 && i == 2 * half ? weights[i] : sums[half] + weights[i];
       }
       keep(part, weights);

@@ -17,6 +17,9 @@ struct Call : Problem<T> {
   HOSTDEVICE KeyRange SeenByRow(const Sequence& sequence, int packed_row) const {
     return this->SeenBy(sequence, static_cast<int>(ratio.Div(packed_row)));
   }
+  // Planning takes microseconds. A small batch can be planned while the kernel ahead still runs,
+  // from a guess at its lengths.
+  HOSTDEVICE bool CanGuess() const { return this->sequences <= 32 && !takes_tickets; }
 
   Scratch scratch;
   kps::Divider<uint32_t> ratio;  // heads for each key head

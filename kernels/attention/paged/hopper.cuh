@@ -5,9 +5,9 @@
 //
 //   warp 0: Schedule ------------------>  ring of jobs ------> gather Q
 //   warps 1 to 3, a tile each in turn:
-//     TMA, a page at a time, or -------->  ring of K tiles ---> S = Q . K^T                  wgmma
-//     a gather: for e4m3, pages under 8,                       P = 2^(masked S - maximum)
-//     and tiles that some row hides ---->  ring of V tiles ---> O += P . V                   wgmma
+//     TMA, a page at a time, or a ------>  ring of K tiles ---> S = Q . K^T                  wgmma
+//     gather for pages under 8; then                           P = 2^(masked S - maximum)
+//     widen e4m3, and mend the edges --->  ring of V tiles ---> O += P . V                   wgmma
 //
 // A consumer works out the weights of one tile while the tensor cores add up the one before:
 //
@@ -29,22 +29,33 @@ class Consumer {
   __device__ Consumer(const Call<typename P::T>& p, typename P::Shared& shared, int warp)
       : p_(p), shared_(shared), warp_(warp) {}
 
+  // Before WaitForPriorKernel, each thread asks L2 for one of the first keys.
+  __device__ void Anticipate() const {
+    if (!p_.CanGuess()) return;
+    BarrierAt(shared_.guessed).Wait(0);
+    const Job& job = shared_.guess;
+    if (job.rows == 0) return;
+    CacheSlot(p_, job, job.keys.begin + static_cast<int>(threadIdx.x), kps::PeekBeforeWait)
+        .PrefetchToL2(p_, job);
+  }
+
   __device__ void Run() {
+    BeginJob(0);
 #pragma unroll 1
     for (uint32_t turn = 0;; ++turn) {
-      shared_.job_ring.WaitUntilFull(turn);
       const Job& job = shared_.jobs[shared_.job_ring.StageOf(turn)];
       // Through a shuffle, so that they are known to be uniform.
       const int rows = kps::WarpBroadcast(job.rows, 0);
       const KeyRange keys = kps::WarpBroadcast(job.keys, 0);
       if (rows == 0) return;
-      if (group_row() < rows) {
-        Rows own(p_, job, warp_ * kWarpQueries);
-        if (keys.begin < keys.end) MainLoop(job, keys, own);
-        if (warp_ * kWarpQueries < rows) own.Finish();
-      } else {
+      Rows own(p_, job, warp_ * kWarpQueries);
+      if (group_row() >= rows) {
         for (int key = keys.begin; key < keys.end; key += P::kKeys) SkipTile();
+      } else if (keys.begin < keys.end) {
+        MainLoop(keys, own);
       }
+      BeginJob(turn + 1);
+      if (warp_ * kWarpQueries < rows) own.Finish();
       shared_.job_ring.WarpRelease(turn);
     }
   }
@@ -55,15 +66,16 @@ class Consumer {
 
   __device__ int group_row() const { return warp_ / 4 * kps::kWarpgroupRows; }
 
-  __device__ void LoadQueries(const Job& job) const {
+  // Its queries come in while the last job's results go out.
+  __device__ void BeginJob(uint32_t turn) const {
+    shared_.job_ring.WaitUntilFull(turn);
+    const Job& job = shared_.jobs[shared_.job_ring.StageOf(turn)];
+    if (group_row() >= job.rows || job.keys.begin == job.keys.end) return;
     kps::SyncWarpgroup(1 + warp_ / 4);  // the last job's products have all read theirs
     BeginQueries(p_, job, warp_ * kWarpQueries, shared_.q);
-    kps::FinishTileCopies();
-    kps::FenceForAsyncReaders();
-    kps::SyncWarpgroup(1 + warp_ / 4);
   }
 
-  __device__ void MainLoop(const Job& job, KeyRange keys, Rows& rows) {
+  __device__ void MainLoop(KeyRange keys, Rows& rows) {
     kps::Accumulator<P::kKeys> scores;
     kps::Fragment weights[P::kKeys / 16];
     const auto begin_scores = [&] {
@@ -85,7 +97,9 @@ class Consumer {
       shared_.v_ring.WarpRelease(step);
     };
 
-    LoadQueries(job);
+    kps::FinishTileCopies();
+    kps::FenceForAsyncReaders();
+    kps::SyncWarpgroup(1 + warp_ / 4);
     begin_scores();
     kps::FinishProduct(scores);
     shared_.k_ring.WarpRelease(step_);
@@ -132,11 +146,15 @@ __global__ __launch_bounds__(kps::kHasWgmma ? P::kThreads : 1, P::kBlocksPerSm) 
     extern __shared__ __align__(1024) unsigned char shared_bytes[];
     auto& shared = *reinterpret_cast<typename P::Shared*>(shared_bytes);
     const int warp = kps::WarpBroadcast(kps::WarpId(), 0);  // so it is known to be uniform
+    const int loader = warp - P::kConsumerWarps - 1;
     if (kps::LaneId() == 0) {
       if (warp == 0) shared.k_ring.Init(1, P::kConsumerWarps);
       if (warp == 1) shared.v_ring.Init(1, P::kConsumerWarps);
       if (warp == 2) shared.job_ring.Init(1, P::kConsumerWarps);
       if (warp == 3) shared.load_ring.Init(1, P::kLoaders);
+      if (warp == 7) BarrierAt(shared.guessed).Init(kps::kWarpSize);
+      if (loader >= 0 && loader < P::kLoaders)
+        BarrierAt(shared.landed[loader]).Init(2 * kps::kWarpSize);  // for keys and for values
       if (warp / 2 == 2 && maps.box_rows != 0) (warp == 4 ? maps.k : maps.v).Prefetch();
     }
     if (warp == 6) kps::WarmArgument(p);
@@ -144,14 +162,15 @@ __global__ __launch_bounds__(kps::kHasWgmma ? P::kThreads : 1, P::kBlocksPerSm) 
 
     if (warp < P::kConsumerWarps) {
       kps::GrowRegistersTo<P::kRegisters>();
+      Consumer<P> consumer(p, shared, warp);
+      consumer.Anticipate();
       kps::WaitForPriorKernel();
-      Consumer<P>(p, shared, warp).Run();
+      consumer.Run();
     } else {
       kps::ShrinkRegistersTo<P::kProducerRegisters>();
-      const int loader = warp - P::kConsumerWarps - 1;
       if (loader < 0) return PlanJobs<P>(p, shared);
       kps::WaitForPriorKernel();
-      if (loader < P::kLoaders) Loader<P>(p, maps, shared).Run(loader);
+      if (loader < P::kLoaders) Loader<P>(p, maps, shared, loader).Run();
     }
   }
 }

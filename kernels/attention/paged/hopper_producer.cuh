@@ -3,6 +3,7 @@
 
 #include "kernels/attention/paged/gather.cuh"
 #include "kernels/attention/paged/hopper_plan.cuh"
+#include "kernels/attention/paged/landed_rows.cuh"
 #include "kernels/attention/paged/schedule.cuh"
 #include "phi/core/tensor_map.cuh"
 
@@ -12,15 +13,17 @@ template <typename P>
 Maps MapCaches(int device, const Batch& p) {
   Maps maps{};
   const int page_size = 1 << p.page_shift, box_rows = std::min(page_size, P::kKeys);
+  // To TMA, two e4m3 values are one element.
+  const int columns = p.is_e4m3 ? p.head_size / 2 : p.head_size;
   const auto map = [&](const funcs::PagedCache<const char>& cache, kps::TensorMap* result) {
     constexpr int64_t kSize = sizeof(typename P::T);
     const MappedShape shape{
-        {p.head_size, page_size, p.key_heads, p.pages, 1},
+        {columns, page_size, p.key_heads, p.pages, 1},
         {cache.place_stride / kSize, cache.head_stride / kSize, cache.page_stride / kSize}};
-    return MapTensor<typename P::KeyTile>(device, cache.data, shape, result, {box_rows, 1, 1, 1});
+    return cache.IsAligned() && MapTensor<typename P::KeyTile>(device, cache.data, shape, result, {box_rows, 1, 1, 1});
   };
   // A tile's swizzle repeats after 8 rows.
-  if (!p.is_e4m3 && box_rows >= 8 && map(p.k, &maps.k) && map(p.v, &maps.v))
+  if (!(p.is_e4m3 && p.head_size % 2 == 1) && box_rows >= 8 && map(p.k, &maps.k) && map(p.v, &maps.v))
     maps.box_rows = box_rows;
   return maps;
 }
@@ -29,7 +32,7 @@ Maps MapCaches(int device, const Batch& p) {
 template <typename P>
 __device__ void PlanJobs(const Call<typename P::T>& p, typename P::Shared& shared) {
   Schedule<P> schedule(p);
-  bool is_guess = schedule.CanGuess();
+  bool is_guess = p.CanGuess();
   if (is_guess) {
     schedule.Guess();
   } else {
@@ -46,6 +49,8 @@ __device__ void PlanJobs(const Call<typename P::T>& p, typename P::Shared& share
     const Job job = schedule.Next();
     if (is_guess) {
       is_guess = false;
+      if (kps::LaneId() == 0) shared.guess = job;
+      BarrierAt(shared.guessed).Arrive();
       kps::WaitForPriorKernel();
       if (!schedule.ReadLengths()) continue;
     }
@@ -62,11 +67,11 @@ __device__ void PlanJobs(const Call<typename P::T>& p, typename P::Shared& share
 template <typename P>
 class Loader {
  public:
-  __device__ Loader(const Call<typename P::T>& p, const Maps& maps, typename P::Shared& shared)
-      : p_(p), maps_(maps), shared_(shared) {}
+  __device__ Loader(const Call<typename P::T>& p, const Maps& maps, typename P::Shared& shared, int number)
+      : p_(p), maps_(maps), shared_(shared), number_(number) {}
 
-  __device__ void Run(uint32_t loader) const {
-    uint32_t step = loader, first_step = 0;  // its own next one, and the job's first
+  __device__ void Run() {
+    uint32_t step = number_, first_step = 0;  // its own next one, and the job's first
 #pragma unroll 1
     for (uint32_t turn = 0;; ++turn) {
       shared_.load_ring.WaitUntilFull(turn);
@@ -74,15 +79,8 @@ class Loader {
       if (job.rows == 0) return;
       const uint32_t tiles = (job.keys.end - job.keys.begin) / P::kKeys;
 #pragma unroll 1
-      for (; step - first_step < tiles; step += P::kLoaders) {
-        const int key = job.keys.begin + static_cast<int>(step - first_step) * P::kKeys;
-        // TMA would also bring what a page holds outside the rows' keys, which may be anything.
-        if (maps_.box_rows != 0 && job.seen_by_all.Holds(key, P::kKeys)) {
-          CopyPages(job, key, step);
-        } else {
-          GatherRows(job, key, step);
-        }
-      }
+      for (; step - first_step < tiles; step += P::kLoaders)
+        Load(job, job.keys.begin + static_cast<int>(step - first_step) * P::kKeys, step);
       first_step += tiles;
       shared_.load_ring.WarpRelease(turn);
     }
@@ -98,56 +96,94 @@ class Loader {
     return (side == 0 ? shared_.k : shared_.v)[shared_.k_ring.StageOf(step)];
   }
 
-  // A lane copies one page's part of the tile. A page that does not exist is outside the map.
-  __device__ void CopyPages(const Job& job, int first_key, uint32_t step) const {
+  __device__ kps::Mbarrier landed() const { return BarrierAt(shared_.landed[number_]); }
+
+  __device__ void Load(const Job& job, int first_key, uint32_t step) {
+    const bool some_hide = !job.seen_by_all.Holds(first_key, P::kKeys);
+    if (maps_.box_rows == 0) {
+      GatherRows(job, first_key, step);
+    } else {
+      const bool goes_straight = !some_hide && !p_.is_e4m3;
+      CopyPages(job, first_key, step, goes_straight);
+      if (goes_straight) return;
+      // A warp that widens has only one tile under way, so its next one comes as far as L2.
+      if (p_.is_e4m3) {
+        const int key = first_key + P::kLoaders * P::kKeys + kps::LaneId();
+        const CacheSlot upper(p_, job, key), lower(p_, job, key + kps::kWarpSize);
+        upper.PrefetchToL2(p_, job);
+        lower.PrefetchToL2(p_, job);
+      }
+      landed().Wait(landings_++);
+    }
+    const LandedRows<KeyTile, P::kKeys> rows(job, first_key, 0);
+#pragma unroll 1
+    for (int side = 0; side < 2 && p_.is_e4m3; ++side) rows.Widen(TileOf(side, step));
+    if (some_hide) {
+      rows.ClearUnseen(TileOf(1, step));
+      rows.MoveNonFiniteToKeys(TileOf(1, step), TileOf(0, step));
+    }
+    kps::FenceForAsyncReaders();
+    for (int side = 0; side < 2; ++side) RingOf(side).WaitUntilEmpty(step).Arrive();
+  }
+
+  // A lane copies one page's part of the tile, if any row sees some of it. A page that does not
+  // exist is outside the map. The bytes go straight to the consumers' barriers, or else to landed().
+  __device__ void CopyPages(const Job& job, int first_key, uint32_t step,
+                            bool goes_straight) const {
     const int row = kps::LaneId() * maps_.box_rows, key = first_key + row;
+    const bool copies = row < P::kKeys && key < job.seen_by_any.end &&
+                        key + maps_.box_rows > job.seen_by_any.begin;
+    const int page = copies ? *p_.TableEntry(job.number, key) : 0;
+    constexpr int kPanels = P::kHead / KeyTile::kPanelColumns;
+    const int panels = p_.is_e4m3 ? (kPanels + 1) / 2 : kPanels;
+    const int bytes =
+        __popc(kps::WarpBallot(copies)) * maps_.box_rows * panels * KeyTile::kPanelWidthBytes;
     // No other job reads the keys of a sequence that has one tile of rows.
     const kps::L2Policy policy(/*evicts_first=*/job.sequence.queries * p_.ratio.divisor <=
                                P::kRows);
-    const int page = row < P::kKeys ? *p_.TableEntry(job.number, key) : 0;
 #pragma unroll 1
     for (int side = 0; side < 2; ++side) {
-      const kps::Mbarrier filled = RingOf(side).WaitUntilEmpty(step);
-      if (kps::LaneId() == 0) filled.ArriveForWarpAndExpect(sizeof(KeyTile));
+      const kps::Mbarrier full = RingOf(side).WaitUntilEmpty(step);
+      const kps::Mbarrier filled = goes_straight ? full : landed();
+      if (kps::LaneId() == 0) filled.ArriveForWarpAndExpect(bytes);
       __syncwarp();
-      if (row < P::kKeys) {
 #pragma unroll
-        for (int column = 0; column < P::kHead; column += KeyTile::kPanelColumns) {
-          kps::BulkCopyBox(
-              kps::SharedAddress(TileOf(side, step).At(0, column)) +
-                  row * KeyTile::kPanelWidthBytes,
-              side == 0 ? maps_.k : maps_.v,
-              {column, p_.PlaceInPage(key), {job.key_head, p_.HasPage(page) ? page : -1, 0}},
-              filled, policy);
-        }
+      for (int panel = 0; panel < kPanels; ++panel) {
+        const int column = panel * KeyTile::kPanelColumns;
+        if (!copies || panel >= panels) break;
+        kps::BulkCopyBox(
+            kps::SharedAddress(TileOf(side, step).At(0, column)) + row * KeyTile::kPanelWidthBytes,
+            side == 0 ? maps_.k : maps_.v,
+            {column, p_.PlaceInPage(key), {job.key_head, p_.HasPage(page) ? page : -1, 0}}, filled,
+            policy);
       }
       __syncwarp();
     }
-    p_.CheckPage(page);
+    if (copies) p_.CheckPage(page);
   }
 
   __device__ void GatherRows(const Job& job, int first_key, uint32_t step) const {
-    using Half = CacheRows<typename P::T, KeyTile, kps::kWarpSize>;
     static_assert(P::kKeys == 2 * kps::kWarpSize);
-    const Half upper(p_, job, first_key, 0), lower(p_, job, first_key, kps::kWarpSize);
+    using Slot = CacheSlot<typename P::T>;
+    const int key = first_key + kps::LaneId();
+    const Slot upper(p_, job, key), lower(p_, job, key + kps::kWarpSize);
 #pragma unroll 1
     for (int i = 0; i < 4; ++i) {
       const int side = i / 2;
       RingOf(side).WaitUntilEmpty(step);
-      const Half half = i % 2 == 0 ? Half(upper) : Half(lower);
-      half.Begin(p_, job, side == 0 ? p_.k : p_.v, i % 2 * kps::kWarpSize, TileOf(side, step));
+      const Slot slot = i % 2 == 0 ? Slot(upper) : Slot(lower);
+      slot.template Begin<kps::kWarpSize>(p_, job, side == 0 ? p_.k : p_.v, i % 2 * kps::kWarpSize,
+                                          TileOf(side, step));
     }
     kps::FinishTileCopies();
-#pragma unroll 1
-    for (int row = 0; row < P::kKeys; row += kps::kWarpSize)
-      Half::Finish(p_, job, first_key, row, TileOf(0, step), TileOf(1, step));
-    kps::FenceForAsyncReaders();
-    for (int side = 0; side < 2; ++side) RingOf(side).WaitUntilEmpty(step).Arrive();
+    __syncwarp();
   }
 
   const Call<typename P::T>& p_;
   const Maps& maps_;
   typename P::Shared& shared_;
+  int number_;
+  uint32_t landings_ = 0;
 };
 
 }  // namespace phi::attention::paged::hopper

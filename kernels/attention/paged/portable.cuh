@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/attention/paged/gather.cuh"
+#include "kernels/attention/paged/landed_rows.cuh"
 #include "kernels/attention/paged/schedule.cuh"
 #include "kernels/attention/paged/warp_rows.cuh"
 #include "kernels/attention/portable/products.cuh"
@@ -34,12 +35,12 @@ struct Plan {
 template <typename P>
 __device__ void AttendToJob(const Call<typename P::T>& p, typename P::Shared& shared) {
   constexpr int kWarpKeys = P::kKeys / P::kWarps;
-  using Copies = CacheRows<typename P::T, typename P::KeyTile, kWarpKeys>;
   const Job& job = shared.job;
   const int first_row = kps::WarpId() * kWarpQueries, first_copied = kps::WarpId() * kWarpKeys;
   const bool has_rows = first_row < job.rows;
   WarpRows<typename P::T, P::kHead> rows(p, job, first_row);
-  Copies next(p, job, job.keys.begin, first_copied);
+  const int own_copied = first_copied + kps::LaneId() % kWarpKeys;
+  CacheSlot next(p, job, job.keys.begin + own_copied);
   if (has_rows && job.keys.begin < job.keys.end) BeginQueries(p, job, first_row, shared.q);
 
   // The first turn only begins copies.
@@ -48,15 +49,20 @@ __device__ void AttendToJob(const Call<typename P::T>& p, typename P::Shared& sh
   for (int key = job.keys.begin - P::kKeys; key < job.keys.end; key += P::kKeys, stage ^= 1) {
     if (key >= job.keys.begin) {
       kps::FinishTileCopies();
-      Copies::Finish(p, job, key, first_copied, shared.k[stage], shared.v[stage]);
+      __syncwarp();
+      const LandedRows<typename P::KeyTile, kWarpKeys> landed(job, key, first_copied);
+#pragma unroll 1
+      for (int i = 0; i < 2 && p.is_e4m3; ++i) landed.Widen((i == 0 ? shared.k : shared.v)[stage]);
+      if (!job.seen_by_all.Holds(key, P::kKeys))
+        landed.MoveNonFiniteToKeys(shared.v[stage], shared.k[stage]);
       __syncthreads();
     }
     if (key + P::kKeys < job.keys.end) {
 #pragma unroll 1
       for (int i = 0; i < 2; ++i)
-        next.Begin(p, job, i == 0 ? p.k : p.v, first_copied,
+        next.template Begin<kWarpKeys>(p, job, i == 0 ? p.k : p.v, first_copied,
                    (i == 0 ? shared.k : shared.v)[stage ^ 1]);
-      next = Copies(p, job, key + 2 * P::kKeys, first_copied);
+      next = CacheSlot(p, job, key + 2 * P::kKeys + own_copied);
     }
     if (key < job.keys.begin || !has_rows) continue;
     kps::Accumulator<P::kKeys> scores;

@@ -18,9 +18,7 @@ class Schedule {
  public:
   __device__ explicit Schedule(const Call<typename P::T>& call) : p_(call) {}
 
-  // Planning takes microseconds. A small batch can be planned while the kernel ahead still runs,
-  // from a guess at its lengths, since Start and the first Next write nothing.
-  __device__ bool CanGuess() const { return p_.sequences <= kps::kWarpSize && !p_.takes_tickets; }
+  // If the call CanGuess. Start and the first Next write nothing, so they may follow at once.
   __device__ void Guess() { first_given_ = GivenFor(kps::LaneId(), kps::PeekBeforeWait); }
   // After WaitForPriorKernel. Unless it returns true, the plan has to start again.
   __device__ bool ReadLengths() {

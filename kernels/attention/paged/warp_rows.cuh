@@ -19,25 +19,22 @@ class WarpRows {
       : p_(p),
         job_(job),
         first_row_(first_row),
+        rows_(kps::WarpBroadcast(job.rows, 0) - first_row),
         seen_by_all_(kps::WarpBroadcast(job.seen_by_all, 0)),
         scale_(__fmul_rn(p.scale, p.k.ScaleOf(job.key_head)) *
                (p.soft_cap == 0 ? kps::kLog2E : __fdividef(1, p.soft_cap))) {}
 
   __device__ kps::Accumulator<kHead>& output() { return softmax_.output; }
 
+  // A decode fills few rows, and waits for this between its products. So a half of the warp's rows
+  // that is empty keeps its scores as weights, and its sums are never stored.
   template <int kKeys>
   __device__ void Weigh(int first_key, bool is_first, kps::Accumulator<kKeys>& scores) {
-#pragma unroll
-    for (int i = 0; i < scores.kCount; ++i) scores[i] = __fmul_rn(scores[i], scale_);
-    if (PHI_UNLIKELY(p_.soft_cap != 0)) {
-#pragma unroll
-      for (int i = 0; i < scores.kCount; ++i)
-        scores[i] = __fmul_rn(tanhf(scores[i]), p_.soft_cap * kps::kLog2E);
+    if (rows_ > kWarpQueries / 2) {
+      WeighHalves<2>(first_key, is_first, scores);
+    } else if (rows_ > 0) {
+      WeighHalves<1>(first_key, is_first, scores);
     }
-    if (!seen_by_all_.Holds(first_key, kKeys)) Mask(first_key, scores);
-    ends_split_ = (first_key & (SplitSizeAt(kHead, first_key) - 1)) == 0 && !is_first;
-    if (ends_split_) TakeStats();
-    has_risen_ = softmax_.Weigh(scores);
   }
 
   __device__ bool NeedsRoom() const { return ends_split_ || has_risen_; }
@@ -77,10 +74,29 @@ class WarpRows {
  private:
   __device__ int RowOf(int half) const { return first_row_ + mean_.Row(half); }
 
-  template <int kKeys>
+  template <int kHalves, int kKeys>
+  __device__ void WeighHalves(int first_key, bool is_first, kps::Accumulator<kKeys>& scores) {
+#pragma unroll
+    for (int i = 0; i < scores.kCount; ++i) {
+      if (scores.HalfOf(i) < kHalves) scores[i] = __fmul_rn(scores[i], scale_);
+    }
+    if (PHI_UNLIKELY(p_.soft_cap != 0)) {
+#pragma unroll
+      for (int i = 0; i < scores.kCount; ++i) {
+        if (scores.HalfOf(i) < kHalves)
+          scores[i] = __fmul_rn(tanhf(scores[i]), p_.soft_cap * kps::kLog2E);
+      }
+    }
+    if (!seen_by_all_.Holds(first_key, kKeys)) Mask<kHalves>(first_key, scores);
+    ends_split_ = (first_key & (SplitSizeAt(kHead, first_key) - 1)) == 0 && !is_first;
+    if (ends_split_) TakeStats();
+    has_risen_ = softmax_.template Weigh<kHalves>(scores);
+  }
+
+  template <int kHalves, int kKeys>
   __device__ void Mask(int first_key, kps::Accumulator<kKeys>& scores) const {
 #pragma unroll
-    for (int half = 0; half < 2; ++half) {
+    for (int half = 0; half < kHalves; ++half) {
       const KeyRange seen =
           p_.SeenByRow(job_.sequence, job_.first_row + min(RowOf(half), job_.rows - 1));
       // One unsigned comparison tests both ends.
@@ -127,11 +143,13 @@ class WarpRows {
   const Call<T>& p_;
   const Job& job_;
   int first_row_;
-  KeyRange seen_by_all_;  // through a shuffle, so that it is known to be uniform
+  // These two come through a shuffle, so that they are known to be uniform.
+  int rows_;  // of the job, from first_row_ on
+  KeyRange seen_by_all_;
   float scale_;
   OnlineSoftmax<T, kHead, SplitWeights<T>> softmax_;  // of the present split
-  bool ends_split_;                                   // the tile before this one did
-  bool has_risen_;
+  bool ends_split_ = false;                               // the tile before this one did
+  bool has_risen_ = false;
   RowStats ended_[2];
   RowStats whole_[2];  // of the splits before
   kps::Accumulator<kHead> mean_{};

@@ -1,0 +1,109 @@
+// What one warp does to rows of keys and values that have landed in shared memory, before the
+// products may read them. `first_row` is a multiple of 8.
+#pragma once
+
+#include "kernels/attention/common/finite_check.cuh"
+#include "kernels/attention/paged/scratch.h"
+#include "phi/primitives/shared_tile.cuh"
+#include "phi/primitives/vector_convert.h"
+
+namespace phi::attention::paged {
+
+template <typename Tile, int kRows>
+class LandedRows {
+ public:
+  // The tiles start at `first_key`.
+  __device__ LandedRows(const Job& job, int first_key, int first_row)
+      : job_(job), first_key_(first_key), first_row_(first_row) {}
+
+  // A row of e4m3 has landed in the first vectors of the row that it now fills.
+  __device__ void Widen(Tile& tile) const {
+    constexpr int kRowPieces = Tile::kColumns / kps::kVectorBytes;
+    constexpr int kWarpRows = kps::kWarpSize / kRowPieces;
+    constexpr int kPieces = kRows / kWarpRows < 4 ? kRows / kWarpRows : 4;  // in a lane's registers
+    using Piece = AlignedVector<kps::Packed<float8_e4m3fn, kWidth>, sizeof(T)>;
+    const unsigned lane = kps::LaneId(), column = lane % kRowPieces * kps::kVectorBytes;
+    // In every other panel neighbouring rows swap lanes, or two stores would meet in each bank.
+    const unsigned row = lane / kRowPieces ^ column / Tile::kPanelColumns % 2;
+#pragma unroll 1
+    for (int first = first_row_; first < first_row_ + kRows; first += kPieces * kWarpRows) {
+      const auto at = [&](int piece, unsigned some_column) {
+        return first * Tile::kPanelWidthBytes + Tile::Offset(row + piece * kWarpRows, some_column);
+      };
+      Piece pieces[kPieces];
+#pragma unroll
+      for (int i = 0; i < kPieces; ++i)
+        pieces[i] = detail::BitCast<Piece>(VectorAt(tile, at(i, column / sizeof(T))));
+      __syncwarp();
+#pragma unroll
+      for (int i = 0; i < kPieces * sizeof(T); ++i) {
+        const int piece = i / sizeof(T), part = i % sizeof(T);
+        VectorAt(tile, at(piece, column + part * kWidth)) =
+            detail::BitCast<Words>(kps::ConvertVector<T>(
+                detail::BitCast<AlignedVector<float8_e4m3fn, kWidth>>(pieces[piece][part])));
+      }
+    }
+    __syncwarp();
+  }
+
+  // A key that no query sees may hold anything. Its scores are masked, but its value is not.
+  __device__ void ClearUnseen(Tile& values) const {
+    ForEachVector({0, kMostKeys}, job_.seen_by_any,
+                  [&](uint32_t offset) { VectorAt(values, offset) = {}; });
+  }
+
+  // A query that hides a key gives it weight 0, but 0 times inf or NaN is NaN. So such a value
+  // becomes 0, and its key becomes NaN, which reaches only the queries that see it.
+  __device__ void MoveNonFiniteToKeys(Tile& values, Tile& keys) const {
+    if (job_.sequence.queries == 1) return;
+    const auto add = [&](uint32_t offset, FiniteCheck<T>* check) {
+      check->Add(detail::BitCast<AlignedVector<T, kWidth>>(VectorAt(values, offset)));
+    };
+    FiniteCheck<T> all;
+    ForEachVector(job_.seen_by_any, job_.seen_by_all, [&](uint32_t offset) { add(offset, &all); });
+    if (!PHI_UNLIKELY(!all.AreAllFinite())) return;
+    ForEachVector(job_.seen_by_any, job_.seen_by_all, [&](uint32_t offset) {
+      FiniteCheck<T> one;
+      add(offset, &one);
+      if (one.AreAllFinite()) return;
+      VectorAt(values, offset) = {};
+      VectorAt(keys, offset)[0] = ~0U;  // NaN in any format
+    });
+  }
+
+ private:
+  using T = typename Tile::Element;
+  using Words = AlignedVector<uint32_t, 4>;
+  static constexpr int kWidth = kps::kVectorWidth<T>;
+
+  __device__ static Words& VectorAt(Tile& tile, uint32_t offset) {
+    return *reinterpret_cast<Words*>(tile.bytes + offset);
+  }
+
+  // Of the keys that are in `outer` and not in `inner`. The swizzle keeps a vector in its row.
+  template <typename Function>
+  __device__ void ForEachVector(KeyRange outer, KeyRange inner, Function function) const {
+    const auto row_of = [&](int key, int least, int most) {
+      return max(least, min(key - first_key_, most));
+    };
+    const int first = row_of(outer.begin, first_row_, first_row_ + kRows);
+    const int end = row_of(outer.end, first, first_row_ + kRows);
+    const int gap = row_of(inner.begin, first, end), gap_end = row_of(inner.end, gap, end);
+    const int skipped = (gap_end - gap) * Tile::kPanelWidthBytes;
+#pragma unroll 1
+    for (int byte = first * Tile::kPanelWidthBytes + kps::LaneId() * kps::kVectorBytes;
+         byte + skipped < end * Tile::kPanelWidthBytes;
+         byte += kps::kWarpSize * kps::kVectorBytes) {
+      const int offset = byte < gap * Tile::kPanelWidthBytes ? byte : byte + skipped;
+#pragma unroll
+      for (int panel = 0; panel < sizeof(Tile); panel += Tile::kPanelBytes)
+        function(panel + offset);
+    }
+  }
+
+  const Job& job_;
+  int first_key_;
+  int first_row_;
+};
+
+}  // namespace phi::attention::paged
