@@ -2,7 +2,7 @@
 // thread's request. The copies are spelled out because CUDA 12.8's cuda::ptx has only the forms
 // that name the cluster's shared memory, which on sm_120 compile to a call into the driver.
 //
-// Internal names: BulkCopyBox, BulkCopyRows, L2Policy, MulticastBox.
+// Internal names: BulkCopyBox, L2Policy, MulticastBox.
 #pragma once
 
 #include <cstdint>
@@ -25,17 +25,16 @@ struct TilePlace {
   int outer[3];
 };
 
-// One thread fills as many rows as the map's box has, from a multiple of 8 on. What lies outside
-// the tensor reads as zero. Some thread has to announce the bytes on `filled`.
+// One lane fills the tile, and arrives for its warp on `filled`, whose phase then waits for it.
+// What lies outside the tensor reads as zero.
 template <typename Tile>
-__device__ void BulkCopyRows(Tile& tile, int first_row, const TensorMap& map, TilePlace at,
-                             Mbarrier filled) {
+__device__ void BulkCopyTile(Tile& tile, const TensorMap& map, TilePlace at, Mbarrier filled) {
+  filled.ArriveForWarpAndExpect(sizeof(Tile));
 #pragma unroll
   for (int column = 0; column < Tile::kColumns; column += Tile::kPanelColumns) {
-    const uint32_t to = SharedAddress(tile.At(0, column)) + first_row * Tile::kPanelWidthBytes;
     asm volatile(
         "cp.async.bulk.tensor.5d.shared::cta.global.mbarrier::complete_tx::bytes"
-        " [%0], [%1, {%2, %3, %4, %5, %6}], [%7];" ::"r"(to),
+        " [%0], [%1, {%2, %3, %4, %5, %6}], [%7];" ::"r"(SharedAddress(tile.At(0, column))),
         "l"(&map), "r"(at.column + column), "r"(at.row), "r"(at.outer[0]), "r"(at.outer[1]),
         "r"(at.outer[2]), "r"(filled.address)
         : "memory");
@@ -66,24 +65,16 @@ __device__ inline void BulkCopyBox(uint32_t to, const TensorMap& map, TilePlace 
       : "memory");
 }
 
-// The same for each of the cluster's first `blocks` blocks, with one read of L2. For sm_90a.
+// The same for each block of the cluster whose bit is in `blocks`, with one read of L2. For sm_90a.
 __device__ inline void MulticastBox(uint32_t to, const TensorMap& map, TilePlace at,
-                                    Mbarrier filled, int blocks) {
+                                    Mbarrier filled, L2Policy policy, uint32_t blocks) {
   asm volatile(
-      "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::"
-      "cluster"
-      " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8;" ::"r"(to),
+      "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      ".multicast::cluster.L2::cache_hint"
+      " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8, %9;" ::"r"(to),
       "l"(&map), "r"(at.column), "r"(at.row), "r"(at.outer[0]), "r"(at.outer[1]), "r"(at.outer[2]),
-      "r"(filled.address), "h"(static_cast<uint16_t>((1 << blocks) - 1))
+      "r"(filled.address), "h"(static_cast<uint16_t>(blocks)), "l"(policy.bits)
       : "memory");
-}
-
-// BulkCopyRows for a whole tile. One lane arrives for its warp on `filled`, whose phase then waits
-// for it.
-template <typename Tile>
-__device__ void BulkCopyTile(Tile& tile, const TensorMap& map, TilePlace at, Mbarrier filled) {
-  filled.ArriveForWarpAndExpect(sizeof(Tile));
-  BulkCopyRows(tile, 0, map, at, filled);
 }
 
 // One thread asks L2 for the tile. It reads nothing, so it may come before WaitForPriorKernel.

@@ -1,10 +1,17 @@
-// Internal names: WarmArgument.
+// Internal names: LetNextKernelStart, WarmArgument.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
 namespace phi::kps {
+
+// Lets the next kernel run as far as its own wait, even while this one has not passed its own.
+__device__ inline void LetNextKernelStart() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
 
 // Under programmatic dependent launch a kernel starts while the one before it still runs. Every
 // thread calls this before it touches global memory or exits. It also lets the next kernel start
@@ -13,8 +20,8 @@ namespace phi::kps {
 __device__ inline void WaitForPriorKernel() {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
-  asm volatile("griddepcontrol.launch_dependents;");
 #endif
+  LetNextKernelStart();
 }
 
 // The one read that may come before the wait. The prior kernel may yet change the word, so it is

@@ -64,6 +64,13 @@ class Team {
 #endif
   }
 
+  // A cheaper one, which orders no stores but an Mbarrier's Init. For Hopper.
+  __device__ static void SyncRelaxed() {
+#ifdef PHI_KPS_CLUSTERS
+    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+#endif
+  }
+
 #ifdef PHI_KPS_CLUSTERS
   __device__ static int size() { return static_cast<int>(__clusterSizeInBlocks()); }
   __device__ static int rank() { return static_cast<int>(__clusterRelativeBlockRank()); }

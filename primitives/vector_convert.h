@@ -1,5 +1,7 @@
 // Conversions of several values at once. The GPU narrows two floats in one instruction, at eight
 // times the rate of single conversions, and with the same results.
+//
+// Internal names: WidenE4m3.
 #pragma once
 
 #include <cstdint>
@@ -40,17 +42,6 @@ HOSTDEVICE AlignedVector<To, N> ConvertVector(const AlignedVector<From, N>& from
     for (int i = 0; i < N; ++i)
       bits[i] = i % 2 == 0 ? pairs[i / 2] << 16 : pairs[i / 2] & 0xffff0000U;
     return detail::BitCast<AlignedVector<float, N>>(bits);
-  } else if constexpr (std::is_same_v<From, float8_e4m3fn> && std::is_same_v<To, float16> &&
-                       N % 2 == 0 && __CUDA_ARCH__ >= 890) {
-    const auto pairs = detail::BitCast<AlignedVector<uint16_t, N / 2>>(from);
-    AlignedVector<uint32_t, N / 2> wide;
-#pragma unroll
-    for (int i = 0; i < N / 2; ++i)
-      asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(wide[i]) : "h"(pairs[i]));
-    return detail::BitCast<AlignedVector<To, N>>(wide);
-  } else if constexpr (std::is_same_v<From, float8_e4m3fn> && std::is_same_v<To, bfloat16> &&
-                       N % 2 == 0 && __CUDA_ARCH__ >= 890) {
-    return ConvertVector<To>(ConvertVector<float>(ConvertVector<float16>(from)));
   } else
 #endif
   {
@@ -59,5 +50,25 @@ HOSTDEVICE AlignedVector<To, N> ConvertVector(const AlignedVector<From, N>& from
     return to;
   }
 }
+
+#ifdef __CUDACC__
+// The four e4m3 values in a word, exactly. It works on words, since nvcc would take a vector of
+// bytes apart and put it together again.
+template <typename To>
+__device__ Packed<To, 4> WidenE4m3(uint32_t word) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 890
+  Packed<float16, 4> halves;
+  asm("{ .reg .b16 low, high; mov.b32 {low, high}, %2;"
+      " cvt.rn.f16x2.e4m3x2 %0, low; cvt.rn.f16x2.e4m3x2 %1, high; }"
+      : "=r"(halves[0]), "=r"(halves[1])
+      : "r"(word));
+  if constexpr (std::is_same_v<To, float16>) return halves;
+  const auto narrow = detail::BitCast<AlignedVector<float16, 4>>(halves);
+#else
+  const auto narrow = detail::BitCast<AlignedVector<float8_e4m3fn, 4>>(word);
+#endif
+  return detail::BitCast<Packed<To, 4>>(ConvertVector<To>(ConvertVector<float>(narrow)));
+}
+#endif
 
 }  // namespace phi::kps

@@ -20,7 +20,8 @@ struct Moments {
   static constexpr Real kShrink = 1 / kGrow;
 
   HOSTDEVICE static Real Distance(Real value, Real scale, Real center) {
-    return std::fma(value, scale, -center);
+    // The same, but the compiler would keep a fused multiply by 1.
+    return scale == 1 ? value - center : std::fma(value, scale, -center);
   }
 
   HOSTDEVICE Real Normalize(Real value) const {

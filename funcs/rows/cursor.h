@@ -23,9 +23,10 @@ HOSTDEVICE AlignedVector<numeric::Wide<T>, N> Widen(const Array<T, N>& loaded) {
   return values;
 }
 
-template <typename T, int N>
-HOSTDEVICE AlignedVector<numeric::Wide<T>, N> Widen(const kps::PackedVector<T, N>& loaded) {
-  return kps::ConvertVector<numeric::Wide<T>>(loaded.Unpack());
+template <typename Packed, typename = decltype(&Packed::Unpack)>
+HOSTDEVICE auto Widen(const Packed& loaded) {
+  const auto values = loaded.Unpack();
+  return kps::ConvertVector<numeric::Wide<std::decay_t<decltype(values[0])>>>(values);
 }
 
 namespace detail {

@@ -24,9 +24,9 @@ struct RowTile {
   // 64 leave an SM room for two of the largest blocks. The other tiles would spill too many.
   static constexpr int kMostRegisters =
       kDepth < kMostDepth || (kIsAligned && kScope != RowScope::kBlock) ? 64 : 128;
-  // These need no more, but a Revisit would take more, and with them a small block from each SM.
+  // These need no more, but a Revisit would take more, and with them a block from each SM.
   static constexpr int kRegisters =
-      kDepth == 2 && kIsEager && kScope == RowScope::kBlock ? 56 : kMostRegisters;
+      kDepth == 2 && (kIsEager || kScope == RowScope::kCluster) ? 56 : kMostRegisters;
 };
 
 // The threads of one block that share a segment of a row. Thread t has vectors t, t + threads, ...

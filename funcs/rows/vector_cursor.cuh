@@ -6,6 +6,7 @@
 
 #include "phi/funcs/rows/cursor.h"
 #include "phi/primitives/data_movers.cuh"
+#include "phi/primitives/unaligned_load.cuh"
 #include "phi/primitives/unaligned_store.cuh"
 
 namespace phi::funcs::detail {
@@ -22,6 +23,10 @@ struct VectorCursor {
   __device__ auto Load(const T* data, bool is_there = true) const {
     if constexpr (kIsAligned) {
       return LoadAligned<kps::Reuse::kNone>(data, is_there);
+    } else if constexpr (sizeof(T) == 2 && N == 8) {
+      kps::UnalignedVector<T> vector(data);
+      if (is_there & exists()) vector.Load(data + column);
+      return vector;
     } else {
       // Left as elements, since packing them would wait for each vector's loads in turn.
       Array<T, N> elements{};

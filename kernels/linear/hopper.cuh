@@ -1,12 +1,12 @@
 // linear on Hopper, for float16 and bfloat16. Each SM has one block, which takes tiles in turn.
 //
-//   producers, a thread each            a panel, 64 deep         1 or 2 consumer warpgroups
+//   producers, a thread each            a panel, 64 deep         1 to 3 consumer warpgroups
 //
-//   weights: TMA -------------------->  | up to 128 rows |  -->  sums += weights . tokens^T wgmma
-//   tokens:  TMA, to the whole cluster  | 8 to 256 rows  |       then the epilogue
+//   weights: TMA -------------------->  | up to 192 rows |  -->  sums += weights . tokens^T wgmma
+//   tokens:  TMA -------------------->  | 8 to 256 rows  |       then the epilogue
 //
 // A stage of the ring has one panel or more. The producers run on into the next tile during an
-// epilogue.
+// epilogue. Blocks of a cluster that need the same panel get it from one multicast.
 #pragma once
 
 #include <optional>
@@ -72,26 +72,34 @@ std::optional<Maps> MapOperands(int device, const Problem<T>& p, const Tiling& t
 template <typename T>
 class Tiles {
  public:
-  __device__ explicit Tiles(const Call<T>& p)
-      : p_(p), number_(blockIdx.x >> (p.tiling.cluster - 1)) {
-    Find();
-  }
+  __device__ explicit Tiles(const Call<T>& p) : p_(p), number_(InClusters(blockIdx.x)) { Find(); }
 
   __device__ bool HasMore() const { return number_ < p_.tiling.order.count(); }
   __device__ const Tile& operator*() const { return tile_; }
   __device__ void operator++() {
-    number_ += gridDim.x >> (p_.tiling.cluster - 1);
+    number_ += InClusters(gridDim.x);
     Find();
   }
-  __device__ int rank() const { return static_cast<int>(blockIdx.x) & (p_.tiling.cluster - 1); }
+
+  // The block's place in its cluster.
+  __device__ TileIndex place() const {
+    const Cluster& cluster = p_.tiling.cluster;
+    const int rank = static_cast<int>(blockIdx.x) & (cluster.size() - 1);
+    return {rank & ((1 << cluster.outputs_shift) - 1), rank >> cluster.outputs_shift};
+  }
 
  private:
+  __device__ uint32_t InClusters(uint32_t blocks) const {
+    return blocks >> (p_.tiling.cluster.outputs_shift + p_.tiling.cluster.tokens_shift);
+  }
+
   __device__ void Find() {
     if (!HasMore()) return;
     const Tiling& t = p_.tiling;
     const TileIndex index = t.order[number_];
-    const int first = (index.of_outputs * t.cluster + rank()) * t.outputs;
-    const int token = index.of_tokens * t.tokens;
+    const int first =
+        ((index.of_outputs << t.cluster.outputs_shift) + place().of_outputs) * t.outputs;
+    const int token = ((index.of_tokens << t.cluster.tokens_shift) + place().of_tokens) * t.tokens;
     // The last tile steps back over the one before it, so that all its weights exist.
     tile_ = {token, min(token + t.tokens, p_.tokens), max(min(first, p_.outputs - t.outputs), 0),
              first, min(first + t.outputs, p_.outputs)};
@@ -102,9 +110,20 @@ class Tiles {
   Tile tile_;
 };
 
-// One thread calls copy(tile, column, shared address of the panel, barrier) for every panel.
-template <typename T, typename Copy>
-__device__ void Produce(const Call<T>& p, Tiles<T> tiles, Ring ring, int rows, Copy copy) {
+// The weights or the tokens, as one block's producer sees them.
+struct Operand {
+  int first_row;  // in a panel
+  int rows;
+  kps::L2Policy policy;
+  int sharers;     // blocks that need the same panels
+  int turn;        // this one's, among them
+  uint32_t ranks;  // a bit for each
+};
+
+// One thread copies every panel from where place(tile, column) says.
+template <typename P, typename Place>
+__device__ void Produce(const Call<typename P::T>& p, const kps::TensorMap& map, Ring ring,
+                        Tiles<typename P::T> tiles, const Operand& operand, Place place) {
   kps::WaitForPriorKernel();
 #pragma unroll 1
   for (; tiles.HasMore(); ++tiles) {
@@ -112,11 +131,17 @@ __device__ void Produce(const Call<T>& p, Tiles<T> tiles, Ring ring, int rows, C
     for (int first = 0; first < p.panels; first += p.tiling.panels, ring.Advance()) {
       const int panels = min(p.tiling.panels, p.panels - first);
       const kps::Mbarrier filled = ring.WaitUntilEmpty();
-      filled.ArriveAndExpect(panels * rows * kPanelRowBytes);
-      uint32_t panel = ring.address();
+      filled.ArriveAndExpect(panels * operand.rows * kPanelRowBytes);
+      uint32_t to = ring.address() + operand.first_row * kPanelRowBytes;
 #pragma unroll 1
-      for (int i = first; i < first + panels; ++i, panel += p.tiling.panel_bytes())
-        copy(*tiles, i * kPanelDepth, panel, filled);
+      for (int i = first; i < first + panels; ++i, to += p.tiling.panel_bytes()) {
+        const kps::TilePlace at = place(*tiles, i * kPanelDepth);
+        if (!P::kMayShare || operand.sharers == 1) {
+          kps::BulkCopyBox(to, map, at, filled, operand.policy);
+        } else if ((i & (operand.sharers - 1)) == operand.turn) {
+          kps::MulticastBox(to, map, at, filled, operand.policy, operand.ranks);
+        }
+      }
     }
   }
 }
@@ -134,11 +159,13 @@ __device__ void ProduceWeights(const Call<typename P::T>& p, const kps::TensorMa
 #pragma unroll 1
   for (int i = 0; i < p.tiling.early_panels && (*tiles).first_token == 0; ++i)
     kps::PrefetchTileToL2<typename P::Weights>(map, place(*tiles, i * kPanelDepth));
+  const auto [outputs_shift, tokens_shift] = p.tiling.cluster;
   const kps::L2Policy policy(/*evicts_first=*/p.tiling.order.token_tiles() == 1);
-  Produce(p, tiles, ring, p.tiling.rows,
-          [&](const Tile& tile, int column, uint32_t to, kps::Mbarrier filled) {
-            kps::BulkCopyBox(to, map, place(tile, column), filled, policy);
-          });
+  const uint32_t column = tokens_shift == 0 ? 1 : 1 | 1 << (1 << outputs_shift);
+  Produce<P>(p, map, ring, tiles,
+             {0, p.tiling.rows, policy, 1 << tokens_shift, tiles.place().of_tokens,
+              column << tiles.place().of_outputs},
+             place);
 }
 
 template <typename P>
@@ -146,16 +173,12 @@ __device__ void ProduceTokens(const Call<typename P::T>& p, const kps::TensorMap
                               const Ring& ring) {
   map.Prefetch();
   const Tiles tiles(p);
-  const kps::L2Policy policy(/*evicts_first=*/false);
-  Produce(p, tiles, ring, p.tiling.tokens,
-          [&](const Tile& tile, int column, uint32_t panel, kps::Mbarrier filled) {
-            const uint32_t to = panel + p.tiling.rows * kPanelRowBytes;
-            const kps::TilePlace at{column, tile.first_token, {}};
-            if (!P::kMayShare || p.tiling.cluster == 1)
-              return kps::BulkCopyBox(to, map, at, filled, policy);
-            if (column / kPanelDepth % 2 == tiles.rank())
-              kps::MulticastBox(to, map, at, filled, p.tiling.cluster);
-          });
+  const int sharers = 1 << p.tiling.cluster.outputs_shift;
+  Produce<P>(
+      p, map, ring, tiles,
+      {p.tiling.rows, p.tiling.tokens, kps::L2Policy(/*evicts_first=*/false), sharers,
+       tiles.place().of_outputs, ((1U << sharers) - 1) << sharers * tiles.place().of_tokens},
+      [](const Tile& tile, int column) { return kps::TilePlace{column, tile.first_token, {}}; });
 }
 
 template <typename P>
@@ -218,8 +241,8 @@ __device__ void Consume(const Call<typename P::T>& p, Ring ring, int warp,
     }
     epilogue.Store(sums);
   }
-  // The other block still arrives on this one's barriers.
-  if (P::kMayShare && p.tiling.cluster > 1) kps::Team::Sync();
+  // The other blocks still arrive on this one's barriers.
+  if (P::kMayShare && p.tiling.cluster.size() > 1) kps::Team::SyncRelaxed();
 }
 
 // Code for any other architecture is empty, and tells the host so by its limit of one thread.
@@ -239,14 +262,11 @@ __global__ __launch_bounds__(kps::kHasWgmma ? P::kThreads : 1,
          stage += P::kThreads / kps::kWarpSize)
       ring.Init(stage, /*producer_threads=*/2, P::kConsumerWarps);
     if (warp == 1) kps::WarmArgument(p);
-    if (P::kMayShare && p.tiling.cluster > 1) {
-      kps::Team::Sync();
-    } else {
-      __syncthreads();
-    }
+    __syncthreads();
+    if (P::kMayShare && p.tiling.cluster.size() > 1) kps::Team::SyncRelaxed();
 
     if (warp < P::kConsumerWarps) {
-      if constexpr (P::kGroups > 1) kps::GrowRegistersTo<232>();
+      if constexpr (P::kGroups > 1) kps::GrowRegistersTo<P::kGroups == 2 ? 232 : 152>();
       Consume<P>(p, ring, warp, stagings);
     } else {
       if constexpr (P::kGroups > 1) kps::ShrinkRegistersTo<40>();

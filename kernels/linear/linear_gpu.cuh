@@ -14,15 +14,19 @@ void LaunchOnHopper(const GPUContext& ctx, const hopper::Call<T>& call, const ho
   if constexpr (kShape + 1 < hopper::kShapes.size()) {
     if (t.shape != kShape) return LaunchOnHopper<T, kShape + 1>(ctx, call, maps);
   }
-  Launch<hopper::Linear<P>>(ctx, {t.blocks, P::kThreads, t.cluster, t.shared_bytes}, call, maps);
+  Launch<hopper::Linear<P>>(ctx, {t.blocks, P::kThreads, t.cluster.size(), t.shared_bytes}, call,
+                            maps);
 }
 
 // False if the loaded code has no wgmma, or TMA cannot read the tensors.
 template <typename T>
 bool MultiplyOnHopper(const GPUContext& ctx, const Problem<T>& p) {
   if (p.depth == 0 || MaxBlockThreads<hopper::Linear<hopper::Plan<T, 0>>>(ctx) == 1) return false;
+  const hopper::Sms sms{
+      ctx.GetSMCount(),
+      std::min(ctx.GetSMCount(), SmsInClusters<hopper::Linear<hopper::Plan<T, 0>>, 4>(ctx))};
   const hopper::Tiling tiling =
-      hopper::ChooseTiling(p.tokens, p.outputs, p.depth, IsGated(p.activation), ctx.GetSMCount());
+      hopper::ChooseTiling(p.tokens, p.outputs, p.depth, IsGated(p.activation), sms);
   const std::optional<hopper::Maps> maps =
       hopper::MapOperands(ctx.GetPlace().GetDeviceId(), p, tiling);
   if (!maps) return false;

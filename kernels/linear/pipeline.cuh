@@ -18,7 +18,7 @@ class Ring {
   // By one thread for each stage, before a barrier for the cluster.
   __device__ void Init(int stage, int producer_threads, int consumer_warps) const {
     Full(stage).Init(producer_threads);
-    Empty(stage).Init(consumer_warps * tiling_.cluster);
+    Empty(stage).Init(consumer_warps * tiling_.cluster.size());
   }
 
   __device__ int stage() const { return stage_; }
@@ -38,8 +38,8 @@ class Ring {
   }
   __device__ void WaitUntilFull() const { Full(stage_).Wait(lap_); }
   __device__ void WarpRelease(int stage) const {
-    if (kps::LaneId() >= tiling_.cluster) return;
-    if (tiling_.cluster == 1) return Empty(stage).Arrive();
+    if (kps::LaneId() >= tiling_.cluster.size()) return;
+    if (tiling_.cluster.size() == 1) return Empty(stage).Arrive();
     Empty(stage).ArriveInBlock(kps::LaneId());
   }
 

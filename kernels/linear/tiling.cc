@@ -19,21 +19,27 @@ constexpr int kStepBytes = 32;  // of a row
 
 // A smaller ring would let the next launch share the SM, but that made a whole step 8% slower.
 constexpr int kRingBytes = 192 << 10;
+constexpr int kMostSharedBytes = 227 << 10;
 // Fewer and longer stages cost fewer barriers. But wide tiles hold two at a time, so they need
 // more.
 constexpr int LeastStages(int columns) { return columns >= 64 ? 6 : 4; }
 // About what DRAM can bring to each block while a norm runs. More only gets in that kernel's way.
 constexpr int kEarlyBytes = 32 << 10;
 
-Tiling TilingOf(int shape, int rows, int tokens, int outputs, bool is_gated, int sm_count) {
-  const int tile_tokens = DivUp(tokens, DivUp(tokens, kShapes[shape].tokens)),
-            tile_outputs = is_gated ? rows / 2 : rows;
-  const int output_tiles = DivUp(outputs, tile_outputs);
-  const int cluster =
-      kShapes[shape].tokens >= kLeastSharedTokens && output_tiles > 1 && sm_count > 1 ? 2 : 1;
-  const TileOrder order(DivUp(output_tiles, cluster), tokens, tile_tokens);
+constexpr Cluster kClusters[] = {{0, 0}, {1, 0}, {1, 1}, {2, 0}};
+
+// It has no blocks if the cluster does not suit.
+Tiling TilingOf(int shape, int rows, Cluster cluster, int tokens, int outputs, bool is_gated,
+                Sms sms) {
+  const int token_tiles = DivUp(tokens, kShapes[shape].tokens);
+  const int tile_tokens = DivUp(tokens, token_tiles), tile_outputs = is_gated ? rows / 2 : rows;
+  const int output_tiles = DivUp(outputs, tile_outputs), across = 1 << cluster.outputs_shift;
+  const TileOrder order(DivUp(output_tiles, across), tokens, tile_tokens << cluster.tokens_shift);
+  const int size = cluster.size(), resident = (size == 4 ? sms.in_fours : sms.all) / size;
+  const bool suits = (size == 1 || kShapes[shape].tokens >= kLeastSharedTokens) &&
+                     output_tiles >= across && token_tiles % (1 << cluster.tokens_shift) == 0;
   const int blocks =
-      static_cast<int>(std::min<uint32_t>(order.count(), sm_count / cluster)) * cluster;
+      suits ? static_cast<int>(std::min<uint32_t>(order.count(), resident)) * size : 0;
   return {shape, tile_tokens, rows, tile_outputs, cluster, order, blocks, 0, 0, 0, 0};
 }
 
@@ -46,14 +52,16 @@ float Cycles(const Tiling& t, int depth) {
   const float filling = (rows + tokens) * kStepBytes / kIntoOneSm;
   const auto wave = [&](uint32_t blocks) {
     const auto bytes = static_cast<float>(blocks * kStepBytes);
-    const float l2 = bytes * (rows + tokens / static_cast<float>(t.cluster)) / kFromL2;
-    const float dram = bytes * rows / static_cast<float>(t.order.band()) / kFromDram;
+    const float own_rows = rows / static_cast<float>(1 << t.cluster.tokens_shift);
+    const float own_tokens = tokens / static_cast<float>(1 << t.cluster.outputs_shift);
+    const float l2 = bytes * (own_rows + own_tokens) / kFromL2;
+    const float dram = bytes * own_rows / static_cast<float>(t.order.band()) / kFromDram;
     // The limits do not quite hide one another, which also breaks ties.
     const float step =
         std::max({arithmetic, filling, l2, dram}) + 0.05F * (arithmetic + filling + l2);
     return step * static_cast<float>(depth) / 16 + 100 + 4 * groups * tokens;
   };
-  const uint32_t tiles = t.order.count() * t.cluster, whole_waves = tiles / t.blocks,
+  const uint32_t tiles = t.order.count() * t.cluster.size(), whole_waves = tiles / t.blocks,
                  rest = tiles % t.blocks;
   return static_cast<float>(whole_waves) * wave(t.blocks) + (rest > 0 ? wave(rest) : 0);
 }
@@ -63,28 +71,31 @@ void SizeRing(int depth, Tiling* t) {
   const int all_panels = DivUp(depth, kPanelDepth);
   // wgmma reads a whole shape even where a tile is smaller. Those sums are never stored.
   const int overrun = std::max(64 * groups, t->rows + columns) * kPanelRowBytes - t->panel_bytes();
-  const int bytes = kRingBytes - overrun;
+  const int staging = columns >= kStagedTokens ? groups * kStagedTokens * kPanelRowBytes : 0;
+  t->shared_bytes = std::min(kBarrierBytes + staging + kRingBytes, kMostSharedBytes);
+  const int bytes = t->shared_bytes - kBarrierBytes - staging - overrun;
   t->panels = std::clamp(bytes / LeastStages(columns) / t->panel_bytes(), 1, all_panels);
   t->stages = std::min(bytes / (t->panels * t->panel_bytes()), kMostStages);
   t->early_panels = std::min(DivUp(kEarlyBytes, t->rows * kPanelRowBytes), all_panels);
-  const int staging = columns >= kStagedTokens ? groups * kStagedTokens * kPanelRowBytes : 0;
-  t->shared_bytes = kBarrierBytes + staging + kRingBytes;
 }
 
 }  // namespace
 
-Tiling ChooseTiling(int tokens, int outputs, int depth, bool is_gated, int sm_count) {
+Tiling ChooseTiling(int tokens, int outputs, int depth, bool is_gated, Sms sms) {
   const int unit = is_gated ? 16 : 8;
-  Tiling best = TilingOf(0, unit, tokens, outputs, is_gated, sm_count);
+  Tiling best = TilingOf(0, unit, {}, tokens, outputs, is_gated, sms);
   float least = std::numeric_limits<float>::max();
   for (int shape = 0; shape < static_cast<int>(kShapes.size()); ++shape) {
     const auto [groups, tile_tokens] = kShapes[shape];
     if ((tile_tokens == 8) != (tokens <= 8) || tile_tokens >= std::max(2 * tokens, 64)) continue;
     for (int rows = 64 * groups; rows > 64 * (groups - 1); rows -= unit) {
-      const Tiling tiling = TilingOf(shape, rows, tokens, outputs, is_gated, sm_count);
-      if (const float cycles = Cycles(tiling, depth); cycles < least) {
-        least = cycles;
-        best = tiling;
+      for (const Cluster cluster : kClusters) {
+        const Tiling tiling = TilingOf(shape, rows, cluster, tokens, outputs, is_gated, sms);
+        if (tiling.blocks == 0) continue;
+        if (const float cycles = Cycles(tiling, depth); cycles < least) {
+          least = cycles;
+          best = tiling;
+        }
       }
     }
   }

@@ -13,8 +13,8 @@ struct TileShape {
   int groups;
   int tokens;
 };
-inline constexpr std::array<TileShape, 6> kShapes = {
-    {{1, 8}, {1, 32}, {1, 64}, {1, 128}, {2, 128}, {2, 256}}};
+inline constexpr std::array<TileShape, 7> kShapes = {
+    {{1, 8}, {1, 32}, {1, 64}, {1, 128}, {2, 128}, {2, 256}, {3, 128}}};
 
 inline constexpr int kPanelDepth = 64;  // of K, which is 128 bytes of each row
 inline constexpr int kPanelRowBytes = 128;
@@ -23,8 +23,23 @@ inline constexpr int kBarrierBytes = 1024;
 // From this many tokens on, a tile's results leave through shared memory, so many at a time.
 inline constexpr int kStagedTokens = 128;
 
-// From this many, two blocks form a cluster, and they take turns to load the tokens for both.
+// From this many, L2 is the limit unless blocks share their loads.
 inline constexpr int kLeastSharedTokens = 32;
+
+// Blocks with neighbouring tiles. Those that need the same panel take turns to load it for all.
+struct Cluster {
+  HOSTDEVICE int size() const { return 1 << (outputs_shift + tokens_shift); }
+
+  // It has 2^outputs_shift tiles along the outputs, which ranks count first.
+  int outputs_shift;
+  int tokens_shift;
+};
+
+// How many SMs can be at work at once.
+struct Sms {
+  int all;
+  int in_fours;  // a cluster lies within a GPC, so some are left over
+};
 
 struct Tiling {
   HOSTDEVICE int panel_bytes() const { return (rows + (tokens + 7) / 8 * 8) * kPanelRowBytes; }
@@ -33,7 +48,7 @@ struct Tiling {
   int tokens;   // of a tile; TMA is slow to fill rows that do not exist, so a shape may have more
   int rows;     // of weights in a tile; a multiple of 8
   int outputs;  // the same, or half if they are gated
-  int cluster;  // blocks, which take neighbouring weights and share the load of their tokens
+  Cluster cluster;
   TileOrder order;  // of the clusters' tiles
   int blocks;
   int panels;  // in a stage of the ring
@@ -42,6 +57,6 @@ struct Tiling {
   int shared_bytes;
 };
 
-Tiling ChooseTiling(int tokens, int outputs, int depth, bool is_gated, int sm_count);
+Tiling ChooseTiling(int tokens, int outputs, int depth, bool is_gated, Sms sms);
 
 }  // namespace phi::linear::hopper

@@ -16,7 +16,7 @@ def main() -> None:
     if options.chart:
         from .chart import write_chart  # the only part that needs matplotlib
 
-        table = pages.load("peers")["tables"]["top_p_sampling"]
+        table = pages.load("peers")["tables"]["llm_decode"]
         write_chart(table, pages.MEASUREMENTS / "peers.svg")
 
 

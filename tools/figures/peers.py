@@ -34,16 +34,18 @@ def against_best(times: dict[str, float]) -> tuple[float, str, float]:
 
 
 def comparison(results: dict[str, Any]) -> str:
-    rows, ratios = [], []
+    rows, ratios, limits = [], [], results.get("limits")
     names = list(dict.fromkeys(name for times in results["rows"].values() for name in times))
     for shape, times in results["rows"].items():
         ours, _, best = against_best(times)
         ratios.append(best / ours)
         cells = [number(times[name]) if name in times else "" for name in names]
-        rows.append([shape, *cells, number(ratios[-1])])
+        limit = [number(limits[shape])] if limits else []
+        rows.append([shape, *limit, *cells, number(ratios[-1])])
+    headings = [*(["Memory limit"] if limits else []), *names, "Best peer / libphi"]
     parts = [
         f"## {results['title']}\n\n{results['setting']}.",
-        table([results["shape_heading"], *names, "Best peer / libphi"], rows),
+        table([results["shape_heading"], *headings], rows),
     ]
     if len(ratios) >= SUMMARISED_ROWS:
         mean = statistics.geometric_mean(ratios)

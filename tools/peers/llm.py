@@ -172,6 +172,14 @@ def compiled(step: Step) -> Any:
     return COMPILED_END(x, last_norm, head, step.top_p)
 
 
+def decode_bytes(model: str, count: int) -> int:
+    """The layers' matrices, the head, and every sequence's keys and values."""
+    m = MODELS[model]
+    key_width = m.width // HEADS * KEY_HEADS
+    matrices = m.width * (2 * m.width + 2 * key_width + 3 * m.inner)
+    return 2 * (m.layers * (matrices + count * CONTEXT * 2 * key_width) + WORDS * m.width)
+
+
 def check(inputs: Inputs, tokens: Any) -> None:
     if tokens.numel() != len(inputs[0].top_p) or not ((tokens >= 0) & (tokens < WORDS)).all():
         raise RuntimeError(f"a step gave {tokens}")
@@ -191,6 +199,7 @@ TABLES = [
         CONTENDERS | {"torch.compile": compiled},
         check,
         launches=4,
+        least_bytes=decode_bytes,
     ),
     Table(
         "llm_prefill",

@@ -62,5 +62,11 @@ def measure(results: dict[str, Any], filters: list[str]) -> None:
             "shape_heading": table.shape_heading,
             "rows": rows,
         }
+        if table.least_bytes:
+            speed = timing.bytes_per_microsecond()
+            results["tables"][table.name]["limits"] = {
+                timing.label_of(shape): round(table.least_bytes(*shape) / speed, 2)
+                for shape in table.shapes
+            }
     if wants_growth:
         results[growth.NAME] = {"setting": setting, "rows": growth.measure(tables)}

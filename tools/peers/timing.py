@@ -9,6 +9,8 @@ from typing import Any
 
 import torch
 
+from phi_kernels import ops
+
 TIMED_REPLAYS = 7
 BYTES_IN_ALL = 256 << 20
 
@@ -46,6 +48,8 @@ class Table:
     launches: int = 32  # in the graph
     # Before each call that is checked, where calls overwrite their inputs.
     restore: Callable[[Inputs], None] = lambda _: None
+    # From a shape's parts, the bytes that any contender must read. The results then give a limit.
+    least_bytes: Callable[..., int] | None = None
 
     @staticmethod
     def beside_torch(
@@ -130,6 +134,14 @@ def measure_shape(table: Table, shape: Shape) -> dict[str, float]:
                 time_taken = round(microseconds(table, contender, copies), 2)
                 best[name] = min(best.get(name, time_taken), time_taken)
     return best
+
+
+def bytes_per_microsecond() -> float:
+    """How fast the card reads: the better of two libraries' sums over 4 GiB."""
+    x = torch.ones(1 << 16, 1 << 14, device="cuda")
+    sums = {"libphi": lambda x: ops.sum(x, [1]), "PyTorch": lambda x: x.sum(1)}
+    table = Table("", "", "", [], list, sums, matches(sums["PyTorch"]), launches=4)
+    return int(x.nbytes) / min(microseconds(table, add, [(x,)]) for add in sums.values())
 
 
 def host_microseconds(call: Callable[[], Any]) -> float:

@@ -1,7 +1,7 @@
 // The one way libphi launches a kernel: on the context's stream and device, checked, with clusters
 // and programmatic dependent launch where the kernel was compiled for them.
 //
-// Internal names: MaxBlockThreads, SharedBytesToCapOccupancy.
+// Internal names: MaxBlockThreads, SharedBytesToCapOccupancy, SmsInClusters.
 #pragma once
 
 #include <algorithm>
@@ -100,6 +100,20 @@ int LargestClusterOf(const void* kernel, const cudaFuncAttributes& attributes, i
   return std::clamp(blocks, 1, per_sm >= 2 ? kps::kMostClusterBlocks : kps::kPortableClusterBlocks);
 }
 
+// One more than the clusters that run at once, when each block takes a whole SM.
+template <int kBlocks>
+int ResidentClusters(const void* kernel, const cudaFuncAttributes& attributes, int device) {
+  cudaLaunchAttribute cluster{};
+  cluster.id = cudaLaunchAttributeClusterDimension;
+  cluster.val.clusterDim = {kBlocks, 1, 1};
+  const auto bytes = static_cast<size_t>(AllowAllSharedBytes(kernel, attributes, device));
+  const cudaLaunchConfig_t config{kBlocks, 1, bytes, nullptr, &cluster, 1};
+  int clusters = 0;
+  if (LargestCluster(kernel, attributes, device) >= kBlocks)
+    PADDLE_ENFORCE_GPU_SUCCESS(cudaOccupancyMaxActiveClusters(&clusters, kernel, &config));
+  return clusters + 1;
+}
+
 // sm_80 code also runs on Hopper, but it would neither wait for the prior kernel nor see its
 // cluster. So what counts is the code that was loaded, not the device.
 template <auto kKernel>
@@ -133,6 +147,12 @@ template <auto kKernel, int kThreads, int kSharedBytes = 0>
 int MaxClusterBlocks(const LaunchTarget& target) {
   if (!detail::IsHopperCode<kKernel>(target.device)) return 1;
   return detail::AskOnce<kKernel, detail::LargestClusterOf<kThreads, kSharedBytes>>(target.device);
+}
+
+// How many SMs clusters of this size can keep busy, with a block on each. For Hopper code.
+template <auto kKernel, int kBlocks>
+int SmsInClusters(const LaunchTarget& target) {
+  return kBlocks * (detail::AskOnce<kKernel, detail::ResidentClusters<kBlocks>>(target.device) - 1);
 }
 
 // Shared bytes to ask for and not use, so that an SM runs only so many blocks at once. Memory is

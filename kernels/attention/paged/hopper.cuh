@@ -48,7 +48,8 @@ class Consumer {
       const int rows = kps::WarpBroadcast(job.rows, 0);
       const KeyRange keys = kps::WarpBroadcast(job.keys, 0);
       if (rows == 0) return;
-      Rows own(p_, job, warp_ * kWarpQueries);
+      HalfMeans<P::kHead> means;
+      Rows own(p_, job, warp_ * kWarpQueries, means);
       if (group_row() >= rows) {
         for (int key = keys.begin; key < keys.end; key += P::kKeys) SkipTile();
       } else if (keys.begin < keys.end) {

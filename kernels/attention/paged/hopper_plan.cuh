@@ -36,9 +36,9 @@ struct Plan {
     Job jobs[kJobStages];
     kps::StageRing<kJobStages> job_ring;   // to the consumers
     kps::StageRing<kJobStages> load_ring;  // to the loaders
-    uint64_t landed[kLoaders];  // barriers for the tiles that a loader has to work on
-    Job guess;                  // of the first job
-    uint64_t guessed;           // its barrier
+    uint64_t landed[kLoaders];             // barriers for the tiles that a loader has to work on
+    Job guess;                             // of the first job
+    uint64_t guessed;                      // its barrier
   };
 };
 

@@ -20,10 +20,12 @@ Maps MapCaches(int device, const Batch& p) {
     const MappedShape shape{
         {columns, page_size, p.key_heads, p.pages, 1},
         {cache.place_stride / kSize, cache.head_stride / kSize, cache.page_stride / kSize}};
-    return cache.IsAligned() && MapTensor<typename P::KeyTile>(device, cache.data, shape, result, {box_rows, 1, 1, 1});
+    return cache.IsAligned() &&
+           MapTensor<typename P::KeyTile>(device, cache.data, shape, result, {box_rows, 1, 1, 1});
   };
   // A tile's swizzle repeats after 8 rows.
-  if (!(p.is_e4m3 && p.head_size % 2 == 1) && box_rows >= 8 && map(p.k, &maps.k) && map(p.v, &maps.v))
+  if (!(p.is_e4m3 && p.head_size % 2 == 1) && box_rows >= 8 && map(p.k, &maps.k) &&
+      map(p.v, &maps.v))
     maps.box_rows = box_rows;
   return maps;
 }
@@ -67,7 +69,8 @@ __device__ void PlanJobs(const Call<typename P::T>& p, typename P::Shared& share
 template <typename P>
 class Loader {
  public:
-  __device__ Loader(const Call<typename P::T>& p, const Maps& maps, typename P::Shared& shared, int number)
+  __device__ Loader(const Call<typename P::T>& p, const Maps& maps, typename P::Shared& shared,
+                    int number)
       : p_(p), maps_(maps), shared_(shared), number_(number) {}
 
   __device__ void Run() {
@@ -127,12 +130,13 @@ class Loader {
   }
 
   // A lane copies one page's part of the tile, if any row sees some of it. A page that does not
-  // exist is outside the map. The bytes go straight to the consumers' barriers, or else to landed().
+  // exist is outside the map. The bytes go straight to the consumers' barriers, or else to
+  // landed().
   __device__ void CopyPages(const Job& job, int first_key, uint32_t step,
                             bool goes_straight) const {
     const int row = kps::LaneId() * maps_.box_rows, key = first_key + row;
-    const bool copies = row < P::kKeys && key < job.seen_by_any.end &&
-                        key + maps_.box_rows > job.seen_by_any.begin;
+    const bool copies =
+        row < P::kKeys && key < job.seen_by_any.end && key + maps_.box_rows > job.seen_by_any.begin;
     const int page = copies ? *p_.TableEntry(job.number, key) : 0;
     constexpr int kPanels = P::kHead / KeyTile::kPanelColumns;
     const int panels = p_.is_e4m3 ? (kPanels + 1) / 2 : kPanels;

@@ -21,26 +21,29 @@ class LandedRows {
     constexpr int kRowPieces = Tile::kColumns / kps::kVectorBytes;
     constexpr int kWarpRows = kps::kWarpSize / kRowPieces;
     constexpr int kPieces = kRows / kWarpRows < 4 ? kRows / kWarpRows : 4;  // in a lane's registers
-    using Piece = AlignedVector<kps::Packed<float8_e4m3fn, kWidth>, sizeof(T)>;
     const unsigned lane = kps::LaneId(), column = lane % kRowPieces * kps::kVectorBytes;
     // In every other panel neighbouring rows swap lanes, or two stores would meet in each bank.
     const unsigned row = lane / kRowPieces ^ column / Tile::kPanelColumns % 2;
 #pragma unroll 1
     for (int first = first_row_; first < first_row_ + kRows; first += kPieces * kWarpRows) {
+      // The swizzle repeats after 8 rows, so a lane needs few offsets of its own.
       const auto at = [&](int piece, unsigned some_column) {
-        return first * Tile::kPanelWidthBytes + Tile::Offset(row + piece * kWarpRows, some_column);
+        const int rows = piece * kWarpRows;
+        return (first + rows / 8 * 8) * Tile::kPanelWidthBytes +
+               Tile::Offset(row + rows % 8, some_column);
       };
-      Piece pieces[kPieces];
+      Words pieces[kPieces];
 #pragma unroll
-      for (int i = 0; i < kPieces; ++i)
-        pieces[i] = detail::BitCast<Piece>(VectorAt(tile, at(i, column / sizeof(T))));
+      for (int i = 0; i < kPieces; ++i) pieces[i] = VectorAt(tile, at(i, column / sizeof(T)));
       __syncwarp();
 #pragma unroll
-      for (int i = 0; i < kPieces * sizeof(T); ++i) {
-        const int piece = i / sizeof(T), part = i % sizeof(T);
-        VectorAt(tile, at(piece, column + part * kWidth)) =
-            detail::BitCast<Words>(kps::ConvertVector<T>(
-                detail::BitCast<AlignedVector<float8_e4m3fn, kWidth>>(pieces[piece][part])));
+      for (int i = 0; i < kPieces; ++i) {
+        AlignedVector<kps::Packed<T, 4>, 4> wide;
+#pragma unroll
+        for (int word = 0; word < 4; ++word) wide[word] = kps::WidenE4m3<T>(pieces[i][word]);
+        const auto vectors = detail::BitCast<AlignedVector<Words, sizeof(T)>>(wide);
+#pragma unroll
+        for (int j = 0; j < sizeof(T); ++j) VectorAt(tile, at(i, column + j * kWidth)) = vectors[j];
       }
     }
     __syncwarp();

@@ -71,9 +71,8 @@ template <typename T, int kHead>
 __global__ __launch_bounds__(kMergeWarps* kps::kWarpSize) void MergeSplits(
     const __grid_constant__ Call<T> p, kps::Divider<uint32_t> blocks_each) {
   const auto job_and_part = blocks_each.Divmod(blockIdx.x);
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
+  // Both kernels of a small call leave most SMs free, where the next one can get ready.
+  kps::LetNextKernelStart();
   kps::WarmArgument(p);
   kps::WaitForPriorKernel();
   const Handover& handover = *p.scratch.handover;

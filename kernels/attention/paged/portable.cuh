@@ -38,7 +38,8 @@ __device__ void AttendToJob(const Call<typename P::T>& p, typename P::Shared& sh
   const Job& job = shared.job;
   const int first_row = kps::WarpId() * kWarpQueries, first_copied = kps::WarpId() * kWarpKeys;
   const bool has_rows = first_row < job.rows;
-  WarpRows<typename P::T, P::kHead> rows(p, job, first_row);
+  HalfMeans<P::kHead> means;
+  WarpRows<typename P::T, P::kHead> rows(p, job, first_row, means);
   const int own_copied = first_copied + kps::LaneId() % kWarpKeys;
   CacheSlot next(p, job, job.keys.begin + own_copied);
   if (has_rows && job.keys.begin < job.keys.end) BeginQueries(p, job, first_row, shared.q);
@@ -61,7 +62,7 @@ __device__ void AttendToJob(const Call<typename P::T>& p, typename P::Shared& sh
 #pragma unroll 1
       for (int i = 0; i < 2; ++i)
         next.template Begin<kWarpKeys>(p, job, i == 0 ? p.k : p.v, first_copied,
-                   (i == 0 ? shared.k : shared.v)[stage ^ 1]);
+                                       (i == 0 ? shared.k : shared.v)[stage ^ 1]);
       next = CacheSlot(p, job, key + 2 * P::kKeys + own_copied);
     }
     if (key < job.keys.begin || !has_rows) continue;

@@ -8,6 +8,7 @@
 // and Finish after the last.
 #pragma once
 
+#include "kernels/attention/paged/half_means.cuh"
 #include "kernels/attention/paged/splits.cuh"
 
 namespace phi::attention::paged {
@@ -15,88 +16,85 @@ namespace phi::attention::paged {
 template <typename T, int kHead>
 class WarpRows {
  public:
-  __device__ WarpRows(const Call<T>& p, const Job& job, int first_row)
+  // `means` is apart, so that the rest stays in registers wherever it is.
+  __device__ WarpRows(const Call<T>& p, const Job& job, int first_row, HalfMeans<kHead>& means)
       : p_(p),
         job_(job),
+        means_(means),
         first_row_(first_row),
         rows_(kps::WarpBroadcast(job.rows, 0) - first_row),
-        seen_by_all_(kps::WarpBroadcast(job.seen_by_all, 0)),
         scale_(__fmul_rn(p.scale, p.k.ScaleOf(job.key_head)) *
                (p.soft_cap == 0 ? kps::kLog2E : __fdividef(1, p.soft_cap))) {}
 
   __device__ kps::Accumulator<kHead>& output() { return softmax_.output; }
 
-  // A decode fills few rows, and waits for this between its products. So a half of the warp's rows
-  // that is empty keeps its scores as weights, and its sums are never stored.
   template <int kKeys>
   __device__ void Weigh(int first_key, bool is_first, kps::Accumulator<kKeys>& scores) {
-    if (rows_ > kWarpQueries / 2) {
-      WeighHalves<2>(first_key, is_first, scores);
-    } else if (rows_ > 0) {
-      WeighHalves<1>(first_key, is_first, scores);
-    }
+    if (rows_ <= 0) return;
+#pragma unroll
+    for (int i = 0; i < scores.kCount; ++i) scores[i] = __fmul_rn(scores[i], scale_);
+    ends_split_ = false;
+    if (is_first || first_key + kKeys > plain_end_) TakeUnusualTile(first_key, is_first, scores);
+    // A decode fills few rows, and its products wait for this. Rows that do not exist keep their
+    // scores as weights, and their sums are never stored.
+    has_risen_ =
+        has_lower_half() ? softmax_.template Weigh<2>(scores) : softmax_.template Weigh<1>(scores);
   }
 
   __device__ bool NeedsRoom() const { return ends_split_ || has_risen_; }
   __device__ void MakeRoom(int first_key) {
-    if (ends_split_) EndSplit(first_key - 1);
+    if (ends_split_ && job_.IsCut()) {
+      HandOverSplit(first_key - 1);
+    } else if (ends_split_) {
+      MergeSplit([&](int i, const auto& four) { means_.Store(i, four); });
+      has_means_ = true;
+    }
     softmax_.PrepareOutput(/*has_restarted=*/ends_split_);
   }
 
   __device__ void Finish() {
     TakeStats();
-    EndSplit(job_.keys.end - 1);
-    if (job_.IsCut()) return;
+    if (job_.IsCut()) return HandOverSplit(job_.keys.end - 1);
+    Sums means;
+    MergeSplit([&](int i, const auto& four) {
+      for (int j = 0; j < 4; ++j) means[4 * i + j] = four[j];
+    });
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      float taint = 0;
-#pragma unroll
-      for (int i = 0; i < mean_.kCount; ++i) {
-        if (mean_.HalfOf(i) == half) taint = Taint(taint, mean_[i]);
-      }
-      const bool exists = RowOf(half) < job_.rows;
-      const auto at = p_.TokenAndHead(job_, RowOf(half));
-      const RowEnd<T> end(p_, job_.key_head, at[1], whole_[half],
-                          InQuad(taint, kps::AddFunctor<float>()));
-      if (p_.lse != nullptr && exists && mean_.FirstColumn() == 0)
-        p_.lse[at[0] * p_.heads + at[1]] = end.lse();
-#pragma unroll
-      for (int column = 0; column < kHead; column += 32) {
-        AlignedVector<float, 8> values = QuadShare(mean_, half, column);
-#pragma unroll
-        for (float& value : values.val) value = end(value);
-        StoreFromQuad(p_.out.At(at[0], at[1]) + column, kps::ConvertVector<T>(values),
-                      exists ? p_.head_size - column : 0, p_.has_output_vectors);
-      }
+      if (half == 0 || has_lower_half()) StoreRow(means, half);
     }
   }
 
  private:
-  __device__ int RowOf(int half) const { return first_row_ + mean_.Row(half); }
+  using Sums = kps::Accumulator<kHead>;
 
-  template <int kHalves, int kKeys>
-  __device__ void WeighHalves(int first_key, bool is_first, kps::Accumulator<kKeys>& scores) {
+  __device__ int RowOf(int half) const { return first_row_ + Sums::Row(half); }
+
+  __device__ bool has_lower_half() const { return rows_ > kWarpQueries / 2; }
+
+  // All behind one branch, since each that is taken costs a miss in the instruction cache.
+  template <int kKeys>
+  __device__ void TakeUnusualTile(int first_key, bool is_first, kps::Accumulator<kKeys>& scores) {
+    if (p_.soft_cap != 0) {
 #pragma unroll
-    for (int i = 0; i < scores.kCount; ++i) {
-      if (scores.HalfOf(i) < kHalves) scores[i] = __fmul_rn(scores[i], scale_);
+      for (int i = 0; i < scores.kCount; ++i)
+        scores[i] = __fmul_rn(tanhf(scores[i]), p_.soft_cap * kps::kLog2E);
     }
-    if (PHI_UNLIKELY(p_.soft_cap != 0)) {
-#pragma unroll
-      for (int i = 0; i < scores.kCount; ++i) {
-        if (scores.HalfOf(i) < kHalves)
-          scores[i] = __fmul_rn(tanhf(scores[i]), p_.soft_cap * kps::kLog2E);
-      }
-    }
-    if (!seen_by_all_.Holds(first_key, kKeys)) Mask<kHalves>(first_key, scores);
-    ends_split_ = (first_key & (SplitSizeAt(kHead, first_key) - 1)) == 0 && !is_first;
+    // Through a shuffle, so that it is known to be uniform.
+    const KeyRange seen_by_all = kps::WarpBroadcast(job_.seen_by_all, 0);
+    const bool is_seen = seen_by_all.Holds(first_key, kKeys);
+    if (!is_seen) Mask(first_key, scores);
+    const int split = SplitSizeAt(kHead, first_key);
+    ends_split_ = (first_key & (split - 1)) == 0 && !is_first;
     if (ends_split_) TakeStats();
-    has_risen_ = softmax_.template Weigh<kHalves>(scores);
+    plain_end_ =
+        is_seen && p_.soft_cap == 0 ? min((first_key & -split) + split, seen_by_all.end) : 0;
   }
 
-  template <int kHalves, int kKeys>
+  template <int kKeys>
   __device__ void Mask(int first_key, kps::Accumulator<kKeys>& scores) const {
 #pragma unroll
-    for (int half = 0; half < kHalves; ++half) {
+    for (int half = 0; half < 2; ++half) {
       const KeyRange seen =
           p_.SeenByRow(job_.sequence, job_.first_row + min(RowOf(half), job_.rows - 1));
       // One unsigned comparison tests both ends.
@@ -110,49 +108,91 @@ class WarpRows {
     }
   }
 
+  __device__ __forceinline__ void StoreRow(const Sums& means, int half) const {
+    float taints[4] = {};  // several, for their latency
+#pragma unroll
+    for (int i = 0; i < Sums::kCount; ++i) {
+      if (Sums::HalfOf(i) == half) taints[i / 4 % 4] = Taint(taints[i / 4 % 4], means[i]);
+    }
+    const bool exists = RowOf(half) < job_.rows;
+    const auto at = p_.TokenAndHead(job_, RowOf(half));
+    const RowEnd<T> end(
+        p_, job_.key_head, at[1], whole_[half],
+        InQuad(taints[0] + taints[1] + (taints[2] + taints[3]), kps::AddFunctor<float>()));
+    if (p_.lse != nullptr && exists && Sums::FirstColumn() == 0)
+      p_.lse[at[0] * p_.heads + at[1]] = end.lse();
+    T* out = p_.out.At(at[0], at[1]);
+    const auto store = [&](bool has_vectors) {
+#pragma unroll
+      for (int column = 0; column < kHead; column += 32) {
+        AlignedVector<float, 8> values = QuadShare(means, half, column);
+#pragma unroll
+        for (float& value : values.val) value = end(value);
+        StoreFromQuad(out + column, kps::ConvertVector<T>(values),
+                      exists ? p_.head_size - column : 0, has_vectors);
+      }
+    };
+    // Two copies, so that the usual one runs straight through.
+    p_.has_output_vectors ? store(true) : store(false);
+  }
+
   __device__ void TakeStats() {
     for (int half = 0; half < 2; ++half) ended_[half] = softmax_.StatsOf(half);
     softmax_.Restart();
   }
 
-  // The split that holds `key` joins the mean or, if the job is cut, goes to its slot.
-  __device__ void EndSplit(int key) {
-    if (!job_.IsCut()) {
-      const Merge merges[] = {{ended_[0], &whole_[0]}, {ended_[1], &whole_[1]}};
+  // Joins the split that has ended to those before, and calls keep(i, four half means).
+  template <typename Keep>
+  __device__ void MergeSplit(Keep keep) {
+    const Merge merges[] = {{ended_[0], &whole_[0]}, {ended_[1], &whole_[1]}};
+    constexpr int kAtOnce = 8;  // loads in flight
 #pragma unroll
-      for (int i = 0; i < mean_.kCount; ++i)
-        mean_[i] = merges[mean_.HalfOf(i)](mean_[i], output()[i]);
-      return;
+    for (int first = 0; first < HalfMeans<kHead>::kFours; first += kAtOnce) {
+      typename HalfMeans<kHead>::Four fours[kAtOnce];
+#pragma unroll
+      for (int i = 0; i < kAtOnce; ++i) fours[i] = means_.Load(first + i, has_means_);
+#pragma unroll
+      for (int i = 0; i < kAtOnce; ++i) {
+#pragma unroll
+        for (int j = 0; j < 4; ++j)
+          fours[i][j] = merges[Sums::HalfOf(j)](fours[i][j], output()[4 * (first + i) + j]);
+        keep(first + i, fours[i]);
+      }
     }
+  }
+
+  // In a job that is cut, the split that holds `key` goes to its slot.
+  __device__ void HandOverSplit(int key) {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       if (RowOf(half) >= job_.rows) continue;
       const int slot =
           job_.first_slot + RowOf(half) * job_.splits + SplitOf(kHead, key) - job_.first_split;
       using Pair = AlignedVector<float, 2>;
-      if (mean_.FirstColumn() == 0)
+      if (Sums::FirstColumn() == 0)
         kps::WriteData(p_.scratch.stats + 2 * slot,
                        Pair{{ended_[half].maximum, ended_[half].total}});
-      Pair* sums = reinterpret_cast<Pair*>(p_.scratch.sums + slot * kHead + mean_.FirstColumn());
+      Pair* sums = reinterpret_cast<Pair*>(p_.scratch.sums + slot * kHead + Sums::FirstColumn());
 #pragma unroll
-      for (int i = 2 * half; i < mean_.kCount; i += 4)
-        sums[mean_.ColumnStep(i) / 2] = {{output()[i], output()[i + 1]}};
+      for (int i = 2 * half; i < Sums::kCount; i += 4)
+        sums[Sums::ColumnStep(i) / 2] = {{output()[i], output()[i + 1]}};
     }
   }
 
   const Call<T>& p_;
   const Job& job_;
+  HalfMeans<kHead>& means_;
   int first_row_;
-  // These two come through a shuffle, so that they are known to be uniform.
-  int rows_;  // of the job, from first_row_ on
-  KeyRange seen_by_all_;
+  int rows_;  // of the job, from first_row_ on; through a shuffle, so that it is known to be
+              // uniform
+  int plain_end_ = 0;  // tiles up to this key need no cap or mask, and end no split
   float scale_;
   OnlineSoftmax<T, kHead, SplitWeights<T>> softmax_;  // of the present split
-  bool ends_split_ = false;                               // the tile before this one did
+  bool ends_split_ = false;                           // the tile before this one did
   bool has_risen_ = false;
   RowStats ended_[2];
   RowStats whole_[2];  // of the splits before
-  kps::Accumulator<kHead> mean_{};
+  bool has_means_ = false;
 };
 
 }  // namespace phi::attention::paged
