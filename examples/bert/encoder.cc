@@ -19,11 +19,9 @@ void Encoder::Forward(const phi::GPUGraph::Prefetch& prefetch) {
     Linear(hidden_, layer.qkv, &qkv_);
     if (prefetch) PrefetchWeights(layer, prefetch);
     Attend();
-    Linear(attended_, layer.attention_out, &update_);
-    AddAndNormalize(layer.attention_norm);
+    AddAndNormalize(attended_, layer.attention_out, layer.attention_norm);
     Linear(hidden_, layer.widen, &inner_, model_.config.activation);
-    Linear(inner_, layer.narrow, &update_);
-    AddAndNormalize(layer.out_norm);
+    AddAndNormalize(inner_, layer.narrow, layer.out_norm);
   }
   segment_mean_(ctx_, {hidden_, offsets_}, {}, {&means_});
 }
@@ -63,12 +61,12 @@ void Encoder::Attend() {
 
 void Encoder::Linear(const DenseTensor& x, const Affine& layer, DenseTensor* out,
                      const std::string& activation) const {
-  fc_(ctx_, {x, layer.weight, layer.bias}, {{"activation_type", activation}}, {out});
+  linear_(ctx_, {x, layer.weight, layer.bias}, {{"activation", activation}}, {out});
 }
 
-void Encoder::AddAndNormalize(const Affine& norm) {
-  skip_layernorm_(ctx_, {update_, hidden_, norm.weight, norm.bias}, {model_.config.epsilon},
-                  {&hidden_});
+void Encoder::AddAndNormalize(const DenseTensor& x, const Affine& layer, const Affine& norm) {
+  linear_(ctx_, {x, layer.weight, layer.bias, hidden_}, {}, {&hidden_});
+  layer_norm_(ctx_, {hidden_, norm.weight, norm.bias}, {model_.config.epsilon}, {&hidden_});
 }
 
 void Encoder::AllocateActivations() {
@@ -78,7 +76,6 @@ void Encoder::AllocateActivations() {
     ctx_.Alloc(&tensor.Resize(dims), model_.words.dtype());
   };
   allocate(hidden_, {tokens, width});
-  allocate(update_, {tokens, width});
   allocate(means_, {offsets_.numel() - 1, width});
 
   // Attention is over before the feed-forward step begins. In one block, they take less of L2.
@@ -89,10 +86,6 @@ void Encoder::AllocateActivations() {
   qkv_ = part(0, 3 * width);
   attended_ = part(3 * width, 4 * width);
   inner_ = part(0, config.inner_width);
-
-  // Only the products take scratch, and their bound is the same for every shape.
-  const size_t bytes = fc_.WorkspaceBytes(ctx_, {hidden_, model_.layers[0].widen.weight});
-  ctx_.SetWorkspace(ctx_.Alloc<uint8_t>(&workspace_.Resize({static_cast<int64_t>(bytes)})), bytes);
 }
 
 void Encoder::Load(const Batch& batch) {

@@ -12,7 +12,7 @@ std::string LayerName(int64_t index) { return phi::Sprintf("encoder.layer.%d.", 
 class Loader {
  public:
   Loader(const phi::DeviceContext& ctx, const std::filesystem::path& folder, phi::DataType dtype)
-      : ctx_(ctx), saved_(ctx, folder, dtype) {
+      : saved_(ctx, folder, dtype) {
     // A model with a head keeps its encoder under this name.
     if (saved_.Has("bert.embeddings.word_embeddings.weight")) prefix_ = "bert.";
   }
@@ -42,15 +42,10 @@ class Loader {
       weights.push_back(name + ".weight");
       biases.push_back(name + ".bias");
     }
-    Affine linear{{}, Stack(biases, {outputs})};
-    transpose_(ctx_, {Stack(weights, {outputs, inputs})}, {std::vector<int>{1, 0}},
-               {&linear.weight});
-    return linear;
+    return {Stack(weights, {outputs, inputs}), Stack(biases, {outputs})};
   }
 
  private:
-  const phi::Op transpose_ = phi::FindOp("transpose");
-  const phi::DeviceContext& ctx_;
   example::Checkpoint saved_;
   std::string prefix_;
 };

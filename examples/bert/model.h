@@ -9,7 +9,7 @@
 namespace bert {
 
 struct Affine {
-  phi::DenseTensor weight;  // a norm's is [outputs], and a product's [inputs, outputs]
+  phi::DenseTensor weight;  // a norm's is [outputs], and a product's [outputs, inputs]
   phi::DenseTensor bias;
 };
 

@@ -45,8 +45,12 @@ struct RowNorm {
     if constexpr (Row::kHolds) {
       // The rare row starts again from memory, which costs the others no registers or barriers.
       const bool is_abandoned = row.AbandonIf(is_out_of_range);
+      // Unless rows write together, the usual one is spared the abandoned one's conditions.
+      constexpr bool kWritesAlone = Row::kStoresAlone && (kKnown & kFitsScale) == 0;
+      if (kWritesAlone && PHI_UNLIKELY(is_abandoned))
+        return row.Revisit(statistics.width(), *this, statistics.ScaleFor(measured));
       write(measured.moments);
-      if (PHI_UNLIKELY(is_abandoned))
+      if (!kWritesAlone && PHI_UNLIKELY(is_abandoned))
         row.Revisit(statistics.width(), *this, statistics.ScaleFor(measured));
     } else {
       write(is_out_of_range && statistics.width() > 0

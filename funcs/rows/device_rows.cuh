@@ -35,7 +35,7 @@ struct RowTile {
 template <typename Tile, typename Index>
 class Segment {
  public:
-  using Cursor = VectorCursor<Tile::kWidth, Tile::kIsAligned, Index>;
+  using Cursor = VectorCursor<Tile::kWidth, Tile::kIsAligned, Tile::kDepth, Index>;
 
   __device__ Segment(Index number, Index width) : Segment(number, Split::FromStart(width)) {}
 
@@ -160,6 +160,7 @@ template <typename Tile>
 class HeldRow {
  public:
   static constexpr bool kHolds = true;
+  static constexpr bool kStoresAlone = Tile::kIsAligned;  // with no shuffle of the whole warp
 
   __device__ HeldRow(int64_t index, int segment, int width, bool is_leader,
                      kps::BlockCollectives::Storage& storage)

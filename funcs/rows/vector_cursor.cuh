@@ -11,7 +11,7 @@
 
 namespace phi::funcs::detail {
 
-template <int N, bool kIsAligned, typename Index>
+template <int N, bool kIsAligned, int kDepth, typename Index>
 struct VectorCursor {
   static constexpr int kWidth = N;
   template <typename T>
@@ -23,7 +23,8 @@ struct VectorCursor {
   __device__ auto Load(const T* data, bool is_there = true) const {
     if constexpr (kIsAligned) {
       return LoadAligned<kps::Reuse::kNone>(data, is_there);
-    } else if constexpr (sizeof(T) == 2 && N == 8) {
+    } else if constexpr (sizeof(T) == 2 && N == 8 && kDepth > 1) {
+      // Fewer loads, but more instructions, which a thread with one vector cannot spare.
       kps::UnalignedVector<T> vector(data);
       if (is_there & exists()) vector.Load(data + column);
       return vector;

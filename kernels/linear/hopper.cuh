@@ -160,7 +160,8 @@ __device__ void ProduceWeights(const Call<typename P::T>& p, const kps::TensorMa
   for (int i = 0; i < p.tiling.early_panels && (*tiles).first_token == 0; ++i)
     kps::PrefetchTileToL2<typename P::Weights>(map, place(*tiles, i * kPanelDepth));
   const auto [outputs_shift, tokens_shift] = p.tiling.cluster;
-  const kps::L2Policy policy(/*evicts_first=*/p.tiling.order.token_tiles() == 1);
+  // With one band, all who need a weight read it at about the same time.
+  const kps::L2Policy policy(/*evicts_first=*/p.tiling.order.token_tiles() == p.tiling.order.band());
   const uint32_t column = tokens_shift == 0 ? 1 : 1 | 1 << (1 << outputs_shift);
   Produce<P>(p, map, ring, tiles,
              {0, p.tiling.rows, policy, 1 << tokens_shift, tiles.place().of_tokens,

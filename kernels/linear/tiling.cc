@@ -1,8 +1,10 @@
-// The tile is the one that a rough model of an H100 finds fastest.
+// The tile is the one that a rough model of an H100 finds fastest. Its constants are a fit to the
+// times of some 400 tilings of real layers.
 #include "kernels/linear/tiling.h"
 
 #include <algorithm>
 #include <limits>
+#include <map>
 
 namespace phi::linear::hopper {
 namespace {
@@ -10,11 +12,12 @@ namespace {
 using numeric::DivUp;
 
 // Bytes in a clock cycle.
-constexpr float kFromDram = 1800;
-constexpr float kFromL2 = 4500;
-constexpr float kIntoOneSm = 52;
+constexpr float kFromDram = 1700;
+constexpr float kFromL2 = 5100;
+constexpr float kIntoOneSm = 73;
 // A step of 16 inputs takes no less, however narrow it is, since it waits for the step before.
-constexpr float kLeastStepCycles = 34;
+constexpr float kLeastStepCycles = 29;
+constexpr float kTileCycles = 1600;  // to fill the pipeline, and to drain it
 constexpr int kStepBytes = 32;  // of a row
 
 // A smaller ring would let the next launch share the SM, but that made a whole step 8% slower.
@@ -26,7 +29,7 @@ constexpr int LeastStages(int columns) { return columns >= 64 ? 6 : 4; }
 // About what DRAM can bring to each block while a norm runs. More only gets in that kernel's way.
 constexpr int kEarlyBytes = 32 << 10;
 
-constexpr Cluster kClusters[] = {{0, 0}, {1, 0}, {1, 1}, {2, 0}};
+constexpr Cluster kClusters[] = {{0, 0}, {1, 0}, {1, 1}, {2, 0}, {0, 1}};
 
 // It has no blocks if the cluster does not suit.
 Tiling TilingOf(int shape, int rows, Cluster cluster, int tokens, int outputs, bool is_gated,
@@ -58,8 +61,8 @@ float Cycles(const Tiling& t, int depth) {
     const float dram = bytes * own_rows / static_cast<float>(t.order.band()) / kFromDram;
     // The limits do not quite hide one another, which also breaks ties.
     const float step =
-        std::max({arithmetic, filling, l2, dram}) + 0.05F * (arithmetic + filling + l2);
-    return step * static_cast<float>(depth) / 16 + 100 + 4 * groups * tokens;
+        std::max({arithmetic, filling, l2, dram}) + 0.09F * (arithmetic + filling + l2);
+    return step * static_cast<float>(depth) / 16 + kTileCycles + 6 * groups * tokens;
   };
   const uint32_t tiles = t.order.count() * t.cluster.size(), whole_waves = tiles / t.blocks,
                  rest = tiles % t.blocks;
@@ -79,9 +82,7 @@ void SizeRing(int depth, Tiling* t) {
   t->early_panels = std::min(DivUp(kEarlyBytes, t->rows * kPanelRowBytes), all_panels);
 }
 
-}  // namespace
-
-Tiling ChooseTiling(int tokens, int outputs, int depth, bool is_gated, Sms sms) {
+Tiling FastestTiling(int tokens, int outputs, int depth, bool is_gated, Sms sms) {
   const int unit = is_gated ? 16 : 8;
   Tiling best = TilingOf(0, unit, {}, tokens, outputs, is_gated, sms);
   float least = std::numeric_limits<float>::max();
@@ -101,6 +102,18 @@ Tiling ChooseTiling(int tokens, int outputs, int depth, bool is_gated, Sms sms) 
   }
   SizeRing(depth, &best);
   return best;
+}
+
+}  // namespace
+
+// The search takes longer than a launch, and an engine asks for the same few shapes again and again.
+Tiling ChooseTiling(int tokens, int outputs, int depth, bool is_gated, Sms sms) {
+  constexpr size_t kMostRemembered = 1024;
+  thread_local std::map<std::array<int, 6>, Tiling> chosen;
+  const std::array<int, 6> key = {tokens, outputs, depth, is_gated, sms.all, sms.in_fours};
+  if (const auto found = chosen.find(key); found != chosen.end()) return found->second;
+  if (chosen.size() == kMostRemembered) chosen.clear();
+  return chosen.emplace(key, FastestTiling(tokens, outputs, depth, is_gated, sms)).first->second;
 }
 
 }  // namespace phi::linear::hopper

@@ -47,6 +47,7 @@ __global__ __launch_bounds__(kThreads) void AppendHeads(const __grid_constant__ 
   const int group = static_cast<int>(threadIdx.x) & ((1 << lane_shift) - 1);
   // Spare lanes take part in the sum, so they load a copy of something that exists.
   const bool exists = token_and_head[0] < p.tokens && group < p.pairing.groups();
+  kps::LetNextKernelStart();  // attention, which plans before its wait
   kps::WarmArgument(p);
   kps::WaitForPriorKernel();
   AppendedGroup<T, kIsAligned> own(p, exists ? token_and_head[0] : 0,

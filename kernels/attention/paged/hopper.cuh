@@ -26,13 +26,13 @@ namespace phi::attention::paged::hopper {
 template <typename P>
 class Consumer {
  public:
-  __device__ Consumer(const Call<typename P::T>& p, typename P::Shared& shared, int warp)
-      : p_(p), shared_(shared), warp_(warp) {}
+  __device__ Consumer(const Call<typename P::T>& p, const Maps& maps, typename P::Shared& shared, int warp)
+      : p_(p), maps_(maps), shared_(shared), warp_(warp) {}
 
   // Before WaitForPriorKernel, each thread asks L2 for one of the first keys.
   __device__ void Anticipate() const {
     if (!p_.CanGuess()) return;
-    BarrierAt(shared_.guessed).Wait(0);
+    shared_.Guessed().Wait(0);
     const Job& job = shared_.guess;
     if (job.rows == 0) return;
     CacheSlot(p_, job, job.keys.begin + static_cast<int>(threadIdx.x), kps::PeekBeforeWait)
@@ -40,6 +40,7 @@ class Consumer {
   }
 
   __device__ void Run() {
+    if (warp_ >= 4) PassTurn();
     BeginJob(0);
 #pragma unroll 1
     for (uint32_t turn = 0;; ++turn) {
@@ -51,9 +52,9 @@ class Consumer {
       HalfMeans<P::kHead> means;
       Rows own(p_, job, warp_ * kWarpQueries, means);
       if (group_row() >= rows) {
-        for (int key = keys.begin; key < keys.end; key += P::kKeys) SkipTile();
+        StandBy(job, keys);
       } else if (keys.begin < keys.end) {
-        MainLoop(keys, own);
+        MainLoop(keys, /*takes_turns=*/rows > kps::kWarpgroupRows, own);
       }
       BeginJob(turn + 1);
       if (warp_ * kWarpQueries < rows) own.Finish();
@@ -67,6 +68,15 @@ class Consumer {
 
   __device__ int group_row() const { return warp_ / 4 * kps::kWarpgroupRows; }
 
+  // Left alone, the groups would fall into step: both want the tensor cores, and then neither does.
+  __device__ void WaitForTurn() const {
+    asm volatile("bar.sync %0, %1;" ::"r"(3 + warp_ / 4), "n"(2 * kps::kWarpgroupSize) : "memory");
+  }
+  __device__ void PassTurn() const {
+    asm volatile("bar.arrive %0, %1;" ::"r"(4 - warp_ / 4), "n"(2 * kps::kWarpgroupSize)
+                 : "memory");
+  }
+
   // Its queries come in while the last job's results go out.
   __device__ void BeginJob(uint32_t turn) const {
     shared_.job_ring.WaitUntilFull(turn);
@@ -76,7 +86,7 @@ class Consumer {
     BeginQueries(p_, job, warp_ * kWarpQueries, shared_.q);
   }
 
-  __device__ void MainLoop(KeyRange keys, Rows& rows) {
+  __device__ void MainLoop(KeyRange keys, bool takes_turns, Rows& rows) {
     kps::Accumulator<P::kKeys> scores;
     kps::Fragment weights[P::kKeys / 16];
     const auto begin_scores = [&] {
@@ -109,8 +119,10 @@ class Consumer {
 #pragma unroll 1
     for (int key = keys.begin + P::kKeys; key < keys.end; key += P::kKeys) {
       ++step_;
+      if (takes_turns) WaitForTurn();
       begin_scores();
       begin_output(step_ - 1);
+      if (takes_turns) PassTurn();
       kps::FinishProduct<1>(scores);
       shared_.k_ring.WarpRelease(step_);
       rows.Weigh(key, /*is_first=*/false, scores);
@@ -126,14 +138,30 @@ class Consumer {
     finish_output(step_++);
   }
 
-  __device__ void SkipTile() {
-    shared_.k_ring.WaitUntilFull(step_);
-    shared_.k_ring.WarpRelease(step_);
-    shared_.v_ring.WaitUntilFull(step_);
-    shared_.v_ring.WarpRelease(step_++);
+  // For a group that has no rows. Warp 4 is spared, since it shares a scheduler with warp 0.
+  __device__ void StandBy(const Job& job, KeyRange keys) {
+    const bool widens = IdleGroupWidens(p_, maps_, job);
+    // It widens a tile ahead of the one that it waits for, so that the warps work side by side.
+#pragma unroll 1
+    for (int key = keys.begin; key <= keys.end; key += P::kKeys) {
+      const uint32_t step = key == keys.begin ? step_ : step_ + 1;
+      const int side = static_cast<int>((step + warp_) % 3);
+      if (widens && warp_ != 4 && side < 2 && key < keys.end && job.seen_by_all.Holds(key, P::kKeys)) {
+        shared_.Landed(side, step).Wait(step / P::kStages);  // with e4m3, every step uses it
+        LandedRows<typename P::KeyTile, P::kKeys>(job, key, 0).Widen(shared_.TileOf(side, step));
+        kps::FenceForAsyncReaders();
+        shared_.RingOf(side).WaitUntilEmpty(step).Arrive();
+      }
+      if (key == keys.begin) continue;
+      shared_.k_ring.WaitUntilFull(step_);
+      shared_.k_ring.WarpRelease(step_);
+      shared_.v_ring.WaitUntilFull(step_);
+      shared_.v_ring.WarpRelease(step_++);
+    }
   }
 
   const Call<T>& p_;
+  const Maps& maps_;
   typename P::Shared& shared_;
   int warp_;
   uint32_t step_ = 0;  // in the rings of keys and values
@@ -147,15 +175,14 @@ __global__ __launch_bounds__(kps::kHasWgmma ? P::kThreads : 1, P::kBlocksPerSm) 
     extern __shared__ __align__(1024) unsigned char shared_bytes[];
     auto& shared = *reinterpret_cast<typename P::Shared*>(shared_bytes);
     const int warp = kps::WarpBroadcast(kps::WarpId(), 0);  // so it is known to be uniform
-    const int loader = warp - P::kConsumerWarps - 1;
     if (kps::LaneId() == 0) {
       if (warp == 0) shared.k_ring.Init(1, P::kConsumerWarps);
       if (warp == 1) shared.v_ring.Init(1, P::kConsumerWarps);
       if (warp == 2) shared.job_ring.Init(1, P::kConsumerWarps);
       if (warp == 3) shared.load_ring.Init(1, P::kLoaders);
-      if (warp == 7) BarrierAt(shared.guessed).Init(kps::kWarpSize);
-      if (loader >= 0 && loader < P::kLoaders)
-        BarrierAt(shared.landed[loader]).Init(2 * kps::kWarpSize);  // for keys and for values
+      if (warp == 7) shared.Guessed().Init(kps::kWarpSize);
+      for (int stage = 0; stage < P::kStages && warp / 2 == 4; ++stage)
+        shared.Landed(warp % 2, stage).Init(kps::kWarpSize);
       if (warp / 2 == 2 && maps.box_rows != 0) (warp == 4 ? maps.k : maps.v).Prefetch();
     }
     if (warp == 6) kps::WarmArgument(p);
@@ -163,12 +190,13 @@ __global__ __launch_bounds__(kps::kHasWgmma ? P::kThreads : 1, P::kBlocksPerSm) 
 
     if (warp < P::kConsumerWarps) {
       kps::GrowRegistersTo<P::kRegisters>();
-      Consumer<P> consumer(p, shared, warp);
+      Consumer<P> consumer(p, maps, shared, warp);
       consumer.Anticipate();
       kps::WaitForPriorKernel();
       consumer.Run();
     } else {
       kps::ShrinkRegistersTo<P::kProducerRegisters>();
+      const int loader = warp - P::kConsumerWarps - 1;
       if (loader < 0) return PlanJobs<P>(p, shared);
       kps::WaitForPriorKernel();
       if (loader < P::kLoaders) Loader<P>(p, maps, shared, loader).Run();

@@ -18,6 +18,7 @@ struct Plan {
   static constexpr int kStages = kHead == 256 ? 2 : (kHead == 128 ? 6 : 12);  // as many as fit
   // They take tiles in turn. With more than there are stages, one could get a whole ring ahead.
   static constexpr int kLoaders = std::min(3, kStages);
+  static_assert(kStages % kLoaders == 0, "A stage is always filled by the same loader");
   static constexpr int kJobStages = 4;
 
   static constexpr int kConsumerWarps = kGroups * 4;
@@ -28,6 +29,14 @@ struct Plan {
   using KeyTile = kps::SharedTile<T, kKeys, kHead>;
 
   struct Shared {
+    // Side 0 is K, and 1 is V.
+    __device__ const auto& RingOf(int side) const { return side == 0 ? k_ring : v_ring; }
+    __device__ KeyTile& TileOf(int side, uint32_t step) { return (side == 0 ? k : v)[step % kStages]; }
+    __device__ kps::Mbarrier Landed(int side, uint32_t step) const {
+      return {kps::SharedAddress(&landed[step % kStages][side])};
+    }
+    __device__ kps::Mbarrier Guessed() const { return {kps::SharedAddress(&guessed)}; }
+
     kps::SharedTile<T, kRows, kHead> q;
     KeyTile k[kStages];
     KeyTile v[kStages];
@@ -36,20 +45,22 @@ struct Plan {
     Job jobs[kJobStages];
     kps::StageRing<kJobStages> job_ring;   // to the consumers
     kps::StageRing<kJobStages> load_ring;  // to the loaders
-    uint64_t landed[kLoaders];             // barriers for the tiles that a loader has to work on
+    uint64_t landed[kStages][2];  // barriers for K and V tiles that need work before they are full
     Job guess;                             // of the first job
     uint64_t guessed;                      // its barrier
   };
 };
-
-__device__ inline kps::Mbarrier BarrierAt(const uint64_t& word) {
-  return {kps::SharedAddress(&word)};
-}
 
 struct Maps {
   kps::TensorMap k;
   kps::TensorMap v;
   int box_rows;  // that one copy brings; 0 if TMA cannot read the caches
 };
+
+// Whether the second group, which a job of few rows leaves idle, widens the tiles that all rows see.
+// The loaders alone would take twice as long as memory does.
+__device__ inline bool IdleGroupWidens(const Batch& p, const Maps& maps, const Job& job) {
+  return p.is_e4m3 && maps.box_rows != 0 && job.rows <= kps::kWarpgroupRows;
+}
 
 }  // namespace phi::attention::paged::hopper

@@ -52,7 +52,7 @@ __device__ void PlanJobs(const Call<typename P::T>& p, typename P::Shared& share
     if (is_guess) {
       is_guess = false;
       if (kps::LaneId() == 0) shared.guess = job;
-      BarrierAt(shared.guessed).Arrive();
+      shared.Guessed().Arrive();
       kps::WaitForPriorKernel();
       if (!schedule.ReadLengths()) continue;
     }
@@ -92,15 +92,6 @@ class Loader {
  private:
   using KeyTile = typename P::KeyTile;
 
-  __device__ const auto& RingOf(int side) const {
-    return side == 0 ? shared_.k_ring : shared_.v_ring;
-  }
-  __device__ KeyTile& TileOf(int side, uint32_t step) const {
-    return (side == 0 ? shared_.k : shared_.v)[shared_.k_ring.StageOf(step)];
-  }
-
-  __device__ kps::Mbarrier landed() const { return BarrierAt(shared_.landed[number_]); }
-
   __device__ void Load(const Job& job, int first_key, uint32_t step) {
     const bool some_hide = !job.seen_by_all.Holds(first_key, P::kKeys);
     if (maps_.box_rows == 0) {
@@ -109,29 +100,26 @@ class Loader {
       const bool goes_straight = !some_hide && !p_.is_e4m3;
       CopyPages(job, first_key, step, goes_straight);
       if (goes_straight) return;
-      // A warp that widens has only one tile under way, so its next one comes as far as L2.
-      if (p_.is_e4m3) {
-        const int key = first_key + P::kLoaders * P::kKeys + kps::LaneId();
-        const CacheSlot upper(p_, job, key), lower(p_, job, key + kps::kWarpSize);
-        upper.PrefetchToL2(p_, job);
-        lower.PrefetchToL2(p_, job);
-      }
-      landed().Wait(landings_++);
+      const int stage = shared_.k_ring.StageOf(step);
+      const uint32_t phase = phases_ >> stage;
+      phases_ ^= 1 << stage;
+      if (!some_hide && IdleGroupWidens(p_, maps_, job)) return;
+      for (int side = 0; side < 2; ++side) shared_.Landed(side, step).Wait(phase);
     }
     const LandedRows<KeyTile, P::kKeys> rows(job, first_key, 0);
 #pragma unroll 1
-    for (int side = 0; side < 2 && p_.is_e4m3; ++side) rows.Widen(TileOf(side, step));
+    for (int side = 0; side < 2 && p_.is_e4m3; ++side) rows.Widen(shared_.TileOf(side, step));
     if (some_hide) {
-      rows.ClearUnseen(TileOf(1, step));
-      rows.MoveNonFiniteToKeys(TileOf(1, step), TileOf(0, step));
+      rows.ClearUnseen(shared_.TileOf(1, step));
+      rows.MoveNonFiniteToKeys(shared_.TileOf(1, step), shared_.TileOf(0, step));
     }
     kps::FenceForAsyncReaders();
-    for (int side = 0; side < 2; ++side) RingOf(side).WaitUntilEmpty(step).Arrive();
+    for (int side = 0; side < 2; ++side) shared_.RingOf(side).WaitUntilEmpty(step).Arrive();
   }
 
   // A lane copies one page's part of the tile, if any row sees some of it. A page that does not
   // exist is outside the map. The bytes go straight to the consumers' barriers, or else to
-  // landed().
+  // Landed.
   __device__ void CopyPages(const Job& job, int first_key, uint32_t step,
                             bool goes_straight) const {
     const int row = kps::LaneId() * maps_.box_rows, key = first_key + row;
@@ -147,8 +135,8 @@ class Loader {
                                P::kRows);
 #pragma unroll 1
     for (int side = 0; side < 2; ++side) {
-      const kps::Mbarrier full = RingOf(side).WaitUntilEmpty(step);
-      const kps::Mbarrier filled = goes_straight ? full : landed();
+      const kps::Mbarrier full = shared_.RingOf(side).WaitUntilEmpty(step);
+      const kps::Mbarrier filled = goes_straight ? full : shared_.Landed(side, step);
       if (kps::LaneId() == 0) filled.ArriveForWarpAndExpect(bytes);
       __syncwarp();
 #pragma unroll
@@ -156,7 +144,7 @@ class Loader {
         const int column = panel * KeyTile::kPanelColumns;
         if (!copies || panel >= panels) break;
         kps::BulkCopyBox(
-            kps::SharedAddress(TileOf(side, step).At(0, column)) + row * KeyTile::kPanelWidthBytes,
+            kps::SharedAddress(shared_.TileOf(side, step).At(0, column)) + row * KeyTile::kPanelWidthBytes,
             side == 0 ? maps_.k : maps_.v,
             {column, p_.PlaceInPage(key), {job.key_head, p_.HasPage(page) ? page : -1, 0}}, filled,
             policy);
@@ -174,10 +162,10 @@ class Loader {
 #pragma unroll 1
     for (int i = 0; i < 4; ++i) {
       const int side = i / 2;
-      RingOf(side).WaitUntilEmpty(step);
+      shared_.RingOf(side).WaitUntilEmpty(step);
       const Slot slot = i % 2 == 0 ? Slot(upper) : Slot(lower);
       slot.template Begin<kps::kWarpSize>(p_, job, side == 0 ? p_.k : p_.v, i % 2 * kps::kWarpSize,
-                                          TileOf(side, step));
+                                          shared_.TileOf(side, step));
     }
     kps::FinishTileCopies();
     __syncwarp();
@@ -187,7 +175,7 @@ class Loader {
   const Maps& maps_;
   typename P::Shared& shared_;
   int number_;
-  uint32_t landings_ = 0;
+  uint32_t phases_ = 0;  // a bit for each stage, of its Landed barriers
 };
 
 }  // namespace phi::attention::paged::hopper
