@@ -62,6 +62,7 @@ __global__ __maxnreg__(Tile::kRegisters) void RunRows(const RowLaunch launch,
     kps::WaitForPriorKernel();
     op(row);
   } else {
+    if (Tile::kIsEager && shape.rows <= kMostRowsToLetNextStart) kps::LetNextKernelStart();
     // Threads past the last row still have to reach the barriers, so they get an empty copy of it.
     __shared__ kps::BlockCollectives::Storage storage;
     const int64_t index = int64_t{blockIdx.x} * blockDim.y + threadIdx.y;

@@ -24,6 +24,10 @@ inline constexpr int kFewestBlockThreads = 128;
 // About as many threads as an SM's registers hold, at 64 each.
 inline constexpr int kResidentThreadsPerSm = 1024;
 
+// So few rows take less time than the next kernel needs to launch, so it is let in at once. In a
+// decode step, that is a product which then fetches its weights.
+inline constexpr int kMostRowsToLetNextStart = 64;
+
 // Unaligned rows cost more instructions for each vector, so in a large batch they take more vectors
 // per thread, once the row is long enough to keep a warp busy at that depth.
 struct UnalignedVectors {

@@ -160,8 +160,8 @@ __device__ void ProduceWeights(const Call<typename P::T>& p, const kps::TensorMa
   for (int i = 0; i < p.tiling.early_panels && (*tiles).first_token == 0; ++i)
     kps::PrefetchTileToL2<typename P::Weights>(map, place(*tiles, i * kPanelDepth));
   const auto [outputs_shift, tokens_shift] = p.tiling.cluster;
-  // With one band, all who need a weight read it at about the same time.
-  const kps::L2Policy policy(/*evicts_first=*/p.tiling.order.token_tiles() == p.tiling.order.band());
+  const kps::L2Policy policy(
+      /*evicts_first=*/true);  // all who need one read it at about the same time
   const uint32_t column = tokens_shift == 0 ? 1 : 1 | 1 << (1 << outputs_shift);
   Produce<P>(p, map, ring, tiles,
              {0, p.tiling.rows, policy, 1 << tokens_shift, tiles.place().of_tokens,
@@ -174,11 +174,13 @@ __device__ void ProduceTokens(const Call<typename P::T>& p, const kps::TensorMap
                               const Ring& ring) {
   map.Prefetch();
   const Tiles tiles(p);
+  const bool is_one_wave = p.tiling.order.count() * p.tiling.cluster.size() <= gridDim.x;
+  const kps::L2Policy policy(/*evicts_first=*/P::kMayShare && is_one_wave);
   const int sharers = 1 << p.tiling.cluster.outputs_shift;
   Produce<P>(
       p, map, ring, tiles,
-      {p.tiling.rows, p.tiling.tokens, kps::L2Policy(/*evicts_first=*/false), sharers,
-       tiles.place().of_outputs, ((1U << sharers) - 1) << sharers * tiles.place().of_tokens},
+      {p.tiling.rows, p.tiling.tokens, policy, sharers, tiles.place().of_outputs,
+       ((1U << sharers) - 1) << sharers * tiles.place().of_tokens},
       [](const Tile& tile, int column) { return kps::TilePlace{column, tile.first_token, {}}; });
 }
 

@@ -22,8 +22,8 @@ class TileOrder {
         output_tiles_(output_tiles) {}
 
   HOSTDEVICE uint32_t count() const { return output_tiles_ * token_tiles_; }
-  HOSTDEVICE int token_tiles() const { return static_cast<int>(token_tiles_); }
-  HOSTDEVICE int band() const { return static_cast<int>(band_); }
+  int token_tiles() const { return static_cast<int>(token_tiles_); }
+  int band() const { return static_cast<int>(band_); }
 
   HOSTDEVICE TileIndex operator[](uint32_t number) const {
     if (token_tiles_ == 1) return {static_cast<int>(number), 0};

@@ -13,12 +13,12 @@ using numeric::DivUp;
 
 // Bytes in a clock cycle.
 constexpr float kFromDram = 1700;
-constexpr float kFromL2 = 5100;
-constexpr float kIntoOneSm = 73;
+constexpr float kFromL2 = 6000;
+constexpr float kIntoOneSm = 75;
 // A step of 16 inputs takes no less, however narrow it is, since it waits for the step before.
-constexpr float kLeastStepCycles = 29;
-constexpr float kTileCycles = 1600;  // to fill the pipeline, and to drain it
-constexpr int kStepBytes = 32;  // of a row
+constexpr float kLeastStepCycles = 32;
+constexpr float kTileCycles = 1400;  // to fill the pipeline, and to drain it
+constexpr int kStepBytes = 32;       // of a row
 
 // A smaller ring would let the next launch share the SM, but that made a whole step 8% slower.
 constexpr int kRingBytes = 192 << 10;
@@ -46,7 +46,7 @@ Tiling TilingOf(int shape, int rows, Cluster cluster, int tokens, int outputs, b
   return {shape, tile_tokens, rows, tile_outputs, cluster, order, blocks, 0, 0, 0, 0};
 }
 
-float Cycles(const Tiling& t, int depth) {
+float Cycles(const Tiling& t, int depth, Sms sms) {
   const auto groups = static_cast<float>(kShapes[t.shape].groups),
              tokens = static_cast<float>(t.tokens);
   const auto rows = static_cast<float>(t.rows),
@@ -58,10 +58,12 @@ float Cycles(const Tiling& t, int depth) {
     const float own_rows = rows / static_cast<float>(1 << t.cluster.tokens_shift);
     const float own_tokens = tokens / static_cast<float>(1 << t.cluster.outputs_shift);
     const float l2 = bytes * (own_rows + own_tokens) / kFromL2;
-    const float dram = bytes * own_rows / static_cast<float>(t.order.band()) / kFromDram;
-    // The limits do not quite hide one another, which also breaks ties.
-    const float step =
-        std::max({arithmetic, filling, l2, dram}) + 0.09F * (arithmetic + filling + l2);
+    // Fewer blocks have fewer bytes in flight.
+    const float idle = 1 - static_cast<float>(blocks) / static_cast<float>(sms.all);
+    const float dram =
+        bytes * own_rows / static_cast<float>(t.order.band()) / kFromDram * (1 + idle / 4);
+    // The limits do not quite hide one another, and L2's least of all.
+    const float step = std::max({arithmetic, filling, l2, dram}) + 0.38F * l2 + 0.02F * filling;
     return step * static_cast<float>(depth) / 16 + kTileCycles + 6 * groups * tokens;
   };
   const uint32_t tiles = t.order.count() * t.cluster.size(), whole_waves = tiles / t.blocks,
@@ -93,7 +95,7 @@ Tiling FastestTiling(int tokens, int outputs, int depth, bool is_gated, Sms sms)
       for (const Cluster cluster : kClusters) {
         const Tiling tiling = TilingOf(shape, rows, cluster, tokens, outputs, is_gated, sms);
         if (tiling.blocks == 0) continue;
-        if (const float cycles = Cycles(tiling, depth); cycles < least) {
+        if (const float cycles = Cycles(tiling, depth, sms); cycles < least) {
           least = cycles;
           best = tiling;
         }
@@ -106,7 +108,8 @@ Tiling FastestTiling(int tokens, int outputs, int depth, bool is_gated, Sms sms)
 
 }  // namespace
 
-// The search takes longer than a launch, and an engine asks for the same few shapes again and again.
+// The search takes longer than a launch, and an engine asks for the same few shapes again and
+// again.
 Tiling ChooseTiling(int tokens, int outputs, int depth, bool is_gated, Sms sms) {
   constexpr size_t kMostRemembered = 1024;
   thread_local std::map<std::array<int, 6>, Tiling> chosen;

@@ -33,61 +33,45 @@ struct WeightRange {
   static constexpr float kSafeRowSum = 59000;  // a little under 2^kMostPower
 };
 
-// The ways to take a tile all give the same bits. The first three call keep(part, weights) with the
-// lane's weights for every 16 keys. No product may be adding to `output` meanwhile.
+// The ways to take a tile all give the same bits. They call keep(part, weights) with the lane's
+// weights for every 16 keys. With kHalves of 1, the warp's lower 8 rows get weights of 0.
 template <typename T, int kHead, typename Range = WeightRange<T>>
 class OnlineSoftmax {
   using RowSums = AlignedVector<float, 2>;
 
  public:
-  template <int kKeys, typename Keep>
+  template <int kHalves = 2, int kKeys, typename Keep>
   __device__ void FirstTile(const kps::Accumulator<kKeys>& scores, Keep keep) {
-    UpdateMaxima(scores);
-    row_sums_ = Exponentiate(scores, keep);
+    UpdateMaxima<kHalves>(scores);
+    row_sums_ = Exponentiate<kHalves>(scores, keep);
   }
 
-  // It reads each score before it gives that weight, so `keep` may overwrite them.
-  template <int kKeys, typename Keep>
+  // It reads each score before it gives that weight, so `keep` may overwrite them. No product may
+  // be adding to `output` meanwhile.
+  template <int kHalves = 2, int kKeys, typename Keep>
   __device__ void NextTile(const kps::Accumulator<kKeys>& scores, Keep keep) {
-    UpdateMaxima(scores);
-    Rescale();
-    Add(Exponentiate(scores, keep));
+    UpdateMaxima<kHalves>(scores);
+    Rescale<kHalves>();
+    Add(Exponentiate<kHalves>(scores, keep));
   }
 
   // Skips the maximum and the rescaling, and starts again if the weights show that it was wrong to.
-  template <int kKeys, typename Keep>
-  __device__ void NextTileSpeculatively(const kps::Accumulator<kKeys>& scores, Keep keep) {
+  // It calls finish_product before it touches `output`.
+  template <int kHalves = 2, int kKeys, typename Keep, typename Finish>
+  __device__ void NextTileSpeculatively(const kps::Accumulator<kKeys>& scores, Keep keep,
+                                        Finish finish_product, bool has_restarted = false) {
     RowSums sums;
 #pragma unroll 1
-    for (bool is_checked = is_rising_;; is_checked = true) {
+    for (bool is_checked = is_rising_ || has_restarted;; is_checked = true) {
       if (is_checked) {
-        is_rising_ = kps::WarpBallot(UpdateMaxima(scores)) != 0;
-        Rescale();
+        is_rising_ = kps::WarpBallot(UpdateMaxima<kHalves>(scores)) != 0 && !has_restarted;
+        finish_product();
+        Rescale<kHalves>();
       }
-      sums = Exponentiate(scores, keep);
+      sums = Exponentiate<kHalves>(scores, keep);
       if (is_checked || kps::WarpBallot(fmaxf(sums[0], sums[1]) > Range::kSafeRowSum) == 0) break;
     }
     Add(sums);
-  }
-
-  // NextTile in two steps, of which only the second has to wait for a product into `output`. The
-  // first turns the scores into weights, and says whether the second would change anything. With
-  // kHalves of 1, it leaves out the warp's lower 8 rows.
-  template <int kHalves, int kKeys>
-  __device__ bool Weigh(kps::Accumulator<kKeys>& scores) {
-    const bool rises = UpdateMaxima<kHalves>(scores);
-    RescaleRowSums();
-    Add(Exponentiate<kHalves>(scores, [&](int part, const auto& weights) {
-#pragma unroll
-      for (int i = 0; i < 8; ++i) scores[8 * part + i] = weights[i];
-    }));
-    return kps::WarpBallot(rises) != 0;
-  }
-  // After a restart it multiplies by 0. Assigning zeros would make ptxas serialise wgmma.
-  __device__ void PrepareOutput(bool has_restarted) {
-#pragma unroll
-    for (int i = 0; i < output.kCount; ++i)
-      output[i] = fmaf(output[i], has_restarted ? 0 : factors_[output.HalfOf(i)], 0);
   }
 
   // Of the lane's row in this half. The whole warp calls it.
@@ -98,6 +82,9 @@ class OnlineSoftmax {
   __device__ void Restart() {
     maxima_[0] = maxima_[1] = RowStats().maximum;
     row_sums_ = {};
+    // Assigning zeros would make ptxas serialise wgmma.
+#pragma unroll
+    for (float& sum : output.values) sum = fmaf(sum, 0, 0);
   }
 
   kps::Accumulator<kHead> output{};  // the sum of the values, times their weights
@@ -107,10 +94,9 @@ class OnlineSoftmax {
   static constexpr float kMostPower = Range::kMostPower;
 
   // Returns whether either of this lane's rose. Until Rescale, the output still has the old scale.
-  template <int kHalves = 2, int kKeys>
+  template <int kHalves, int kKeys>
   __device__ bool UpdateMaxima(const kps::Accumulator<kKeys>& scores) {
     bool rises = false;
-    factors_[1] = 1;
 #pragma unroll
     for (int half = 0; half < kHalves; ++half) {
       float chains[] = {scores[2 * half], scores[2 * half + 1]};  // two, for their latency
@@ -132,31 +118,29 @@ class OnlineSoftmax {
     return rises;
   }
 
+  template <int kHalves>
   __device__ void Rescale() {
 #pragma unroll
-    for (int i = 0; i < output.kCount; ++i) output[i] *= factors_[output.HalfOf(i)];
-    RescaleRowSums();
-  }
-
-  __device__ void RescaleRowSums() {
+    for (int i = 0; i < output.kCount; ++i) {
+      if (output.HalfOf(i) < kHalves) output[i] *= factors_[output.HalfOf(i)];
+    }
 #pragma unroll
-    for (int half = 0; half < 2; ++half)
+    for (int half = 0; half < kHalves; ++half)
       row_sums_[half] = __fmul_rn(row_sums_[half], factors_[half]);
   }
 
   // Returns the total of this lane's weights in each of its rows.
-  template <int kHalves = 2, int kKeys, typename Keep>
+  template <int kHalves, int kKeys, typename Keep>
   __device__ RowSums Exponentiate(const kps::Accumulator<kKeys>& scores, Keep keep) const {
     RowSums sums{};
 #pragma unroll
     for (int part = 0; part < kKeys / 16; ++part) {
-      AlignedVector<float, 8> weights;
+      AlignedVector<float, 8> weights{};
 #pragma unroll
       for (int i = 0; i < 8; ++i) {
         const int half = scores.HalfOf(i);
-        weights[i] = scores[8 * part + i];
         if (half >= kHalves) continue;
-        weights[i] = kps::FastExp2(weights[i] - maxima_[half]);
+        weights[i] = kps::FastExp2(scores[8 * part + i] - maxima_[half]);
         sums[half] = part == 0 && i == 2 * half ? weights[i] : sums[half] + weights[i];
       }
       keep(part, weights);

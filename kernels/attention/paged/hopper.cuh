@@ -11,8 +11,8 @@
 //
 // A consumer works out the weights of one tile while the tensor cores add up the one before:
 //
-//   tensor cores   | S(i) | O += P(i-1) . V(i-1) |            | S(i+1) | ...
-//   other units           | Weigh P(i)             | MakeRoom |
+//   tensor cores   | S(i) | O += P(i-1) . V(i-1) |      | S(i+1) | ...
+//   other units           | the softmax of S(i)    |
 //
 // A decode fills only a few of a group's rows, and leaves the other group idle. It is bound by
 // memory even so.
@@ -26,7 +26,8 @@ namespace phi::attention::paged::hopper {
 template <typename P>
 class Consumer {
  public:
-  __device__ Consumer(const Call<typename P::T>& p, const Maps& maps, typename P::Shared& shared, int warp)
+  __device__ Consumer(const Call<typename P::T>& p, const Maps& maps, typename P::Shared& shared,
+                      int warp)
       : p_(p), maps_(maps), shared_(shared), warp_(warp) {}
 
   // Before WaitForPriorKernel, each thread asks L2 for one of the first keys.
@@ -40,7 +41,6 @@ class Consumer {
   }
 
   __device__ void Run() {
-    if (warp_ >= 4) PassTurn();
     BeginJob(0);
 #pragma unroll 1
     for (uint32_t turn = 0;; ++turn) {
@@ -54,7 +54,7 @@ class Consumer {
       if (group_row() >= rows) {
         StandBy(job, keys);
       } else if (keys.begin < keys.end) {
-        MainLoop(keys, /*takes_turns=*/rows > kps::kWarpgroupRows, own);
+        MainLoop(keys, own);
       }
       BeginJob(turn + 1);
       if (warp_ * kWarpQueries < rows) own.Finish();
@@ -68,15 +68,6 @@ class Consumer {
 
   __device__ int group_row() const { return warp_ / 4 * kps::kWarpgroupRows; }
 
-  // Left alone, the groups would fall into step: both want the tensor cores, and then neither does.
-  __device__ void WaitForTurn() const {
-    asm volatile("bar.sync %0, %1;" ::"r"(3 + warp_ / 4), "n"(2 * kps::kWarpgroupSize) : "memory");
-  }
-  __device__ void PassTurn() const {
-    asm volatile("bar.arrive %0, %1;" ::"r"(4 - warp_ / 4), "n"(2 * kps::kWarpgroupSize)
-                 : "memory");
-  }
-
   // Its queries come in while the last job's results go out.
   __device__ void BeginJob(uint32_t turn) const {
     shared_.job_ring.WaitUntilFull(turn);
@@ -86,25 +77,33 @@ class Consumer {
     BeginQueries(p_, job, warp_ * kWarpQueries, shared_.q);
   }
 
-  __device__ void MainLoop(KeyRange keys, bool takes_turns, Rows& rows) {
+  __device__ void MainLoop(KeyRange keys, Rows& rows) {
     kps::Accumulator<P::kKeys> scores;
-    kps::Fragment weights[P::kKeys / 16];
+    // A product reads the first while the softmax writes the second.
+    kps::Fragment weights[P::kKeys / 16], next_weights[P::kKeys / 16] = {};
     const auto begin_scores = [&] {
       shared_.k_ring.WaitUntilFull(step_);
       kps::BeginMultiplyTransposed(scores, shared_.q, group_row(),
                                    shared_.k[shared_.k_ring.StageOf(step_)]);
     };
-    const auto keep_weights = [&] {
-#pragma unroll
-      for (int part = 0; part < P::kKeys / 16; ++part)
-        weights[part] = kps::ToFragment<T>(scores, part);
+    const auto keep = [&](int part, const AlignedVector<float, 8>& values) {
+      next_weights[part] = detail::BitCast<kps::Fragment>(kps::ConvertVector<T>(values));
     };
     const auto begin_output = [&](uint32_t step) {
       shared_.v_ring.WaitUntilFull(step);
       kps::BeginMultiplyAdd(rows.output(), weights, shared_.v[shared_.v_ring.StageOf(step)]);
     };
+    // With a plain copy, nvcc would keep both in the same registers.
+    const auto take_weights = [&] {
+#pragma unroll
+      for (int i = 0; i < P::kKeys / 4; ++i)
+        asm volatile("mov.b32 %0, %1;"
+                     : "=r"(weights[i / 4][i % 4])
+                     : "r"(next_weights[i / 4][i % 4]));
+    };
+    const auto finish_product = [&] { kps::FinishProduct(rows.output()); };
     const auto finish_output = [&](uint32_t step) {
-      kps::FinishProduct(rows.output());
+      finish_product();
       shared_.v_ring.WarpRelease(step);
     };
 
@@ -114,25 +113,29 @@ class Consumer {
     begin_scores();
     kps::FinishProduct(scores);
     shared_.k_ring.WarpRelease(step_);
-    rows.Weigh(keys.begin, /*is_first=*/true, scores);
-    keep_weights();
+    if (rows.exist()) {
+      rows.Prepare(keys.begin, /*is_first=*/true, scores, finish_product);
+      rows.WithSoftmax([&](auto& softmax, auto halves) {
+        softmax.template FirstTile<halves.value>(scores, keep);
+      });
+    }
+    take_weights();
 #pragma unroll 1
     for (int key = keys.begin + P::kKeys; key < keys.end; key += P::kKeys) {
       ++step_;
-      if (takes_turns) WaitForTurn();
       begin_scores();
       begin_output(step_ - 1);
-      if (takes_turns) PassTurn();
       kps::FinishProduct<1>(scores);
       shared_.k_ring.WarpRelease(step_);
-      rows.Weigh(key, /*is_first=*/false, scores);
-      // The waits come after a branch, or ptxas would move them ahead of the softmax.
-      if (rows.NeedsRoom()) {
-        kps::FinishProduct(rows.output());
-        rows.MakeRoom(key);
+      if (rows.exist()) {
+        const bool has_restarted = rows.Prepare(key, /*is_first=*/false, scores, finish_product);
+        rows.WithSoftmax([&](auto& softmax, auto halves) {
+          softmax.template NextTileSpeculatively<halves.value>(scores, keep, finish_product,
+                                                               has_restarted);
+        });
       }
       finish_output(step_ - 1);
-      keep_weights();
+      take_weights();
     }
     begin_output(step_);
     finish_output(step_++);
@@ -146,7 +149,8 @@ class Consumer {
     for (int key = keys.begin; key <= keys.end; key += P::kKeys) {
       const uint32_t step = key == keys.begin ? step_ : step_ + 1;
       const int side = static_cast<int>((step + warp_) % 3);
-      if (widens && warp_ != 4 && side < 2 && key < keys.end && job.seen_by_all.Holds(key, P::kKeys)) {
+      if (widens && warp_ != 4 && side < 2 && key < keys.end &&
+          job.seen_by_all.Holds(key, P::kKeys)) {
         shared_.Landed(side, step).Wait(step / P::kStages);  // with e4m3, every step uses it
         LandedRows<typename P::KeyTile, P::kKeys>(job, key, 0).Widen(shared_.TileOf(side, step));
         kps::FenceForAsyncReaders();

@@ -31,7 +31,9 @@ struct Plan {
   struct Shared {
     // Side 0 is K, and 1 is V.
     __device__ const auto& RingOf(int side) const { return side == 0 ? k_ring : v_ring; }
-    __device__ KeyTile& TileOf(int side, uint32_t step) { return (side == 0 ? k : v)[step % kStages]; }
+    __device__ KeyTile& TileOf(int side, uint32_t step) {
+      return (side == 0 ? k : v)[step % kStages];
+    }
     __device__ kps::Mbarrier Landed(int side, uint32_t step) const {
       return {kps::SharedAddress(&landed[step % kStages][side])};
     }
@@ -46,8 +48,8 @@ struct Plan {
     kps::StageRing<kJobStages> job_ring;   // to the consumers
     kps::StageRing<kJobStages> load_ring;  // to the loaders
     uint64_t landed[kStages][2];  // barriers for K and V tiles that need work before they are full
-    Job guess;                             // of the first job
-    uint64_t guessed;                      // its barrier
+    Job guess;                    // of the first job
+    uint64_t guessed;             // its barrier
   };
 };
 
@@ -57,8 +59,8 @@ struct Maps {
   int box_rows;  // that one copy brings; 0 if TMA cannot read the caches
 };
 
-// Whether the second group, which a job of few rows leaves idle, widens the tiles that all rows see.
-// The loaders alone would take twice as long as memory does.
+// Whether the second group, which a job of few rows leaves idle, widens the tiles that all rows
+// see. The loaders alone would take twice as long as memory does.
 __device__ inline bool IdleGroupWidens(const Batch& p, const Maps& maps, const Job& job) {
   return p.is_e4m3 && maps.box_rows != 0 && job.rows <= kps::kWarpgroupRows;
 }

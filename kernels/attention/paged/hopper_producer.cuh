@@ -144,7 +144,8 @@ class Loader {
         const int column = panel * KeyTile::kPanelColumns;
         if (!copies || panel >= panels) break;
         kps::BulkCopyBox(
-            kps::SharedAddress(shared_.TileOf(side, step).At(0, column)) + row * KeyTile::kPanelWidthBytes,
+            kps::SharedAddress(shared_.TileOf(side, step).At(0, column)) +
+                row * KeyTile::kPanelWidthBytes,
             side == 0 ? maps_.k : maps_.v,
             {column, p_.PlaceInPage(key), {job.key_head, p_.HasPage(page) ? page : -1, 0}}, filled,
             policy);

@@ -2,7 +2,6 @@
 // products may read them. `first_row` is a multiple of 8.
 #pragma once
 
-#include "kernels/attention/common/finite_check.cuh"
 #include "kernels/attention/paged/scratch.h"
 #include "phi/primitives/shared_tile.cuh"
 #include "phi/primitives/vector_convert.h"
@@ -59,16 +58,12 @@ class LandedRows {
   // becomes 0, and its key becomes NaN, which reaches only the queries that see it.
   __device__ void MoveNonFiniteToKeys(Tile& values, Tile& keys) const {
     if (job_.sequence.queries == 1) return;
-    const auto add = [&](uint32_t offset, FiniteCheck<T>* check) {
-      check->Add(detail::BitCast<AlignedVector<T, kWidth>>(VectorAt(values, offset)));
-    };
-    FiniteCheck<T> all;
-    ForEachVector(job_.seen_by_any, job_.seen_by_all, [&](uint32_t offset) { add(offset, &all); });
-    if (!PHI_UNLIKELY(!all.AreAllFinite())) return;
+    uint32_t any = 0;
+    ForEachVector(job_.seen_by_any, job_.seen_by_all,
+                  [&](uint32_t offset) { any |= NonFiniteIn(VectorAt(values, offset)); });
+    if (!PHI_UNLIKELY(any != 0)) return;
     ForEachVector(job_.seen_by_any, job_.seen_by_all, [&](uint32_t offset) {
-      FiniteCheck<T> one;
-      add(offset, &one);
-      if (one.AreAllFinite()) return;
+      if (NonFiniteIn(VectorAt(values, offset)) == 0) return;
       VectorAt(values, offset) = {};
       VectorAt(keys, offset)[0] = ~0U;  // NaN in any format
     });
@@ -81,6 +76,17 @@ class LandedRows {
 
   __device__ static Words& VectorAt(Tile& tile, uint32_t offset) {
     return *reinterpret_cast<Words*>(tile.bytes + offset);
+  }
+
+  // 0 if all are finite. Adding 1 to a full exponent carries into the sign's place. It takes
+  // integers, since 16-bit multiplies would queue behind the consumers' products.
+  __device__ static uint32_t NonFiniteIn(Words words) {
+    constexpr uint32_t kEach = sizeof(T) == 2 ? 0x10001 : 0x10000;
+    constexpr uint32_t kOne = std::is_same_v<T, float16> ? 0x400 : 0x80, kSign = 0x8000;
+    uint32_t sums = 0;
+#pragma unroll
+    for (const uint32_t word : words.val) sums |= (word & (kSign - kOne) * kEach) + kOne * kEach;
+    return sums & kSign * kEach;
   }
 
   // Of the keys that are in `outer` and not in `inner`. The swizzle keeps a vector in its row.

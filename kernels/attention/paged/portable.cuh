@@ -68,8 +68,13 @@ __device__ void AttendToJob(const Call<typename P::T>& p, typename P::Shared& sh
     if (key < job.keys.begin || !has_rows) continue;
     kps::Accumulator<P::kKeys> scores;
     Score(scores, shared.q, first_row, shared.k[stage]);
-    rows.Weigh(key, key == job.keys.begin, scores);
-    if (rows.NeedsRoom()) rows.MakeRoom(key);
+    rows.Prepare(key, key == job.keys.begin, scores, /*finish_product=*/[] {});
+    rows.WithSoftmax([&](auto& softmax, auto halves) {
+      softmax.template NextTile<halves.value>(scores, [&](int part, const auto& weights) {
+#pragma unroll
+        for (int i = 0; i < 8; ++i) scores[8 * part + i] = weights[i];
+      });
+    });
     AddValues(rows.output(), scores, shared.v[stage]);
   }
   if (has_rows) rows.Finish();

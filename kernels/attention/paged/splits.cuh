@@ -16,6 +16,7 @@ namespace phi::attention::paged {
 struct SmallWeights {
   static constexpr float kLift = -17;
   static constexpr float kMostPower = -12;
+  static constexpr float kSafeRowSum = 0.98F / 4096;
   static_assert(kLongestSplit < 1 << 12);
 };
 

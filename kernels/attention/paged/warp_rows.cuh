@@ -1,11 +1,6 @@
 // A warp's 16 rows of a job, between and after the two products. Both main loops share it. For each
-// tile of keys, they call:
-//
-//   Weigh        once the scores are in. It leaves the weights in their place.
-//   MakeRoom     if NeedsRoom, once no product is adding to output(). Then they add weights . V to
-//   that.
-//
-// and Finish after the last.
+// tile of keys they call Prepare on its scores, and hand those to the softmax. After the last they
+// call Finish.
 #pragma once
 
 #include "kernels/attention/paged/half_means.cuh"
@@ -28,32 +23,51 @@ class WarpRows {
 
   __device__ kps::Accumulator<kHead>& output() { return softmax_.output; }
 
-  template <int kKeys>
-  __device__ void Weigh(int first_key, bool is_first, kps::Accumulator<kKeys>& scores) {
-    if (rows_ <= 0) return;
+  // Scales, caps and masks. If the tile begins another split, it calls finish_product, ends the
+  // split before, and returns true.
+  template <int kKeys, typename Finish>
+  __device__ bool Prepare(int first_key, bool is_first, kps::Accumulator<kKeys>& scores,
+                          Finish finish_product) {
 #pragma unroll
     for (int i = 0; i < scores.kCount; ++i) scores[i] = __fmul_rn(scores[i], scale_);
-    ends_split_ = false;
-    if (is_first || first_key + kKeys > plain_end_) TakeUnusualTile(first_key, is_first, scores);
-    // A decode fills few rows, and its products wait for this. Rows that do not exist keep their
-    // scores as weights, and their sums are never stored.
-    has_risen_ =
-        has_lower_half() ? softmax_.template Weigh<2>(scores) : softmax_.template Weigh<1>(scores);
-  }
+    // The rest is behind one branch, since each that is taken costs a miss in the instruction
+    // cache.
+    if (!is_first && first_key + kKeys <= plain_end_) return false;
+    if (p_.soft_cap != 0) {
+#pragma unroll
+      for (int i = 0; i < scores.kCount; ++i)
+        scores[i] = __fmul_rn(tanhf(scores[i]), p_.soft_cap * kps::kLog2E);
+    }
+    // Through a shuffle, so that it is known to be uniform.
+    const KeyRange seen_by_all = kps::WarpBroadcast(job_.seen_by_all, 0);
+    const bool is_seen = seen_by_all.Holds(first_key, kKeys);
+    if (!is_seen) Mask(first_key, scores);
+    const int split = SplitSizeAt(kHead, first_key);
+    plain_end_ =
+        is_seen && p_.soft_cap == 0 ? min((first_key & -split) + split, seen_by_all.end) : 0;
+    if (is_first || (first_key & (split - 1)) != 0) return false;
 
-  __device__ bool NeedsRoom() const { return ends_split_ || has_risen_; }
-  __device__ void MakeRoom(int first_key) {
-    if (ends_split_ && job_.IsCut()) {
+    finish_product();
+    if (kps::WarpBroadcast(job_.first_slot, 0) >= 0) {
       HandOverSplit(first_key - 1);
-    } else if (ends_split_) {
+    } else {
       MergeSplit([&](int i, const auto& four) { means_.Store(i, four); });
       has_means_ = true;
     }
-    softmax_.PrepareOutput(/*has_restarted=*/ends_split_);
+    softmax_.Restart();
+    return true;
   }
 
+  // Calls use(the softmax, its kHalves). A decode fills few rows, and its products wait for this.
+  template <typename Use>
+  __device__ void WithSoftmax(Use use) {
+    if (has_lower_half()) return use(softmax_, std::integral_constant<int, 2>());
+    use(softmax_, std::integral_constant<int, 1>());
+  }
+
+  __device__ bool exist() const { return rows_ > 0; }
+
   __device__ void Finish() {
-    TakeStats();
     if (job_.IsCut()) return HandOverSplit(job_.keys.end - 1);
     Sums means;
     MergeSplit([&](int i, const auto& four) {
@@ -71,25 +85,6 @@ class WarpRows {
   __device__ int RowOf(int half) const { return first_row_ + Sums::Row(half); }
 
   __device__ bool has_lower_half() const { return rows_ > kWarpQueries / 2; }
-
-  // All behind one branch, since each that is taken costs a miss in the instruction cache.
-  template <int kKeys>
-  __device__ void TakeUnusualTile(int first_key, bool is_first, kps::Accumulator<kKeys>& scores) {
-    if (p_.soft_cap != 0) {
-#pragma unroll
-      for (int i = 0; i < scores.kCount; ++i)
-        scores[i] = __fmul_rn(tanhf(scores[i]), p_.soft_cap * kps::kLog2E);
-    }
-    // Through a shuffle, so that it is known to be uniform.
-    const KeyRange seen_by_all = kps::WarpBroadcast(job_.seen_by_all, 0);
-    const bool is_seen = seen_by_all.Holds(first_key, kKeys);
-    if (!is_seen) Mask(first_key, scores);
-    const int split = SplitSizeAt(kHead, first_key);
-    ends_split_ = (first_key & (split - 1)) == 0 && !is_first;
-    if (ends_split_) TakeStats();
-    plain_end_ =
-        is_seen && p_.soft_cap == 0 ? min((first_key & -split) + split, seen_by_all.end) : 0;
-  }
 
   template <int kKeys>
   __device__ void Mask(int first_key, kps::Accumulator<kKeys>& scores) const {
@@ -136,15 +131,10 @@ class WarpRows {
     p_.has_output_vectors ? store(true) : store(false);
   }
 
-  __device__ void TakeStats() {
-    for (int half = 0; half < 2; ++half) ended_[half] = softmax_.StatsOf(half);
-    softmax_.Restart();
-  }
-
   // Joins the split that has ended to those before, and calls keep(i, four half means).
   template <typename Keep>
   __device__ void MergeSplit(Keep keep) {
-    const Merge merges[] = {{ended_[0], &whole_[0]}, {ended_[1], &whole_[1]}};
+    const Merge merges[] = {{softmax_.StatsOf(0), &whole_[0]}, {softmax_.StatsOf(1), &whole_[1]}};
     constexpr int kAtOnce = 8;  // loads in flight
 #pragma unroll
     for (int first = 0; first < HalfMeans<kHead>::kFours; first += kAtOnce) {
@@ -165,13 +155,13 @@ class WarpRows {
   __device__ void HandOverSplit(int key) {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
+      const RowStats stats = softmax_.StatsOf(half);
       if (RowOf(half) >= job_.rows) continue;
       const int slot =
           job_.first_slot + RowOf(half) * job_.splits + SplitOf(kHead, key) - job_.first_split;
       using Pair = AlignedVector<float, 2>;
       if (Sums::FirstColumn() == 0)
-        kps::WriteData(p_.scratch.stats + 2 * slot,
-                       Pair{{ended_[half].maximum, ended_[half].total}});
+        kps::WriteData(p_.scratch.stats + 2 * slot, Pair{{stats.maximum, stats.total}});
       Pair* sums = reinterpret_cast<Pair*>(p_.scratch.sums + slot * kHead + Sums::FirstColumn());
 #pragma unroll
       for (int i = 2 * half; i < Sums::kCount; i += 4)
@@ -188,10 +178,7 @@ class WarpRows {
   int plain_end_ = 0;  // tiles up to this key need no cap or mask, and end no split
   float scale_;
   OnlineSoftmax<T, kHead, SplitWeights<T>> softmax_;  // of the present split
-  bool ends_split_ = false;                           // the tile before this one did
-  bool has_risen_ = false;
-  RowStats ended_[2];
-  RowStats whole_[2];  // of the splits before
+  RowStats whole_[2];                                 // of the splits before
   bool has_means_ = false;
 };
 
