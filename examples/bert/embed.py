@@ -36,7 +36,7 @@ def parse_options() -> argparse.Namespace:
     )
     gelu = parser.add_mutually_exclusive_group().add_argument
     gelu("--erf", action="store_true", help="uses the erf form of GELU, whatever the model has")
-    gelu("--tanh", action="store_true", help="uses the tanh form, which is faster in 16 bits")
+    gelu("--tanh", action="store_true", help="uses the tanh form")
     add("--padded", action="store_true", help="pads each batch to its longest text")
     add("--program", default="bert", help="the built encoder (%(default)s)")
     options = parser.parse_intermixed_args()

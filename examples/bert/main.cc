@@ -22,7 +22,7 @@ the texts' pooled "vectors", and the "microseconds" that the pass took. For plai
 embed.py.
   --device cpu|gpu  the default is a GPU, if there is one
   --dtype NAME      float32, float16 or bfloat16; the default is float16 on a GPU, else float32
-  --erf, --tanh     use that form of GELU in place of the model's own; tanh is faster in 16 bits
+  --erf, --tanh     use that form of GELU in place of the model's own
   --pooling NAME    mean (the default), mean_sqrt_len_tokens, cls, lasttoken or max; given again,
                     the vectors are joined
   --check           only check config.json, and describe the model without its weights

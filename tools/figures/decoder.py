@@ -19,7 +19,7 @@ GRIDS = {
     "paged batches": Grid(
         "Batch x keys",
         r"paged_attention/(?P<column>\w+)/"
-        r"(1x1100|5x7001|37x1500|256x100|1x3001|.*q4|.*\+1x2048|.*\+.*q512)",
+        r"(1x1100|5x7001|37x1500|256x100|1x3001|.*q4|.*q64|.*\+1x2048|.*\+.*q512)",
         time_and_added,
     ),
     "paged options": Grid(

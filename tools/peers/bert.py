@@ -143,16 +143,6 @@ TABLES = [
         rest_seconds=1,
     ),
     Table(
-        "bert_tanh",
-        "BERT-base with `--tanh`, beside the default",
-        "batch x length",
-        [(1, 128), (32, 128), (32, 512)],
-        batch_of,
-        {"libphi, tanh": in_libphi("--padded", "--tanh"), "libphi, erf": in_libphi("--padded")},
-        check,
-        rest_seconds=1,
-    ),
-    Table(
         "bert_ragged",
         "BERT-base in float16, on lengths spread evenly from 16",
         "batch x longest",

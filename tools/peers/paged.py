@@ -69,7 +69,9 @@ class Batch:
                 plan = flashinfer.BatchDecodeWithPagedKVCacheWrapper(
                     workspace(backend), use_tensor_cores=True, backend=backend
                 )
-                plan.plan(*where, **dtypes)
+                # Left to itself, it does not split one long sequence among many short ones.
+                split = 2048 // PAGE if len(set(s.lengths)) > 1 else None
+                plan.plan(*where, fixed_split_size=split, **dtypes)
             else:
                 plan = flashinfer.BatchPrefillWithPagedKVCacheWrapper(
                     workspace(backend), backend=backend

@@ -9,6 +9,29 @@ namespace phi::attention::paged {
 
 inline constexpr int kMergeWarps = 4;
 
+// Lane i has split i of `count`, and gets the Merge that adds it to `whole` after those before it.
+// Only the totals are a chain, so the rest is worked out side by side.
+template <int kMost>
+__device__ Merge MergeAcrossLanes(RowStats own, int count, RowStats* whole) {
+  const int lane = kps::LaneId();
+  const float so_far = kps::WarpInclusiveScan(fmaxf(own.maximum, whole->maximum),
+                                              [](float a, float b) { return fmaxf(a, b); });
+  const float of_lane_before = kps::WarpBroadcast(so_far, max(lane - 1, 0));
+  RowStats before{lane == 0 ? whole->maximum : of_lane_before, whole->total};
+  const Factors factors(before.maximum, own.maximum);
+#pragma unroll
+  for (int i = 0; i < kMost - 1; ++i) {
+    if (i % 4 == 3 && i + 1 >= count) break;
+    const float total =
+        JoinTotals(before.total, kps::WarpBroadcast(factors.before, i),
+                   kps::WarpBroadcast(own.total, i), kps::WarpBroadcast(factors.of_split, i));
+    before.total = lane > i ? total : before.total;
+  }
+  const Merge merge(own, &before);
+  *whole = kps::WarpBroadcast(before, count - 1);
+  return merge;
+}
+
 template <typename T, int kHead>
 __device__ void MergeRow(const Call<T>& p, const Job& job, int row) {
   constexpr int kColumns = kHead / kps::kWarpSize;
@@ -18,20 +41,25 @@ __device__ void MergeRow(const Call<T>& p, const Job& job, int row) {
   float means[kColumns] = {};
 #pragma unroll 1
   for (int first = 0; first < job.splits; first += kAtOnce) {
-    kps::PackedVector<float, 2> stats[kAtOnce];
-    kps::PackedVector<float, kColumns> sums[kAtOnce];
-#pragma unroll
-    for (int i = 0; i < kAtOnce; ++i) {
-      const int slot = first_slot + min(first + i, job.splits - 1);
-      stats[i] = kps::ReadData<2>(p.scratch.stats + 2 * slot);
-      sums[i] = kps::ReadData<kColumns>(p.scratch.sums + slot * kHead + column);
+    const int count = min(job.splits - first, kAtOnce);
+    // Past the last, a split is empty, which keeps branches out of the chain.
+    RowStats own;
+    if (kps::LaneId() < count) {
+      const auto stats =
+          kps::ReadData<2>(p.scratch.stats + 2 * (first_slot + first + kps::LaneId()));
+      own = {stats.Unpack()[0], stats.Unpack()[1]};
     }
+    kps::PackedVector<float, kColumns> sums[kAtOnce] = {};
+    const float* first_sums = p.scratch.sums + (first_slot + first) * kHead + column;
 #pragma unroll
     for (int i = 0; i < kAtOnce; ++i) {
-      if (i % 4 == 0 && first + i >= job.splits) break;
-      // Past the last, a split is empty, which keeps branches out of the chain.
-      const Merge merge({stats[i].Unpack()[0], first + i < job.splits ? stats[i].Unpack()[1] : 0},
-                        &whole);
+      if (i < count) sums[i] = kps::ReadData<kColumns>(first_sums + i * kHead);
+    }
+    const Merge merges = MergeAcrossLanes<kAtOnce>(own, count, &whole);
+#pragma unroll
+    for (int i = 0; i < kAtOnce; ++i) {
+      if (i % 4 == 0 && i >= count) break;
+      const Merge merge = merges.Of(i);
 #pragma unroll
       for (int j = 0; j < kColumns; ++j) means[j] = merge(means[j], sums[i].Unpack()[j]);
     }

@@ -23,19 +23,42 @@ struct SmallWeights {
 template <typename T>
 using SplitWeights = std::conditional_t<std::is_same_v<T, float16>, WeightRange<T>, SmallWeights>;
 
+// What brings the splits so far, and the next one, to their common maximum.
+struct Factors {
+  __device__ Factors(float maximum_before, float maximum_of_split)
+      : maximum(fmaxf(maximum_before, maximum_of_split)),
+        before(kps::FastExp2(maximum_before - maximum)),
+        of_split(kps::FastExp2(maximum_of_split - maximum)) {}
+
+  float maximum;
+  float before;
+  float of_split;
+};
+
+__device__ inline float JoinTotals(float before, float its_factor, float of_split,
+                                   float own_factor) {
+  return fmaf(of_split, own_factor, __fmul_rn(before, its_factor));
+}
+
 class Merge {
  public:
   // Adds `split` to `whole`. One in which the row saw no key changes nothing.
   __device__ Merge(RowStats split, RowStats* whole) {
-    const float maximum = fmaxf(whole->maximum, split.maximum);
-    const float before = __fmul_rn(whole->total, kps::FastExp2(whole->maximum - maximum));
-    const float factor = kps::FastExp2(split.maximum - maximum);
-    const float total = fmaf(split.total, factor, before);
+    const Factors factors(whole->maximum, split.maximum);
+    const float total = JoinTotals(whole->total, factors.before, split.total, factors.of_split);
     const float inverse = __fdividef(1, total);
     const bool is_empty = split.total == 0;
-    kept_ = is_empty ? 1 : __fmul_rn(before, inverse);
-    added_ = is_empty ? 0 : __fmul_rn(factor, __fmul_rn(inverse, 0.5F));
-    *whole = is_empty ? *whole : RowStats{maximum, total};
+    kept_ = is_empty ? 1 : __fmul_rn(__fmul_rn(whole->total, factors.before), inverse);
+    added_ = is_empty ? 0 : __fmul_rn(factors.of_split, __fmul_rn(inverse, 0.5F));
+    *whole = is_empty ? *whole : RowStats{factors.maximum, total};
+  }
+
+  // That of another lane.
+  __device__ Merge Of(int lane) const {
+    Merge other = *this;
+    other.kept_ = kps::WarpBroadcast(kept_, lane);
+    other.added_ = kps::WarpBroadcast(added_, lane);
+    return other;
   }
 
   // One column's half mean, with that of the split's sum.

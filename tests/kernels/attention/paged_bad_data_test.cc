@@ -126,6 +126,16 @@ TEST_P(PagedBadData, NanOrAnInfiniteValueSpoilsJustTheRowsThatSeeIt) {
     ExpectNanWhereSeen(e4m3, cache, tokens / 2, NAN);
 }
 
+// A decode finds zeros where a prefill finds the later values, each with a weight of 0.
+TEST_P(PagedBadData, HugeLaterValuesChangeNoEarlierQuery) {
+  PagedInputs in = Random({{40, 40}});
+  const std::string expected = Attend(in).Bits(0, 20);
+  for (int64_t key = 20; key < 40; ++key)
+    FillElements(&in.v_cache, in.SlotOf(0, key) * 2 * 64, 2 * 64,
+                 dtype() == DataType::FLOAT16 ? 6e4 : 3e38);
+  EXPECT_TRUE(Attend(in).Bits(0, 20) == expected);
+}
+
 TEST_P(PagedBadData, AnInfiniteScoreSpoilsJustTheRowsThatSeeIt) {
   PagedInputs in = Random({{30, 30}});
   in.q = RandomTensor(dtype(), in.q.dims(), 1, 0.5, 1);

@@ -25,6 +25,7 @@ struct Model {
   int window = 0;
   float soft_cap = 0;
   bool has_sinks = false;
+  float sharpness = 1;  // times the usual scale; with more, the running maximum often rises
 };
 
 // Endless texts, whose queries and runs of keys are picked from small pools, so that long ones take
@@ -43,7 +44,7 @@ class Texts {
       pools_.k_scale = RandomTensor(DataType::FLOAT32, {shape.key_heads}, 5, 0.5, 1.5);
       pools_.v_scale = RandomTensor(DataType::FLOAT32, {shape.key_heads}, 6, 0.5, 1.5);
     }
-    pools_.scale = 1 / std::sqrt(static_cast<float>(shape.size));
+    pools_.scale = model.sharpness / std::sqrt(static_cast<float>(shape.size));
     pools_.window = model.window;
     pools_.soft_cap = model.soft_cap;
     k_on_device_ = ToDevice(ctx, pools_.k_cache);
@@ -152,6 +153,7 @@ class PagedInvariance : public PagedFixture {
     const std::vector<Model> small = {{{2, 1, 16}}, {{3, 1, 24, 16, true}, 40, 5, true}};
     const std::vector<Model> large = {{{14, 2, 64}},
                                       {{8, 4, 128}},
+                                      {{12, 1, 128}, 0, 0, false, 4},
                                       {{4, 1, 256}, 0, 0, true},
                                       {{8, 2, 128, 16, true}},
                                       {{6, 2, 96}, 1300, 5, true}};

@@ -31,8 +31,22 @@ TEST_P(PagedOptions, TakesEachHeadSize) {
   }
 }
 
+// The GPU assumes that the running maximum stays, and takes a tile again if it did not. Here it
+// leaps in every third tile, while the product of the tile before is still under way.
+TEST_P(PagedOptions, ScoresMayKeepLeaping) {
+  for (const int64_t size : {64, 128, 256}) {
+    PagedInputs in = Random({{1, 700}, {is_gpu() ? 130 : 2, 700}}, {2, 1, size});
+    FillElements(&in.q, 0, in.q.numel(), 1);
+    in.FillKeys(&in.k_cache, [](int64_t key, int64_t /*head*/) {
+      return static_cast<double>(key - key % 192) / 2;
+    });
+    in.scale = 1 / static_cast<float>(size);
+    EXPECT_TRUE(AttendsRight(in));
+  }
+}
+
 TEST_P(PagedOptions, TakesEachNumberOfKeyHeads) {
-  // Up to four blocks take neighbouring key heads together. A ratio of 130 passes a tile's rows.
+  // Up to eight blocks take neighbouring key heads together. A ratio of 130 passes a tile's rows.
   for (const auto& [heads, key_heads] :
        {std::pair{1, 1}, {3, 3}, {5, 5}, {6, 6}, {16, 8}, {130, 1}})
     EXPECT_TRUE(AttendsRight(Random({{1, 300}, {2, 20}}, {heads, key_heads, 16})));
