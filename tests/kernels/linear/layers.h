@@ -13,7 +13,7 @@ struct Layer {
 };
 
 // Every shape of tile in both kernels, with a ragged end on each axis.
-inline Layer TypicalLayer() { return {4104, 840, {2, 8, 9, 33, 65, 130, 300, 600, 2100, 3900}}; }
+inline Layer TypicalLayer() { return {4104, 840, {2, 8, 9, 33, 65, 130, 300, 600, 2100, 3900, 4200}}; }
 
 inline std::vector<Layer> AwkwardLayers() {
   return {
