@@ -74,7 +74,7 @@ class Statistics {
     const Real mean = has & kSubtractsMean ? MeanOf(row, values) : 0;
     const Real squares = SquaresAround(mean, 1, row, values);
     const Real padded = std::fma(squares, inverse_count_, epsilon_);
-    return {{mean, squares * inverse_count_, width_ == 0 ? 0 : InverseRoot(padded)}, padded};
+    return {{mean, squares * inverse_count_, width_ == 0 ? 0 : InverseRootInRange(padded)}, padded};
   }
 
   // Whether the squares overflowed or underflowed, so that the row has to be measured again.
@@ -139,6 +139,17 @@ class Statistics {
       }
       return cursor.exists() ? total : 0;
     });
+  }
+
+  // The same bits, sooner. A subnormal value is out of range, and its row is measured again.
+  HOSTDEVICE static Real InverseRootInRange(Real value) {
+#ifdef __CUDA_ARCH__
+    if constexpr (std::is_same_v<Real, float> && !std::is_same_v<T, float16>) {
+      asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+      return value;
+    }
+#endif
+    return InverseRoot(value);
   }
 
   HOSTDEVICE static Real InverseRoot(Real value) {

@@ -44,14 +44,18 @@ struct RowNorm {
     };
     if constexpr (Row::kHolds) {
       // The rare row starts again from memory, which costs the others no registers or barriers.
-      const bool is_abandoned = row.AbandonIf(is_out_of_range);
-      // Unless rows write together, the usual one is spared the abandoned one's conditions.
-      constexpr bool kWritesAlone = Row::kStoresAlone && (kKnown & kFitsScale) == 0;
-      if (kWritesAlone && PHI_UNLIKELY(is_abandoned))
-        return row.Revisit(statistics.width(), *this, statistics.ScaleFor(measured));
-      write(measured.moments);
-      if (!kWritesAlone && PHI_UNLIKELY(is_abandoned))
+      const auto revisit = [&] {
         row.Revisit(statistics.width(), *this, statistics.ScaleFor(measured));
+      };
+      if constexpr (Row::kStoresAlone && (kKnown & kFitsScale) == 0) {
+        if (PHI_UNLIKELY(is_out_of_range) && row.AbandonIf(true)) return revisit();
+        write(measured.moments);
+      } else {
+        // The other rows need its threads for their shuffles or barriers.
+        const bool is_abandoned = row.AbandonIf(is_out_of_range);
+        write(measured.moments);
+        if (PHI_UNLIKELY(is_abandoned)) revisit();
+      }
     } else {
       write(is_out_of_range && statistics.width() > 0
                 ? statistics.MeasureScaled(row, has, sums, statistics.ScaleFor(measured))

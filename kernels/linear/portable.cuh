@@ -39,10 +39,56 @@ struct Plan {
 
   // A fragment takes 8 rows from each half of the weights, which for gated ones are the gates and
   // the ups.
+  using Half = kps::SharedTile<T, kRows / 2, kDepth>;
+  using Tokens = kps::SharedTile<T, kTokens, kDepth>;
   struct Stage {
-    kps::SharedTile<T, kRows / 2, kDepth> halves[2];
-    kps::SharedTile<T, kTokens, kDepth> tokens;
+    Half halves[2];
+    Tokens tokens;
   };
+};
+
+// A thread's share of one operand's tiles. Its addresses are worked out once, since doing that for
+// each stage would take more instructions than the products do.
+template <typename Tile, int kThreads>
+class Operand {
+ public:
+  using T = typename Tile::Element;
+
+  __device__ explicit Operand(const kps::TileSource<T>& source)
+      : source_(source), own_(source.data + Row() * source.row_stride + Column()) {}
+
+  __device__ bool HasVectors() const { return source_.IsInPiecesOf(kps::kVectorBytes); }
+
+  __device__ void BeginVectors(Tile& tile, int k) const {
+    auto* to = reinterpret_cast<unsigned char*>(tile.At(Row(), Column()));
+    const int rows = k + Column() < source_.columns ? source_.rows - Row() : 0;
+#pragma unroll
+    for (int row = 0; row < Tile::kRows; row += kRowsAtOnce) {
+      kps::BeginVectorCopy(to + row * Tile::kPanelWidthBytes, own_ + row * source_.row_stride + k,
+                           row < rows);
+    }
+  }
+
+  __device__ void BeginAnyhow(Tile& tile, int k) const {
+    if (source_.rows <= 0) return;
+    kps::BeginTileCopy(
+        tile,
+        kps::TileSource<T>{source_.data + k, source_.row_stride, source_.rows, source_.columns - k},
+        static_cast<int>(threadIdx.x), kThreads);
+  }
+
+ private:
+  static constexpr int kRowVectors = Tile::kColumns / kps::kVectorWidth<T>;
+  static constexpr int kRowsAtOnce = kThreads / kRowVectors;
+  static_assert(kRowsAtOnce % 8 == 0 && Tile::kRows % kRowsAtOnce == 0);
+
+  __device__ static int Row() { return static_cast<int>(threadIdx.x / kRowVectors); }
+  __device__ static int Column() {
+    return static_cast<int>(threadIdx.x % kRowVectors * kps::kVectorWidth<T>);
+  }
+
+  kps::TileSource<T> source_;
+  const T* own_;
 };
 
 template <typename P>
@@ -121,19 +167,28 @@ __global__ __launch_bounds__(P::kThreads,
   const int upper = index.of_outputs * (is_gated ? P::kRows / 2 : P::kRows);
   const int lower = is_gated ? upper : upper + P::kRows / 2;
 
+  const auto rows_of = [&](const T* data, int64_t stride, int64_t first_row, int rows) {
+    return kps::TileSource<T>{data + first_row * stride, stride, rows, p.depth};
+  };
+  using Weights = Operand<typename P::Half, P::kThreads>;
+  const Weights uppers(rows_of(p.weight, p.weight_stride, upper, p.outputs - upper));
+  const Weights lowers(
+      rows_of(p.weight, p.weight_stride, is_gated ? p.outputs + lower : lower, p.outputs - lower));
+  const Operand<typename P::Tokens, P::kThreads> tokens(
+      rows_of(p.x, p.x_stride, first_token, p.tokens - first_token));
+  const bool has_vectors = uppers.HasVectors() && tokens.HasVectors();
   const auto begin_stage = [&](int step) {
-    typename P::Stage& stage = stages[step % P::kStages];
-    const int k = step * P::kDepth, thread = static_cast<int>(threadIdx.x);
-    const auto begin = [&](auto& tile, const T* data, int64_t stride, int64_t first_row, int rows) {
-      if (rows > 0 && k < p.depth)
-        kps::BeginTileCopy(
-            tile, kps::TileSource<T>{data + first_row * stride + k, stride, rows, p.depth - k},
-            thread, P::kThreads);
-    };
-    begin(stage.halves[0], p.weight, p.weight_stride, upper, p.outputs - upper);
-    begin(stage.halves[1], p.weight, p.weight_stride, is_gated ? p.outputs + lower : lower,
-          p.outputs - lower);
-    begin(stage.tokens, p.x, p.x_stride, first_token, p.tokens - first_token);
+    typename P::Stage& stage = stages[static_cast<unsigned>(step) % P::kStages];
+    const int k = step * P::kDepth;
+    if (k < p.depth && has_vectors) {
+      uppers.BeginVectors(stage.halves[0], k);
+      lowers.BeginVectors(stage.halves[1], k);
+      tokens.BeginVectors(stage.tokens, k);
+    } else if (k < p.depth) {
+      uppers.BeginAnyhow(stage.halves[0], k);
+      lowers.BeginAnyhow(stage.halves[1], k);
+      tokens.BeginAnyhow(stage.tokens, k);
+    }
     kps::CommitTileCopies();
   };
 
@@ -148,7 +203,7 @@ __global__ __launch_bounds__(P::kThreads,
       __syncthreads();
     }
     begin_stage(step + P::kStages - 1);
-    if (step >= 0 && multiplies) warp.Add(stages[step % P::kStages]);
+    if (step >= 0 && multiplies) warp.Add(stages[static_cast<unsigned>(step) % P::kStages]);
   }
 
   if (!multiplies) return;

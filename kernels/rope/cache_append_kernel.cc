@@ -36,6 +36,8 @@ void Append(const CPUContext& /*ctx*/, const CacheAppend<T>& p) {
 #ifdef __CUDACC__
 // Small, so that a single token's heads spread over a few SMs.
 constexpr int kThreads = 128;
+// In a decode, attention may then plan while this kernel still waits.
+constexpr int kMostTokensToLetNextStart = 64;
 
 // A head has 2^lane_shift lanes, of which the last may be spare.
 template <typename T, bool kIsAligned>
@@ -47,7 +49,7 @@ __global__ __launch_bounds__(kThreads) void AppendHeads(const __grid_constant__ 
   const int group = static_cast<int>(threadIdx.x) & ((1 << lane_shift) - 1);
   // Spare lanes take part in the sum, so they load a copy of something that exists.
   const bool exists = token_and_head[0] < p.tokens && group < p.pairing.groups();
-  kps::LetNextKernelStart();  // attention, which plans before its wait
+  if (p.tokens <= kMostTokensToLetNextStart) kps::LetNextKernelStart();
   kps::WarmArgument(p);
   kps::WaitForPriorKernel();
   AppendedGroup<T, kIsAligned> own(p, exists ? token_and_head[0] : 0,

@@ -88,7 +88,7 @@ def test_weights_load_as_they_are_published(on_device, folder, edit):
         ({"hidden_act": "silu"}, ["config.json", "silu"]),
         ({"hidden_size": "32"}, ["config.json", "hidden_size must be"]),
         ({"num_attention_heads": 5}, ["config.json", "must divide"]),
-        ({"intermediate_size": 50}, ["model.safetensors", "[48]", "config.json implies [50]"]),
+        ({"intermediate_size": 50}, ["model.safetensors", "[48, 32]", "implies [50, 32]"]),
         ({"num_hidden_layers": 3}, ["model.safetensors", "no tensor named encoder.layer.2."]),
         ({"num_hidden_layers": 1}, ["model.safetensors", "more layers"]),
     ],

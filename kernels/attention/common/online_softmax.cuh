@@ -56,22 +56,28 @@ class OnlineSoftmax {
   }
 
   // Skips the maximum and the rescaling, and starts again if the weights show that it was wrong to.
-  // It calls finish_product before it touches `output`.
-  template <int kHalves = 2, int kKeys, typename Keep, typename Finish>
-  __device__ void NextTileSpeculatively(const kps::Accumulator<kKeys>& scores, Keep keep,
-                                        Finish finish_product, bool has_restarted = false) {
+  template <int kKeys, typename Keep>
+  __device__ void NextTileSpeculatively(const kps::Accumulator<kKeys>& scores, Keep keep) {
     RowSums sums;
 #pragma unroll 1
-    for (bool is_checked = is_rising_ || has_restarted;; is_checked = true) {
+    for (bool is_checked = is_rising_;; is_checked = true) {
       if (is_checked) {
-        is_rising_ = kps::WarpBallot(UpdateMaxima<kHalves>(scores)) != 0 && !has_restarted;
-        finish_product();
-        Rescale<kHalves>();
+        is_rising_ = kps::WarpBallot(UpdateMaxima<2>(scores)) != 0;
+        Rescale<2>();
       }
-      sums = Exponentiate<kHalves>(scores, keep);
-      if (is_checked || kps::WarpBallot(fmaxf(sums[0], sums[1]) > Range::kSafeRowSum) == 0) break;
+      sums = Exponentiate<2>(scores, keep);
+      if (is_checked || AreSafe(sums)) break;
     }
     Add(sums);
+  }
+
+  // That speculation alone, which leaves `output` to a product. If it fails, call NextTile.
+  template <int kHalves, int kKeys, typename Keep>
+  __device__ bool TryNextTile(const kps::Accumulator<kKeys>& scores, Keep keep) {
+    const RowSums sums = Exponentiate<kHalves>(scores, keep);
+    if (!AreSafe(sums)) return false;
+    Add(sums);
+    return true;
   }
 
   // Of the lane's row in this half. The whole warp calls it.
@@ -146,6 +152,11 @@ class OnlineSoftmax {
       keep(part, weights);
     }
     return sums;
+  }
+
+  // Then no maximum of the warp's would have risen.
+  __device__ static bool AreSafe(RowSums sums) {
+    return kps::WarpBallot(fmaxf(sums[0], sums[1]) > Range::kSafeRowSum) == 0;
   }
 
   __device__ void Add(RowSums sums) {

@@ -117,7 +117,7 @@ class Consumer {
         kps::FinishProduct<1>(scores);
         adjust(tile);
         FinishOutput(step_ - 1, softmax);
-        softmax.NextTileSpeculatively(scores, keep, /*finish_product=*/[] {});
+        softmax.NextTileSpeculatively(scores, keep);
       }
       BeginOutput(step_, weights, softmax);
       FinishOutput(step_++, softmax);

@@ -101,9 +101,8 @@ class Consumer {
                      : "=r"(weights[i / 4][i % 4])
                      : "r"(next_weights[i / 4][i % 4]));
     };
-    const auto finish_product = [&] { kps::FinishProduct(rows.output()); };
     const auto finish_output = [&](uint32_t step) {
-      finish_product();
+      kps::FinishProduct(rows.output());
       shared_.v_ring.WarpRelease(step);
     };
 
@@ -114,7 +113,7 @@ class Consumer {
     kps::FinishProduct(scores);
     shared_.k_ring.WarpRelease(step_);
     if (rows.exist()) {
-      rows.Prepare(keys.begin, /*is_first=*/true, scores, finish_product);
+      rows.Prepare(keys.begin, /*is_first=*/true, scores);
       rows.WithSoftmax([&](auto& softmax, auto halves) {
         softmax.template FirstTile<halves.value>(scores, keep);
       });
@@ -127,14 +126,21 @@ class Consumer {
       begin_output(step_ - 1);
       kps::FinishProduct<1>(scores);
       shared_.k_ring.WarpRelease(step_);
-      if (rows.exist()) {
-        const bool has_restarted = rows.Prepare(key, /*is_first=*/false, scores, finish_product);
+      const bool ends_split = rows.exist() && rows.Prepare(key, /*is_first=*/false, scores);
+      bool is_weighed = !rows.exist();
+      if (rows.exist() && !ends_split) {
         rows.WithSoftmax([&](auto& softmax, auto halves) {
-          softmax.template NextTileSpeculatively<halves.value>(scores, keep, finish_product,
-                                                               has_restarted);
+          is_weighed = softmax.template TryNextTile<halves.value>(scores, keep);
         });
       }
+      // All four warps have to wait in the same place.
       finish_output(step_ - 1);
+      if (!is_weighed) {
+        if (ends_split) rows.EndSplit(key);
+        rows.WithSoftmax([&](auto& softmax, auto halves) {
+          softmax.template NextTile<halves.value>(scores, keep);
+        });
+      }
       take_weights();
     }
     begin_output(step_);

@@ -68,7 +68,7 @@ __device__ void AttendToJob(const Call<typename P::T>& p, typename P::Shared& sh
     if (key < job.keys.begin || !has_rows) continue;
     kps::Accumulator<P::kKeys> scores;
     Score(scores, shared.q, first_row, shared.k[stage]);
-    rows.Prepare(key, key == job.keys.begin, scores, /*finish_product=*/[] {});
+    if (rows.Prepare(key, key == job.keys.begin, scores)) rows.EndSplit(key);
     rows.WithSoftmax([&](auto& softmax, auto halves) {
       softmax.template NextTile<halves.value>(scores, [&](int part, const auto& weights) {
 #pragma unroll

@@ -23,11 +23,10 @@ class WarpRows {
 
   __device__ kps::Accumulator<kHead>& output() { return softmax_.output; }
 
-  // Scales, caps and masks. If the tile begins another split, it calls finish_product, ends the
-  // split before, and returns true.
-  template <int kKeys, typename Finish>
-  __device__ bool Prepare(int first_key, bool is_first, kps::Accumulator<kKeys>& scores,
-                          Finish finish_product) {
+  // Scales, caps and masks. Returns whether the tile begins another split, and EndSplit has to come
+  // before its softmax.
+  template <int kKeys>
+  __device__ bool Prepare(int first_key, bool is_first, kps::Accumulator<kKeys>& scores) {
 #pragma unroll
     for (int i = 0; i < scores.kCount; ++i) scores[i] = __fmul_rn(scores[i], scale_);
     // The rest is behind one branch, since each that is taken costs a miss in the instruction
@@ -45,9 +44,11 @@ class WarpRows {
     const int split = SplitSizeAt(kHead, first_key);
     plain_end_ =
         is_seen && p_.soft_cap == 0 ? min((first_key & -split) + split, seen_by_all.end) : 0;
-    if (is_first || (first_key & (split - 1)) != 0) return false;
+    return !is_first && (first_key & (split - 1)) == 0;
+  }
 
-    finish_product();
+  // The one before `first_key`. No product may be adding to output() meanwhile.
+  __device__ void EndSplit(int first_key) {
     if (kps::WarpBroadcast(job_.first_slot, 0) >= 0) {
       HandOverSplit(first_key - 1);
     } else {
@@ -55,7 +56,6 @@ class WarpRows {
       has_means_ = true;
     }
     softmax_.Restart();
-    return true;
   }
 
   // Calls use(the softmax, its kHalves). A decode fills few rows, and its products wait for this.

@@ -13,12 +13,14 @@ struct Layer {
 };
 
 // Every shape of tile in both kernels, with a ragged end on each axis.
-inline Layer TypicalLayer() { return {4104, 840, {2, 8, 9, 33, 65, 130, 300, 600, 2100, 3900, 4200}}; }
+inline Layer TypicalLayer() {
+  return {4104, 840, {2, 8, 9, 33, 65, 130, 300, 600, 2100, 3900, 4200}};
+}
 
 inline std::vector<Layer> AwkwardLayers() {
   return {
       // Tiles of few rows, whose ring goes round within one sum.
-      {264, 5000, {3, 9, 130, 1100, 2100}},
+      {264, 5000, {3, 9, 47, 130, 1100, 2100}},
       // Several tiles for each block, even with few tokens.
       {17000, 136, {5, 9, 33, 65}},
       // Rows that end inside a vector, and gates that TMA cannot pair with their ups.
