@@ -62,7 +62,6 @@ __global__ __maxnreg__(Tile::kRegisters) void RunRows(const RowLaunch launch,
     kps::WaitForPriorKernel();
     op(row);
   } else {
-    if (Tile::kIsEager && shape.rows <= kMostRowsToLetNextStart) kps::LetNextKernelStart();
     // Threads past the last row still have to reach the barriers, so they get an empty copy of it.
     __shared__ kps::BlockCollectives::Storage storage;
     const int64_t index = int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
@@ -72,6 +71,7 @@ __global__ __maxnreg__(Tile::kRegisters) void RunRows(const RowLaunch launch,
                       storage);
     FetchAhead<Tile>(launch, op, row.index(), 0);
     if (Tile::kIsEager) kps::WarmArgument(op);
+    if (Tile::kIsEager && shape.rows <= kMostRowsToLetNextStart) kps::LetNextKernelStart();
     kps::WaitForPriorKernel();
     op(row);
   }
