@@ -1,13 +1,15 @@
 // Launchers that turn a functor into a kernel, on a CPUContext or, under nvcc, a GPUContext.
 //
-// The caller sets the outputs' shapes; the launcher allocates them. Tensors are contiguous. The
-// functor has one operator(), whose parameters give the number and the types of the inputs. It
-// returns a number, or an Array of NumOuts numbers, which are converted to OutT. It is called once
-// for each element. An output may be one of the inputs, if their elements have one size.
+// The caller sets the outputs' shapes; the launcher allocates them. Those are contiguous, and
+// the inputs may have any strides. The functor has one operator(), whose parameters give the number
+// and the types of the inputs. It returns a number, or an Array of NumOuts numbers, which are
+// converted to OutT. It is called once for each element. An output may be one of the inputs, if
+// their elements have one size.
 //
 // Internal names: ElementwiseCompute.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -33,8 +35,13 @@ PHI_API void CheckOperands(const char* launcher, const DeviceContext& ctx, Input
                            ArrayView<DataType> dtypes, Outputs outs, DataType out_dtype,
                            size_t output_count);
 PHI_API void CheckSameSize(const DenseTensor& input, const DenseTensor& output);
-PHI_API kps::details::BroadcastConfig BroadcastConfigFor(const DDim& input, const DDim& output,
-                                                         int axis);
+PHI_API kps::details::BroadcastConfig BroadcastConfigFor(const DenseTensor& input,
+                                                         const DDim& output, int axis);
+
+// For reading a view in the order of its own axes.
+inline kps::details::BroadcastConfig ConfigOfView(const DenseTensor& view) {
+  return BroadcastConfigFor(view, view.dims(), -1);
+}
 
 template <typename... Types>
 struct TypeList {};
@@ -79,11 +86,24 @@ struct Launcher<OutT, NumOuts, Functor, TypeList<InT...>> {
 
 template <typename OutT, int NumOuts, typename Context, typename Functor>
 void Elementwise(const Context& ctx, Inputs ins, Outputs outs, Functor functor) {
-  Launcher<OutT, NumOuts, Functor>::Run("ElementwiseKernel", ctx, ins, outs, functor,
-                                        [&](auto* data, const DenseTensor& input) {
-                                          CheckSameSize(input, *outs[0]);
-                                          return FlatReader<std::decay_t<decltype(*data)>>{data};
-                                        });
+  const auto run = [&](auto reader_of) {
+    Launcher<OutT, NumOuts, Functor>::Run("ElementwiseKernel", ctx, ins, outs, functor,
+                                          [&](auto* data, const DenseTensor& input) {
+                                            CheckSameSize(input, *outs[0]);
+                                            return reader_of(data, input);
+                                          });
+  };
+  const bool has_view = std::any_of(ins.begin(), ins.end(), [](const DenseTensor* input) {
+    return input != nullptr && !input->meta().is_contiguous();
+  });
+  if (has_view) {
+    return run([](auto* data, const DenseTensor& input) {
+      return BroadcastReader<std::decay_t<decltype(*data)>>{data, ConfigOfView(input)};
+    });
+  }
+  run([](auto* data, const DenseTensor& /*input*/) {
+    return FlatReader<std::decay_t<decltype(*data)>>{data};
+  });
 }
 
 template <typename OutT, int NumOuts, typename Context, typename Functor>
@@ -91,7 +111,7 @@ void Broadcast(const Context& ctx, Inputs ins, Outputs outs, Functor functor, in
   Launcher<OutT, NumOuts, Functor>::Run(
       "BroadcastKernel", ctx, ins, outs, functor, [&](auto* data, const DenseTensor& input) {
         return BroadcastReader<std::decay_t<decltype(*data)>>{
-            data, BroadcastConfigFor(input.dims(), outs[0]->dims(), axis)};
+            data, BroadcastConfigFor(input, outs[0]->dims(), axis)};
       });
 }
 

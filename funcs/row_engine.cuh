@@ -57,7 +57,7 @@ __global__ __maxnreg__(Tile::kRegisters) void RunRows(const RowLaunch launch,
     kps::WaitForPriorKernel();
     op(row);
   } else if constexpr (Tile::kScope == RowScope::kStreamed) {
-    __shared__ kps::BlockCollectives::Storage storage;
+    __shared__ typename StreamedRow<Tile>::Storage storage;
     StreamedRow<Tile> row(shape.width, launch.segments, storage);
     kps::WaitForPriorKernel();
     op(row);
@@ -94,7 +94,12 @@ void LaunchTile(const LaunchTarget& target, const RowShape& shape, const Segment
   if (Tile::kScope == RowScope::kCluster) {
     const int blocks = std::min(static_cast<int>(segments.count), kMostRowBlocks);
     grid = {shape.rows * blocks, dim3(threads, segments.count / blocks), blocks};
-  } else if (Tile::kScope == RowScope::kBlock) {
+  } else if (Tile::kScope == RowScope::kStreamed) {
+    // With fewer rows under way, the later passes also find them in L2.
+    int blocks = 1;
+    while (2 * blocks <= MaxClusterBlocks<RunRows<Tile, Op>>(target)) blocks *= 2;
+    grid = {shape.rows * blocks, threads, blocks};
+  } else {
     const int rows_per_block = numeric::DivUp(kFewestBlockThreads, threads);
     grid = {numeric::DivUp(shape.rows, rows_per_block), dim3(threads, rows_per_block)};
     if (kBusyDepthOf<Op> == 1 && Tile::kIsAligned && lookahead > 0 && !fits_at_once) {

@@ -21,18 +21,17 @@
 
 namespace phi::funcs {
 
-// x is contiguous and has one of `dtypes`, and `out` is like it.
+// x has one of `dtypes`, and `out` is like it.
 inline void InferUnary(const char* op, const MetaTensor& x, ArrayView<DataType> dtypes,
                        MetaTensor* out) {
   const ArgumentChecks check(op);
   check.Dtype("x", x, dtypes);
-  check.Contiguous("x", x);
   check.SetOutputs({{"out", out, x.dtype(), x.dims()}});
 }
 
 // For OpSchemaBuilder::With.
 inline OpSchemaBuilder& UnaryTensors(OpSchemaBuilder& op) {
-  return op.Input("x", "Any shape.").Output("out", "Shaped like x.").MayAlias("x");
+  return op.Input("x", "Any shape and strides.").Output("out", "Shaped like x.").MayAlias("x");
 }
 
 }  // namespace phi::funcs

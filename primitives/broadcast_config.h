@@ -8,8 +8,8 @@
 
 namespace phi::kps::details {
 
-// Maps a flat index of the output to an offset in a contiguous input that is broadcast to it.
-// Neighbouring axes that are both broadcast, or both not, are merged, since each costs a division.
+// Maps a flat index of the output to an offset in an input that is broadcast to it, or is a view.
+// An axis that continues its neighbour is merged with it, since each costs a division.
 class BroadcastConfig {
  public:
   static constexpr int kMaxRank = 9;
@@ -30,18 +30,29 @@ class BroadcastConfig {
       PADDLE_ENFORCE(in_dims[axis] == 1 || in_dims[axis] == out_dims[axis],
                      errors::InvalidArgument("an extent of %d does not broadcast to %d",
                                              in_dims[axis], out_dims[axis]));
-      if (out_dims[axis] > 1) Append(out_dims[axis], in_dims[axis] == 1 ? 0 : stride);
+      Append(out_dims[axis], in_dims[axis] == 1 ? 0 : stride);
       stride *= in_dims[axis];
-    }
-    for (int axis = 0; axis + 1 < rank_; ++axis) {
-      extents_[axis] = Divider<uint64_t>(extents_[axis].divisor);
     }
   }
   BroadcastConfig(const std::vector<int64_t>& out_dims, const std::vector<int64_t>& in_dims,
                   int rank)
       : BroadcastConfig(First(rank, out_dims), First(rank, in_dims), rank) {}
 
-  // 0 where the innermost axis is broadcast, else 1.
+  // Adds an axis outside those so far.
+  void Append(int64_t extent, int64_t stride) {
+    if (extent <= 1) return;
+    const int last = rank_ - 1;
+    if (rank_ > 0 && static_cast<uint64_t>(stride) == extents_[last].divisor * strides_[last]) {
+      extents_[last].divisor *= extent;
+      return;
+    }
+    // Nothing is divided by the outermost extent.
+    if (rank_ > 0) extents_[last] = Divider<uint64_t>(extents_[last].divisor);
+    strides_[rank_] = stride;
+    extents_[rank_++].divisor = extent;
+  }
+
+  // The innermost axis's stride, which is 0 where it is broadcast.
   HOSTDEVICE int64_t step() const { return strides_[0]; }
 
   HOSTDEVICE Run RunAt(int64_t index) const {
@@ -63,12 +74,6 @@ class BroadcastConfig {
   static const int64_t* First(int rank, const std::vector<int64_t>& dims) {
     PADDLE_ENFORCE_LE(rank, dims.size(), errors::InvalidArgument("a shape is short of the rank"));
     return dims.data();
-  }
-
-  void Append(int64_t extent, int64_t stride) {
-    const bool continues_last = rank_ > 0 && (strides_[rank_ - 1] == 0) == (stride == 0);
-    if (!continues_last) strides_[rank_++] = stride;
-    extents_[rank_ - 1].divisor *= extent;
   }
 
   int rank_ = 0;

@@ -23,8 +23,10 @@ __device__ __forceinline__ PackedVector<T, N> LoadBroadcast(const T* base,
                                                             int64_t first, int64_t end) {
   BroadcastConfig::Run run = config.RunAt(first);
   if (run.length >= N && first + N <= end) {
-    if (config.step() != 0) return ReadData<N, Align::kUnknown>(base + run.offset);
-    return PackedVector<T, N>::Of([&](int /*i*/) { return base[run.offset]; });
+    const T* from = base + run.offset;
+    if (config.step() == 1) return ReadData<N, Align::kUnknown>(from);
+    if (config.step() == 0) return PackedVector<T, N>::Of([&](int /*i*/) { return *from; });
+    return PackedVector<T, N>::Of([&](int i) { return from[i * config.step()]; });
   }
   // Unrolling this would repeat the divisions' code N times, so the values shift into place.
   T values[N] = {};

@@ -1,7 +1,5 @@
 #include "phi/funcs/elementwise.h"
 
-#include <algorithm>
-
 #include "phi/core/argument_checks.h"
 
 namespace phi::funcs {
@@ -26,7 +24,8 @@ bool Clobbers(const DenseTensor& output, DataType out_dtype, const DenseTensor& 
   if (bytes == 0 || input.span_bytes() == 0 || !output.HasRoomFor(bytes)) return false;
   const auto to = reinterpret_cast<uintptr_t>(output.Holder()->ptr()) + output.offset();
   const auto from = reinterpret_cast<uintptr_t>(input.data());
-  const bool is_same = to == from && bytes == input.span_bytes() && output.numel() == input.numel();
+  const bool is_same = to == from && bytes == input.span_bytes() &&
+                       output.numel() == input.numel() && input.meta().is_contiguous();
   return !is_same && to < from + input.span_bytes() && from < to + bytes;
 }
 
@@ -47,7 +46,6 @@ void CheckOperands(const char* launcher, const DeviceContext& ctx, Inputs ins,
     check.That(ins[i]->span_bytes() == 0 || ins[i]->place() == ctx.GetPlace(),
                "input %d must be on %s, like the context, but is on %s", i, ctx.GetPlace(),
                ins[i]->place());
-    check.Contiguous("each input", ins[i]);
   }
   for (size_t i = 0; i < outs.size(); ++i) {
     check.That(outs[i] != nullptr, "output %d is null", i);
@@ -72,23 +70,22 @@ void CheckSameSize(const DenseTensor& input, const DenseTensor& output) {
             input.dims(), output.dims());
 }
 
-kps::details::BroadcastConfig BroadcastConfigFor(const DDim& input, const DDim& output, int axis) {
+kps::details::BroadcastConfig BroadcastConfigFor(const DenseTensor& tensor, const DDim& output,
+                                                 int axis) {
+  const DDim& input = tensor.dims();
   const ArgumentChecks check("BroadcastKernel");
   const int spare = output.size() - input.size();
   const int first = axis == -1 || spare == 0 ? spare : axis;
   check.That(first >= 0 && first <= spare, "shape %s does not fit in %s from axis %d", input,
              output, axis);
-  DDim laid_out = output;
-  for (int i = 0; i < output.size(); ++i) {
-    laid_out[i] = i >= first && i < first + input.size() ? input[i - first] : 1;
-    check.That(laid_out[i] == 1 || laid_out[i] == output[i], "shape %s does not broadcast to %s",
-               input, output);
+  kps::details::BroadcastConfig config;
+  for (int i = output.size() - 1; i >= 0; --i) {
+    const int64_t extent = i >= first && i < first + input.size() ? input[i - first] : 1;
+    check.That(extent == 1 || extent == output[i], "shape %s does not broadcast to %s", input,
+               output);
+    config.Append(output[i], extent == 1 ? 0 : tensor.strides()[i - first]);
   }
-  DDim out_dims = output;
-  for (DDim* dims : {&out_dims, &laid_out}) {
-    std::reverse(dims->GetMutable(), dims->GetMutable() + output.size());
-  }
-  return {out_dims.Get(), laid_out.Get(), output.size()};
+  return config;
 }
 
 }  // namespace detail

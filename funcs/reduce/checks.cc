@@ -24,7 +24,8 @@ ReduceShape detail::CheckedReduceShape(const DeviceContext& ctx, const DenseTens
   check.That(y != &x, "x and y must be different tensors, but are the same");
   CheckOperands(launcher, ctx, {&x}, {dtype}, {y}, y_dtype, 1);
   const std::vector<int64_t> wide_axes(axes.begin(), axes.end());
-  ReduceShape shape(x.dims(), CheckedAxes(launcher, "reduce_dims", wide_axes, x.dims().size()));
+  ReduceShape shape(x.dims(), x.strides(),
+                    CheckedAxes(launcher, "reduce_dims", wide_axes, x.dims().size()));
   check.That(y->numel() == shape.output_count(),
              "y must have %d elements for x of shape %s, but has shape %s", shape.output_count(),
              x.dims(), y->dims());

@@ -24,7 +24,7 @@ __global__ __launch_bounds__(kReduceThreads) void ReduceLongRows(const T* x,
   const int length = static_cast<int>(min(plan.length - begin, int64_t{plan.piece_length}));
   const auto split = kps::VectorSplit<kWidth>::FromStart(length);
   const int whole = split.vectors * kWidth;
-  const T* piece = x + row_and_piece[0] * plan.length + begin;
+  const T* piece = x + row_and_piece[0] * plan.row_stride + begin;
   if (blockIdx.x < plan.early_blocks && threadIdx.x == 0)
     kps::PrefetchToL2(piece, min(length * static_cast<int>(sizeof(T)), plan.early_bytes));
   kps::WaitForPriorKernel();

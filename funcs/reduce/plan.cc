@@ -26,6 +26,7 @@ ReducePlan PlanLongRows(const ReduceShape& shape, int element_bytes, bool is_lig
       blocks >= Tuning::kEnoughBlocks / 2 &&
       (element_bytes >= 4 || (is_light && row_bytes % kps::kVectorBytes == 0));
   const LongRowsPlan plan{shape.length(),
+                          shape.kept()[0].stride,
                           static_cast<int>(per_piece * kBlockBatchBytes / element_bytes),
                           kps::Divider<uint32_t>(pieces),
                           batch_bytes,
@@ -52,7 +53,9 @@ Sweep Sweep::Of(const ReduceShape& shape, int element_bytes, int64_t block_outpu
   const ReduceShape::Axis& outermost = shape.reduced()[shape.reduced().size() - 1];
   const bool is_in_order = outermost.extent * outermost.stride * element_bytes <= kLeadBytes / 2;
   const int64_t output_bytes = shape.length() * element_bytes;
-  if (!is_in_order || block_outputs * output_bytes > SweepTuning::kMostBlockBytes) return {};
+  if (!shape.is_contiguous() || !is_in_order ||
+      block_outputs * output_bytes > SweepTuning::kMostBlockBytes)
+    return {};
   return {static_cast<int>(block_outputs * output_bytes), shape.output_count() * output_bytes};
 }
 
@@ -61,9 +64,15 @@ ReducePlan PlanReduction(const ReduceShape& shape, int element_bytes, bool is_tu
   if (!is_tuned) return PlanTiles(shape, element_bytes, 1);
 
   const int width = kps::kVectorBytes / element_bytes;
-  const int64_t innermost = (shape.reduces_innermost() ? shape.reduced() : shape.kept())[0].extent;
-  const bool has_whole_vectors = innermost % width == 0;
-  const bool is_rows = shape.reduces_innermost() && shape.reduced().size() == 1;
+  const auto [innermost, step] = (shape.reduces_innermost() ? shape.reduced() : shape.kept())[0];
+  // The vectors of a batch share their alignment.
+  const bool has_whole_vectors =
+      step == 1 && innermost % width == 0 &&
+      std::all_of(shape.reduced().begin() + (shape.reduces_innermost() ? 1 : 0),
+                  shape.reduced().end(),
+                  [&](const ReduceShape::Axis& axis) { return axis.stride % width == 0; });
+  const bool is_rows = shape.reduces_innermost() && step == 1 && shape.reduced().size() == 1 &&
+                       shape.kept().size() == 1;
   const bool is_light = total_bytes <= sizeof(float);  // a sum, say, and not a search
   const int64_t shortest_bytes = kBlockBatchBytes / (has_whole_vectors && !is_light ? 1 : 2);
   if (is_rows && innermost * element_bytes >= shortest_bytes) {

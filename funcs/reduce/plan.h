@@ -34,6 +34,7 @@ struct Sweep {
 // A block for each piece of a contiguous row.
 struct LongRowsPlan {
   int64_t length;
+  int64_t row_stride;
   int piece_length;
   kps::Divider<uint32_t> pieces;
   int early_bytes;  // of the head start, in each of the first blocks

@@ -26,25 +26,49 @@ AxisSet CheckedAxis(std::string_view op, const Scalar& axis, int rank) {
   return CheckedAxes(op, "axis", {axis.to<int64_t>()}, rank);
 }
 
-ReduceShape::ReduceShape(const DDim& dims, AxisSet reduced) {
-  int64_t stride = 1;
-  for (int axis = dims.size() - 1; axis >= 0;) {
-    if (dims[axis] == 1) {
-      --axis;
+namespace {
+
+// Each that continues the one before is merged with it.
+ReduceShape::Axes Merged(const ReduceShape::Axis* next, const ReduceShape::Axis* end) {
+  ReduceShape::Axes merged;
+  while (next != end) {
+    ReduceShape::Axis axis = *next++;
+    while (next != end && next->stride == axis.extent * axis.stride) axis.extent *= next++->extent;
+    merged.push_back(axis);
+  }
+  return merged;
+}
+
+// An axis that repeats its elements counts as the outermost.
+bool LiesInside(const ReduceShape::Axis& a, const ReduceShape::Axis& b) {
+  return static_cast<uint64_t>(a.stride - 1) < static_cast<uint64_t>(b.stride - 1);
+}
+
+}  // namespace
+
+ReduceShape::ReduceShape(const DDim& dims, const DDim& strides, AxisSet reduced) {
+  Axis kept[DDim::kMaxRank], sorted[DDim::kMaxRank];
+  Axis *kept_end = kept, *sorted_end = sorted;
+  int64_t elements = 1;
+  for (int axis = dims.size() - 1; axis >= 0; --axis) {
+    if (dims[axis] == 1) continue;
+    is_contiguous_ &= strides[axis] == elements;
+    elements *= dims[axis];
+    (reduced[axis] ? length_ : output_count_) *= dims[axis];
+    const Axis next{dims[axis], strides[axis]};
+    if (!reduced[axis]) {
+      *kept_end++ = next;
       continue;
     }
-    const bool is_reduced = reduced[axis];
-    int64_t extent = 1;
-    for (; axis >= 0 && (dims[axis] == 1 || reduced[axis] == is_reduced); --axis) {
-      extent *= dims[axis];
-    }
-    if (kept_.size() + reduced_.size() == 0) reduces_innermost_ = is_reduced;
-    (is_reduced ? reduced_ : kept_).push_back({extent, stride});
-    (is_reduced ? length_ : output_count_) *= extent;
-    stride *= extent;
+    Axis* place = sorted_end++;
+    for (; place != sorted && LiesInside(next, place[-1]); --place) *place = place[-1];
+    *place = next;
   }
-  if (kept_.size() == 0) kept_.push_back({1, stride});
-  if (reduced_.size() == 0) reduced_.push_back({1, stride});
+  kept_ = Merged(kept, kept_end);
+  reduced_ = Merged(sorted, sorted_end);
+  reduces_innermost_ = sorted_end != sorted && (kept_end == kept || LiesInside(sorted[0], kept[0]));
+  if (kept_.size() == 0) kept_.push_back({1, elements});
+  if (reduced_.size() == 0) reduced_.push_back({1, elements});
 }
 
 AxisWalk ReduceShape::WalkOver(const Axes& axes) {

@@ -1,4 +1,4 @@
-// What a reduction sees of a contiguous tensor: kept and reduced axes in turn.
+// What a reduction sees of a tensor: its kept and its reduced axes.
 //
 // Internal header: its names are not part of the API.
 #pragma once
@@ -52,7 +52,7 @@ class AxisWalk {
   }
 
  private:
-  static constexpr int kMaxRank = (DDim::kMaxRank + 1) / 2;
+  static constexpr int kMaxRank = DDim::kMaxRank;
 
   HOSTDEVICE void Step(int axis, int64_t coordinate, Position* position) const {
     position->offset += coordinate * strides_[axis];
@@ -65,7 +65,7 @@ class AxisWalk {
   kps::Divider<uint64_t> extents_[kMaxRank];
 };
 
-// Axes of extent 1 are dropped, and neighbours that are both kept or both reduced are merged.
+// Axes of extent 1 are dropped, and one that continues another of its kind is merged with it.
 class PHI_API ReduceShape {
  public:
   struct Axis {
@@ -74,15 +74,18 @@ class PHI_API ReduceShape {
   };
   using Axes = InlinedVector<Axis, DDim::kMaxRank>;
 
-  ReduceShape(const DDim& dims, AxisSet reduced);
+  ReduceShape(const DDim& dims, const DDim& strides, AxisSet reduced);
+  ReduceShape(const DDim& dims, AxisSet reduced) : ReduceShape(dims, stride(dims), reduced) {}
 
-  // Innermost first. Neither list is empty.
+  // Innermost first: the kept ones in the output, and the reduced ones in memory. Neither list is
+  // empty.
   const Axes& kept() const { return kept_; }
   const Axes& reduced() const { return reduced_; }
   int64_t output_count() const { return output_count_; }
   // How many elements each output covers.
   int64_t length() const { return length_; }
   bool reduces_innermost() const { return reduces_innermost_; }
+  bool is_contiguous() const { return is_contiguous_; }
 
   static AxisWalk WalkOver(const Axes& axes);
 
@@ -92,6 +95,7 @@ class PHI_API ReduceShape {
   int64_t output_count_ = 1;
   int64_t length_ = 1;
   bool reduces_innermost_ = false;
+  bool is_contiguous_ = true;
 };
 
 }  // namespace phi::funcs

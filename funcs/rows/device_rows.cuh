@@ -284,32 +284,51 @@ class ClusterRow : public HeldRow<Tile> {
   Storage& storage_;
 };
 
-// One block takes the segments in turn, which gives the bits that a cluster's Reduce would.
+// A team's blocks take the segments in turn. Each round is one exchange, and adds its segments in
+// order, so the bits are the same for any size of team.
 template <typename Tile>
 class StreamedRow : public Recomputes {
  public:
-  __device__ StreamedRow(int64_t width, int64_t segments, kps::BlockCollectives::Storage& storage)
-      : block_(storage), width_(width), segments_(segments) {}
+  struct Storage {
+    kps::BlockCollectives::Storage block;
+    kps::Team::Storage team;
+    kps::TeamInbox<kMostRowBlocks> inbox;
+  };
 
-  __device__ static int64_t index() { return blockIdx.x; }
-  __device__ static bool is_leader() { return threadIdx.x == 0; }
+  __device__ StreamedRow(int64_t width, int64_t segments, Storage& storage)
+      : block_(storage.block),
+        team_(storage.team),
+        storage_(storage),
+        width_(width),
+        segments_(segments) {}
+
+  __device__ static int64_t index() { return kps::Team::id(); }
+  __device__ static bool is_leader() { return threadIdx.x == 0 && kps::Team::rank() == 0; }
 
   template <typename Function>
   __device__ __forceinline__ void ForEach(Function function) const {
-    for (int64_t i = 0; i < segments_; ++i) Segment<Tile, int64_t>(i, width_).ForEach(function);
+    for (int64_t i = kps::Team::rank(); i < segments_; i += kps::Team::size())
+      Segment<Tile, int64_t>(i, width_).ForEach(function);
   }
 
   template <typename Reducer, typename Term>
   __device__ __forceinline__ auto Reduce(Reducer reducer, const Term& term) {
     auto total = reducer.initial();
-    for (int64_t i = 0; i < segments_; ++i) {
-      total = reducer(total, Segment<Tile, int64_t>(i, width_).Reduce(block_, reducer, term));
+    const int rank = kps::Team::rank(), blocks = kps::Team::size();
+    for (int64_t first = 0; first < segments_; first += blocks) {
+      const auto own = Segment<Tile, int64_t>(first + rank, width_).Reduce(block_, reducer, term);
+      const auto* messages = storage_.inbox.Exchange(team_, kps::WarpId() == 0, rank, blocks, own);
+#pragma unroll 1
+      for (int i = 0; i < blocks && first + i < segments_; ++i)
+        total = reducer(total, messages[i].value);
     }
     return total;
   }
 
  private:
   kps::BlockCollectives block_;
+  kps::Team team_;
+  Storage& storage_;
   int64_t width_;
   int64_t segments_;
 };

@@ -15,8 +15,6 @@ void Infer(const char* op, const MetaTensor& x, const MetaTensor& y, MetaTensor*
   const ArgumentChecks check(op);
   check.Dtype("x", x, kDataTypes<PHI_ARITHMETIC_TYPES>);
   check.Dtype("y", y, {x.dtype()});
-  check.Contiguous("x", x);
-  check.Contiguous("y", y);
   const DDim dims = funcs::BroadcastShape(x.dims(), y.dims());
   check.That(dims.size() >= 0, "x and y must broadcast together, but have shapes %s and %s",
              x.dims(), y.dims());
@@ -29,8 +27,8 @@ void Infer(const char* op, const MetaTensor& x, const MetaTensor& y, MetaTensor*
 }
 
 OpSchemaBuilder& WithOperands(OpSchemaBuilder& op) {
-  return op.Input("x", "Any shape.")
-      .Input("y", "Of x's dtype, and a shape that broadcasts with x's as in NumPy.")
+  return op.Input("x", "Any shape and strides.")
+      .Input("y", "Of x's dtype, and a shape that broadcasts with x's as in NumPy. Any strides.")
       .Output("out", "Of the broadcast shape.")
       .MayAlias("x")
       .MayAlias("y");

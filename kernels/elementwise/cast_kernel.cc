@@ -2,20 +2,21 @@
 
 #include "kernels/elementwise/element_types.h"
 #include "phi/core/argument_checks.h"
-#include "phi/core/copy.h"
 #include "phi/core/kernel_registry.h"
 #include "phi/core/op_registry.h"
 #include "phi/core/op_scope.h"
 #include "phi/funcs/elementwise.h"
 #include "phi/funcs/for_range.h"
+#include "phi/funcs/strided_copy.h"
 #include "phi/primitives/functors.h"
+#include "phi/primitives/vector_access.h"
+#include "phi/primitives/vector_convert.h"
 
 namespace phi {
 
 void CastInferMeta(const MetaTensor& x, DataType out_dtype, MetaTensor* out) {
   const ArgumentChecks check("cast");
   check.Dtype("x", x, kDataTypes<PHI_STORAGE_TYPES>);
-  check.Contiguous("x", x);
   check.Dtype("out_dtype", out_dtype, kDataTypes<PHI_STORAGE_TYPES>);
   check.SetOutputs({{"out", out, out_dtype, x.dims()}});
 }
@@ -26,15 +27,13 @@ template <typename T, typename... Types>
 inline constexpr bool kIsAmong = (std::is_same_v<T, Types> || ...);
 
 template <typename A, typename B>
-inline constexpr bool kGoTogether =
-    std::is_same_v<A, float> || (std::is_same_v<A, int32_t> && std::is_same_v<B, int64_t>) ||
-    (kIsAmong<A, float16, bfloat16> && kIsAmong<B, float16, bfloat16, float8_e4m3fn, int8_t>);
+inline constexpr bool kGoTogether = std::is_same_v<A, float> && kIsAmong<B, float16, bfloat16>;
 
 // Returns whether `out` is of type To, and this pair is common enough for a kernel of its own.
 template <typename From, typename To, typename Context>
-bool CastByVectors([[maybe_unused]] const Context& ctx, [[maybe_unused]] const DenseTensor& x,
-                   [[maybe_unused]] DenseTensor* out) {
-  if constexpr (!std::is_same_v<From, To> && (kGoTogether<From, To> || kGoTogether<To, From>)) {
+bool CastAlone([[maybe_unused]] const Context& ctx, [[maybe_unused]] const DenseTensor& x,
+               [[maybe_unused]] DenseTensor* out) {
+  if constexpr (kGoTogether<From, To> || kGoTogether<To, From>) {
     if (out->dtype() == kDataTypeOf<To>) {
       // The launcher does the converting, since it can take two floats at a time.
       funcs::ElementwiseKernel<To>(ctx, {&x}, out,
@@ -45,51 +44,81 @@ bool CastByVectors([[maybe_unused]] const Context& ctx, [[maybe_unused]] const D
   return false;
 }
 
-// The other pairs share this functor, which passes each value through an int64_t or a double.
-template <typename... Types>
-struct AnyCast {
+// The narrowest of four types that holds every T.
+template <typename T>
+using Carrier =
+    std::conditional_t<std::is_integral_v<T>, std::conditional_t<sizeof(T) <= 4, int32_t, int64_t>,
+                       numeric::Wide<T>>;
+
+// The other pairs share a functor for each carrier. Call i converts the i-th group of elements.
+template <typename Via, typename... Types>
+struct CastVia {
+  static constexpr int kGroup = sizeof(Via) == 4 ? 8 : 4;
+  using Values = AlignedVector<Via, kGroup>;
+
   HOSTDEVICE void operator()(size_t i) const {
-    Value value{};
-    (Read<Types>(i, &value), ...);
-    (Write<Types>(i, value), ...);
+    const auto first = static_cast<int64_t>(i) * kGroup;
+    Values values{};
+    (void)(Read<Types>(first, &values) || ...);
+    (void)(Write<Types>(first, values) || ...);
   }
 
-  struct Value {
-    int64_t integer;
-    double real;
-    bool is_integer;
-  };
-
   template <typename T>
-  HOSTDEVICE void Read(size_t i, Value* value) const {
-    if (from_dtype != kDataTypeOf<T>) return;
-    const T element = static_cast<const T*>(from)[i];
-    if constexpr (std::is_integral_v<T>) {
-      *value = {element, 0, true};
+  HOSTDEVICE bool Read([[maybe_unused]] int64_t first, [[maybe_unused]] Values* values) const {
+    if constexpr (std::is_same_v<Carrier<T>, Via>) {
+      if (from_dtype != kDataTypeOf<T>) return false;
+      const auto* elements = static_cast<const T*>(from);
+      const auto run = view.RunAt(first);
+      if (view.step() == 1 && run.length >= kGroup && first + kGroup <= count) {
+        *values = kps::ConvertVector<Via>(
+            kps::ReadData<kGroup, kps::Align::kUnknown>(elements + run.offset).Unpack());
+        return true;
+      }
+      PHI_NO_UNROLL
+      for (int64_t i = first; i < first + kGroup; ++i) {
+        // The values shift into place, since registers cannot be indexed.
+        for (int j = 0; j + 1 < kGroup; ++j) (*values)[j] = (*values)[j + 1];
+        if (i < count) (*values)[kGroup - 1] = static_cast<Via>(elements[view(i)]);
+      }
+      return true;
     } else {
-      *value = {0, element, false};
+      return false;
     }
   }
 
   template <typename T>
-  HOSTDEVICE void Write(size_t i, const Value& value) const {
-    if (to_dtype != kDataTypeOf<T>) return;
-    static_cast<T*>(to)[i] =
-        value.is_integer ? numeric::Convert<T>(value.integer) : numeric::Convert<T>(value.real);
+  HOSTDEVICE bool Write(int64_t first, const Values& values) const {
+    if (to_dtype != kDataTypeOf<T>) return false;
+    T* elements = static_cast<T*>(to) + first;
+    const auto converted = kps::ConvertVector<T>(values);
+    if (first + kGroup <= count && kps::IsAligned(to)) {
+      kps::WriteData(elements, converted);
+    } else {
+      for (int i = 0; i < kGroup; ++i) {
+        if (first + i < count) elements[i] = converted[i];
+      }
+    }
+    return true;
   }
 
   const void* from;
+  kps::details::BroadcastConfig view;
   void* to;
+  int64_t count;
   DataType from_dtype;
   DataType to_dtype;
 };
 
 template <typename From, typename... Types, typename Context>
 void Cast(const Context& ctx, const DenseTensor& x, DenseTensor* out) {
-  if (out->dtype() == x.dtype()) return Copy(ctx, x, ctx.GetPlace(), false, out);
-  if ((CastByVectors<From, Types>(ctx, x, out) || ...)) return;
-  funcs::ForRange(ctx,
-                  x.numel())(AnyCast<Types...>{x.data(), out->data(), x.dtype(), out->dtype()});
+  if (out->dtype() == x.dtype()) {
+    if (out->data() != x.data()) funcs::CopyView(ctx, x.data(), x.meta(), out->data());
+    return;
+  }
+  if ((CastAlone<From, Types>(ctx, x, out) || ...)) return;
+  using Shared = CastVia<Carrier<From>, Types...>;
+  funcs::ForRange(ctx, numeric::DivUp(x.numel(), Shared::kGroup))(Shared{
+      x.data(), funcs::detail::ConfigOfView(x), out->data(), x.numel(), x.dtype(), out->dtype()});
 }
 
 }  // namespace
@@ -115,7 +144,7 @@ PD_REGISTER_OP(cast)
     .Doc("Converts to another dtype. Floats round to nearest even, and fp8 saturates. A float "
          "becomes an integer by dropping its fraction and saturating; NaN gives 0. A narrower "
          "integer keeps the low bits. Anything but zero is true.")
-    .Input("x", "Any shape.")
+    .Input("x", "Any shape and strides.")
     .RequiredAttr<phi::DataType>("out_dtype", "Any dtype that x may have.")
     .Output("out", "Shaped like x.").DtypeVaries().MayAlias("x")
     .InferMeta<phi::CastInferMeta>();

@@ -10,7 +10,6 @@ void ScaleInferMeta(const MetaTensor& x, const Scalar& scale, const Scalar& bias
                     bool /*bias_after_scale*/, MetaTensor* out) {
   const ArgumentChecks check("scale");
   check.Dtype("x", x, kDataTypes<PHI_ARITHMETIC_TYPES>);
-  check.Contiguous("x", x);
   if (x.dtype() == DataType::INT32 || x.dtype() == DataType::INT64) {
     // Dropping the fraction would quietly turn a scale of 0.5 into 0.
     for (const auto& [name, number] : {std::pair("scale", &scale), std::pair("bias", &bias)}) {

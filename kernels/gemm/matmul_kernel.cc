@@ -4,34 +4,17 @@
 
 #include <algorithm>
 
+#include "kernels/gemm/batch_plan.h"
 #include "phi/core/argument_checks.h"
 #include "phi/core/kernel_registry.h"
 #include "phi/core/op_registry.h"
 #include "phi/core/op_scope.h"
 #include "phi/funcs/elementwise.h"
 #include "phi/funcs/matrix_product.h"
-#include "phi/primitives/broadcast_config.h"
+#include "phi/funcs/strided_copy.h"
 
 namespace phi {
 namespace {
-
-// An operand of matmul, as a batch of matrices.
-struct Matrices {
-  // A vector is one row on the left, and one column on the right.
-  Matrices(const DDim& dims, bool transpose, bool is_left)
-      : batch(slice_ddim(dims, 0, dims.size() < 2 ? 0 : dims.size() - 2)),
-        is_transposed(transpose && dims.size() > 1) {
-    const int last = dims.size() - 1;
-    const bool sums_along_last = last == 0 || is_left != is_transposed;
-    depth = dims[sums_along_last ? last : last - 1];
-    if (last > 0) kept = dims[sums_along_last ? last - 1 : last];
-  }
-
-  DDim batch;
-  bool is_transposed;
-  int64_t depth;
-  int64_t kept = 1;  // the output's rows, or its columns
-};
 
 // With padding_weights, w has this many more rows and columns, which are ignored.
 inline constexpr int kWeightPadding = 4;
@@ -52,7 +35,6 @@ void CheckOperand(const ArgumentChecks& check, const char* name, const MetaTenso
   check.Dtype(name, tensor, dtypes);
   check.That(tensor.dims().size() > 0, "%s must have an axis, but has shape %s", name,
              tensor.dims());
-  check.Contiguous(name, tensor);
 }
 
 void CheckExtents(const ArgumentChecks& check, int64_t rows, int64_t depth, int64_t columns) {
@@ -66,6 +48,19 @@ size_t Scratch(const KernelContext& call) {
   return funcs::MultiplyScratchBytes(call.GetDeviceContext<DeviceContext>());
 }
 
+gemm::BatchPlan PlanOf(const DenseTensor& x, const DenseTensor& y, bool transpose_x,
+                       bool transpose_y) {
+  return {gemm::AsMatrices(x.meta(), transpose_x, true),
+          gemm::AsMatrices(y.meta(), transpose_y, false)};
+}
+
+size_t MatmulScratch(const KernelContext& call) {
+  if (call.MutableOutputAt(0)->numel() == 0) return Scratch(call);
+  return Scratch(call) +
+         PlanOf(call.InputAt(0), call.InputAt(1), call.AttrAt<bool>(0), call.AttrAt<bool>(1))
+             .copy_bytes();
+}
+
 }  // namespace
 
 void MatmulInferMeta(const MetaTensor& x, const MetaTensor& y, bool transpose_x, bool transpose_y,
@@ -73,18 +68,23 @@ void MatmulInferMeta(const MetaTensor& x, const MetaTensor& y, bool transpose_x,
   const ArgumentChecks check("matmul");
   CheckOperand(check, "x", x, kFloatDataTypes);
   CheckOperand(check, "y", y, {x.dtype()});
-  const Matrices left(x.dims(), transpose_x, true), right(y.dims(), transpose_y, false);
+  const DDim left = gemm::AsMatrices(x.tensor().meta(), transpose_x, true).dims;
+  const DDim right = gemm::AsMatrices(y.tensor().meta(), transpose_y, false).dims;
+  const int64_t rows = left[left.size() - 2], depth = left[left.size() - 1];
+  const int64_t y_rows = right[right.size() - 2], columns = right[right.size() - 1];
   check.That(
-      left.depth == right.depth,
+      depth == y_rows,
       "x must have as many columns as y has rows, but has %d against %d, in shapes %s and %s",
-      left.depth, right.depth, x.dims(), y.dims());
-  CheckExtents(check, left.kept, left.depth, right.kept);
-  const DDim batch = funcs::BroadcastShape(left.batch, right.batch);
+      depth, y_rows, x.dims(), y.dims());
+  CheckExtents(check, rows, depth, columns);
+  const DDim x_batch = slice_ddim(left, 0, left.size() - 2),
+             y_batch = slice_ddim(right, 0, right.size() - 2);
+  const DDim batch = funcs::BroadcastShape(x_batch, y_batch);
   check.That(batch.size() >= 0, "the batch axes of x and y must broadcast, but are %s and %s",
-             left.batch, right.batch);
+             x_batch, y_batch);
   std::vector<int64_t> extents = vectorize(batch);
-  if (x.dims().size() > 1) extents.push_back(left.kept);
-  if (y.dims().size() > 1) extents.push_back(right.kept);
+  if (x.dims().size() > 1) extents.push_back(rows);
+  if (y.dims().size() > 1) extents.push_back(columns);
   check.SetOutputs({{"out", out, x.dtype(), make_ddim(extents)}});
 }
 
@@ -94,6 +94,8 @@ void FCInferMeta(const MetaTensor& input, const MetaTensor& w, const MetaTensor&
   const ArgumentChecks check("fc");
   CheckOperand(check, "input", input, kFloatDataTypes);
   CheckOperand(check, "w", w, {input.dtype()});
+  check.Contiguous("input", input);
+  check.Contiguous("w", w);
   check.Rank("w", w, 2);
   const int rank = input.dims().size();
   check.That(in_num_col_dims >= 1 && in_num_col_dims < rank,
@@ -119,47 +121,26 @@ void FCInferMeta(const MetaTensor& input, const MetaTensor& w, const MetaTensor&
   check.SetOutputs({{"out", out, input.dtype(), dims}});
 }
 
-namespace {
-
-// Maps the number of one of the output's matrices to that of an operand's.
-kps::details::BroadcastConfig BatchMap(const DDim& batch, const DDim& out_batch) {
-  int64_t in[DDim::kMaxRank] = {}, out[DDim::kMaxRank] = {};
-  for (int i = 0; i < out_batch.size(); ++i) {
-    in[i] = i < batch.size() ? batch[batch.size() - 1 - i] : 1;
-    out[i] = out_batch[out_batch.size() - 1 - i];
-  }
-  return {out, in, out_batch.size()};
-}
-
-}  // namespace
-
 template <typename T, typename Context>
 void MatmulKernel(const Context& ctx, const DenseTensor& x, const DenseTensor& y, bool transpose_x,
                   bool transpose_y, DenseTensor* out) {
   PHI_OPEN_KERNEL(matmul, T, MatmulInferMeta, ctx, x, y, transpose_x, transpose_y, out);
   if (out->numel() == 0) return;
 
-  const Matrices left(x.dims(), transpose_x, true), right(y.dims(), transpose_y, false);
-  const DDim batch = slice_ddim(out->dims(), 0, std::max(left.batch.size(), right.batch.size()));
-  const auto x_map = BatchMap(left.batch, batch), y_map = BatchMap(right.batch, batch);
-  const int64_t x_size = left.kept * left.depth, y_size = right.kept * right.depth;
-  // One product for each run of matrices over which both operands advance evenly.
-  for (int64_t done = 0, total = product(batch); done < total;) {
-    const auto x_run = x_map.RunAt(done), y_run = y_map.RunAt(done);
-    const int64_t count = std::min({x_run.length, y_run.length, total - done});
-    funcs::MatrixProduct run{
-        kDataTypeOf<T>,
-        left.kept,
-        right.kept,
-        left.depth,
-        {x.data<T>() + x_run.offset * x_size, left.is_transposed, x_map.step() * x_size},
-        {y.data<T>() + y_run.offset * y_size, right.is_transposed, y_map.step() * y_size},
-        out->data<T>() + done * left.kept * right.kept};
-    const bool is_one_tall_matrix = y_map.step() == 0 && x_map.step() == 1 && !left.is_transposed;
-    (is_one_tall_matrix ? run.rows : run.batch) *= count;
-    funcs::Multiply(ctx, run);
-    done += count;
+  const gemm::BatchPlan plan = PlanOf(x, y, transpose_x, transpose_y);
+  const void* operands[] = {x.data(), y.data()};
+  const auto multiply = [&](const Context& on) {
+    for (int64_t run = 0; run < plan.runs(); ++run)
+      funcs::Multiply(on, plan.Run(run, operands[0], operands[1], out->data()));
+  };
+  if (plan.copy_bytes() == 0) return multiply(ctx);
+
+  const funcs::CopiesInScratch scratch(ctx, plan.copy_bytes(), funcs::MultiplyScratchBytes(ctx));
+  for (int side = 0; side < 2; ++side) {
+    if (plan.is_copied(side))
+      operands[side] = scratch.Copy(operands[side], plan.copy_of(side), plan.copy_offset(side));
   }
+  multiply(scratch.rest());
 }
 
 template <typename T, typename Context>
@@ -189,12 +170,12 @@ PHI_REGISTER_ON_EACH_BACKEND(fc, phi::fusion::FCKernel, PHI_FLOAT_TYPES) {}
 // clang-format off
 PD_REGISTER_OP(matmul)
     .Doc("The matrix product, as in NumPy, summed in float32 or wider. On the GPU it needs cuBLASLt.")
-    .Input("x", "[..., M, K], or a vector [K].")
-    .Input("y", "[..., K, N], or a vector [K]. The leading axes broadcast with x's.")
+    .Input("x", "[..., M, K], or a vector [K]. Any strides.")
+    .Input("y", "[..., K, N], or a vector [K]. The leading axes broadcast with x's. Any strides.")
     .Attr("transpose_x", false, "Swaps x's last two axes first.")
     .Attr("transpose_y", false, "Swaps y's last two axes first.")
     .Output("out", "[..., M, N], less the axis of a vector.")
-    .InferMeta<phi::MatmulInferMeta>().Workspace(phi::Scratch);
+    .InferMeta<phi::MatmulInferMeta>().Workspace(phi::MatmulScratch);
 
 PD_REGISTER_OP(fc)
     .Doc("activation(input . w + bias). On the GPU it needs cuBLASLt.")

@@ -1,4 +1,4 @@
-// The steps of routing that do not depend on where the counters are.
+// The steps by which a warp ranks its slots, and the scan of the table.
 #pragma once
 
 #include "kernels/moe/routing.h"
@@ -40,12 +40,12 @@ __device__ void FindPeers(const int (&experts)[N], int64_t expert_count, uint32_
 
 // How many earlier slots, by the warp's own counters and then its lower lanes, have this expert.
 // It counts the warp's 32 in.
-template <typename Count, typename Stride = int>
-__device__ Count TakeRank(Count* counters, int expert, uint32_t peers, Stride stride = 1) {
-  const Count before = expert == kNoExpert ? 0 : counters[expert * stride];
+template <typename Count>
+__device__ Count TakeRank(Count* counters, int expert, uint32_t peers) {
+  const Count before = expert == kNoExpert ? 0 : counters[expert];
   const int lower = __popc(peers & ((1U << kps::LaneId()) - 1));
   __syncwarp();
-  if (expert != kNoExpert && lower == 0) counters[expert * stride] = before + __popc(peers);
+  if (expert != kNoExpert && lower == 0) counters[expert] = before + __popc(peers);
   __syncwarp();
   return before + lower;
 }

@@ -1,16 +1,8 @@
 #include "kernels/moe/many_experts.cuh"
 #include "kernels/moe/tiles.cuh"
-#include "phi/funcs/for_range.h"
 
 namespace phi::moe {
 namespace {
-
-template <typename T>
-struct Clear {
-  __device__ void operator()(size_t i) const { table[i] = 0; }
-
-  T* table;
-};
 
 template <typename T>
 void PlaceTiles(const GPUContext& ctx, const Routing<T>& routing, const ChunkPlan& plan,
@@ -27,8 +19,11 @@ void PlaceTiles(const GPUContext& ctx, const Routing<T>& routing, const ChunkPla
 
 template <typename T>
 void Route(const GPUContext& ctx, const Routing<T>& routing) {
-  const ChunkPlan plan(routing.slots, routing.experts, routing.survivors == routing.ids);
   const bool only_counts = routing.counts != nullptr && routing.offsets == nullptr;
+  if (routing.experts > kMostTileExperts)
+    return only_counts ? CountAmongMany(ctx, routing) : RouteAmongMany(ctx, routing);
+
+  const ChunkPlan plan(routing.slots, routing.experts, routing.survivors == routing.ids);
   if (plan.is_one_launch) {
     if (!only_counts) return PlaceTiles<T>(ctx, routing, plan, {});
     return Launch<CountTile<T, T>>(ctx, {1, kTileThreads}, routing, routing.slots, routing.counts);
@@ -42,25 +37,13 @@ void Route(const GPUContext& ctx, const Routing<T>& routing) {
     return PlaceTiles<T>(ctx, routing, plan, {counts});
   }
 
-  auto* starts = static_cast<int64_t*>(scratch->ptr());
-  T* table = reinterpret_cast<T*>(starts + plan.start_count());
+  T* table = static_cast<T*>(scratch->ptr());
   T* totals = only_counts ? routing.counts : table + plan.chunks * plan.experts;
-
-  if (plan.has_tiles) {
-    Launch<CountTile<T, T>>(ctx, {plan.chunks, kTileThreads}, routing, plan.chunk_slots, table);
-  } else {
-    funcs::ForRange(ctx, plan.chunks * plan.experts)(Clear<T>{table});
-    funcs::ForRange(ctx, routing.slots)(CountSlot<T>{routing, plan, table});
-  }
-
+  Launch<CountTile<T, T>>(ctx, {plan.chunks, kTileThreads}, routing, plan.chunk_slots, table);
   const auto warps = std::min<int64_t>(numeric::DivUp(plan.chunks, kps::kWarpSize), kps::kWarpSize);
   Launch<ScanTable<T>>(ctx, {plan.experts, dim3(warps * kps::kWarpSize)}, table, plan.chunks,
                        totals);
-  if (only_counts) return;
-
-  if (plan.has_tiles) return PlaceTiles<T>(ctx, routing, plan, {nullptr, table, totals});
-  Launch<FindStarts<T>>(ctx, {1, kps::kMaxBlockThreads}, routing, totals, starts);
-  Launch<PlaceChunk<T>>(ctx, {plan.chunks, kps::kWarpSize}, routing, plan, table, starts);
+  if (!only_counts) PlaceTiles<T>(ctx, routing, plan, {nullptr, table, totals});
 }
 
 template void Route(const GPUContext&, const Routing<int32_t>&);

@@ -22,9 +22,4 @@ inline constexpr int kMostTilesInOneLaunch = 12;
 inline constexpr int kMostSmallTiles = 64;
 inline constexpr int kMostSmallCounts = 1 << 14;
 
-// With more experts, chunks grow so that the table stays in proportion to the input.
-inline constexpr int64_t kCountsPerSlot = 2;
-inline constexpr int64_t kFreeCounts = 1 << 18;
-inline constexpr int64_t kFewestChunkSlots = 256;  // so that a warp has several steps to take
-
 }  // namespace phi::moe

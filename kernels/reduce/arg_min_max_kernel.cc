@@ -1,6 +1,7 @@
 #include "phi/kernels/arg_min_max_kernel.h"
 
 #include "kernels/reduce/reduce_call.h"
+#include "phi/funcs/strided_copy.h"
 #include "phi/primitives/reduce.h"
 
 namespace phi {
@@ -131,9 +132,17 @@ struct IndexWriter {
 
 template <bool kIsMax, typename T, typename Context>
 void Search(const Context& ctx, const DenseTensor& x, const reduce::Axes& axes, DenseTensor* out) {
-  funcs::detail::RunReduction(ctx, x.data<T>(), reduce::ShapeOf(x, axes),
-                              SearchFold<numeric::Wide<T>, kIsMax>(),
-                              IndexWriter{out->data(), out->dtype() == DataType::INT64});
+  const auto search = [&](const Context& on, const T* data, const funcs::ReduceShape& shape) {
+    funcs::detail::RunReduction(on, data, shape, SearchFold<numeric::Wide<T>, kIsMax>(),
+                                IndexWriter{out->data(), out->dtype() == DataType::INT64});
+  };
+  if (!reduce::IsFlatView(x, axes)) return search(ctx, x.data<T>(), reduce::ShapeOf(x, axes));
+
+  const funcs::ReduceShape shape = reduce::FlatShapeOf(x);
+  const funcs::CopiesInScratch scratch(
+      ctx, funcs::CopyBytesOf(x.meta()),
+      funcs::ReduceScratchBytes(ctx, shape, x.dtype(), sizeof(Candidate<numeric::Wide<T>>)));
+  search(scratch.rest(), static_cast<const T*>(scratch.Copy(x.data(), x.meta(), 0)), shape);
 }
 
 }  // namespace

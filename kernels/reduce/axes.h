@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "phi/core/dense_tensor.h"
 #include "phi/core/int_array.h"
 #include "phi/core/scalar.h"
 #include "phi/funcs/reduce/shape.h"
@@ -29,5 +30,17 @@ class Axes {
   const Scalar* axis_ = nullptr;
   bool is_all_;
 };
+
+// These come after the shape function, which has checked the axes.
+
+inline funcs::ReduceShape ShapeOf(const DenseTensor& x, const Axes& axes) {
+  return {x.dims(), x.numel() == 0 ? stride(x.dims()) : x.strides(), axes.Of("", x.dims())};
+}
+
+// A search of a whole view has to count its elements in the order of its axes, and not of memory.
+inline bool IsFlatView(const DenseTensor& x, const Axes& axes) {
+  return axes.Of("", x.dims()).all() && !x.meta().is_contiguous();
+}
+inline funcs::ReduceShape FlatShapeOf(const DenseTensor& x) { return {DDim{x.numel()}, 1}; }
 
 }  // namespace phi::reduce

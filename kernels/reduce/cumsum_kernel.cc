@@ -2,10 +2,12 @@
 #include "phi/kernels/cumsum_kernel.h"
 
 #include "kernels/reduce/cumsum_lines.h"
+#include "kernels/reduce/cumsum_long.h"
 #include "phi/core/argument_checks.h"
 #include "phi/core/kernel_registry.h"
 #include "phi/core/op_registry.h"
 #include "phi/core/op_scope.h"
+#include "phi/funcs/strided_copy.h"
 #include "phi/primitives/functors.h"
 
 #ifdef __CUDACC__
@@ -20,9 +22,10 @@ namespace {
 size_t Scratch(const KernelContext& call) {
   if (is_cpu_place(call.GetDeviceContext<DeviceContext>().GetPlace())) return 0;
   const DenseTensor& x = call.InputAt(0);
-  return reduce::Lines::Of(x.dims(), call.AttrAt<Scalar>(0), call.AttrAt<bool>(1))
-             .ScratchElements() *
-         SizeOf(x.dtype());
+  const auto lines = reduce::Lines::Of(x.dims(), call.AttrAt<Scalar>(0), call.AttrAt<bool>(1));
+  if (lines.IsOneLongLine(/*reverse=*/call.AttrAt<bool>(3)))
+    return reduce::LongScanScratchBytes(lines.length);
+  return lines.ScratchElements() * SizeOf(x.dtype());
 }
 
 }  // namespace
@@ -31,7 +34,6 @@ void CumsumInferMeta(const MetaTensor& x, const Scalar& axis, bool flatten, bool
                      bool /*reverse*/, MetaTensor* out) {
   const ArgumentChecks check("cumsum");
   check.Dtype("x", x, kDataTypes<int32_t, int64_t>);
-  check.Contiguous("x", x);
   const reduce::Lines lines = reduce::Lines::Of(x.dims(), axis, flatten);
   check.SetOutputs({{"out", out, x.dtype(), flatten ? DDim{lines.length} : x.dims()}});
 }
@@ -129,6 +131,12 @@ void ScanLevel(const GPUContext& ctx, const Scan<T>& scan, T* scratch) {
 
 template <typename T>
 void Run(const GPUContext& ctx, const Scan<T>& scan) {
+  if (scan.lines.IsOneLongLine(scan.reverse)) {
+    using Word = std::make_unsigned_t<T>;
+    return reduce::ScanLongLine(ctx, reinterpret_cast<const Word*>(scan.x),
+                                reinterpret_cast<Word*>(scan.out),
+                                static_cast<int>(scan.lines.length), scan.exclusive);
+  }
   const Allocator::AllocationPtr scratch =
       ctx.AllocScratch(scan.lines.ScratchElements() * sizeof(T));
   ScanLevel(ctx, scan, static_cast<T*>(scratch->ptr()));
@@ -143,7 +151,8 @@ void CumsumKernel(const Context& ctx, const DenseTensor& x, const Scalar& axis, 
   const DDim dims = x.dims();  // before x, if it is out, is flattened
   PHI_OPEN_KERNEL(cumsum, T, CumsumInferMeta, ctx, x, axis, flatten, exclusive, reverse, out);
   const Lines lines = Lines::Of(dims, axis, flatten);
-  if (lines.size() > 0) Run(ctx, Scan<T>{x.data<T>(), out->data<T>(), lines, exclusive, reverse});
+  if (lines.size() == 0) return;
+  Run(ctx, Scan<T>{funcs::ContiguousIn<T>(ctx, x, out), out->data<T>(), lines, exclusive, reverse});
 }
 
 }  // namespace phi
@@ -153,7 +162,7 @@ PHI_REGISTER_ON_EACH_BACKEND(cumsum, phi::CumsumKernel, int32_t, int64_t) {}
 // clang-format off
 PD_REGISTER_OP(cumsum)
     .Doc("Running sums of integers, which wrap around.")
-    .Input("x", "Any shape.")
+    .Input("x", "Any shape and strides.")
     .Attr("axis", phi::Scalar(-1), "The axis to sum along.")
     .Attr("flatten", false, "Sums all of x in order, into a vector.")
     .Attr("exclusive", false, "Leaves each element out of its own sum.")

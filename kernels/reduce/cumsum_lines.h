@@ -25,6 +25,11 @@ struct Lines {
     return lines;
   }
 
+  // One that would take several launches here.
+  bool IsOneLongLine(bool reverse) const {
+    return outer * inner == 1 && !reverse && OfTotals().length > 1 && length <= INT32_MAX;
+  }
+
   int lanes() const { return inner < 8 && length > kDepth ? 32 : 1; }
   int64_t segment_length() const {
     const int64_t batch = int64_t{kDepth} * lanes();

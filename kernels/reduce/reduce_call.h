@@ -11,12 +11,6 @@
 
 namespace phi::reduce {
 
-// These come after the shape function, which has checked the axes.
-
-inline funcs::ReduceShape ShapeOf(const DenseTensor& x, const Axes& axes) {
-  return {x.dims(), axes.Of("", x.dims())};
-}
-
 template <template <typename> class ReduceOp, typename T, typename Out = T, bool IsMean = false,
           typename Context>
 void Run(const Context& ctx, const DenseTensor& x, const Axes& axes, DenseTensor* out) {

@@ -5,6 +5,7 @@
 #include "phi/core/argument_checks.h"
 #include "phi/core/op_registry.h"
 #include "phi/funcs/reduce.h"
+#include "phi/funcs/strided_copy.h"
 #include "phi/kernels/arg_min_max_kernel.h"
 #include "phi/kernels/reduce_kernel.h"
 
@@ -23,7 +24,6 @@ class Reduction {
   Reduction(const char* op, const MetaTensor& x, ArrayView<DataType> dtypes, const Axes& axes)
       : check_(op), x_(x), axes_(axes.Of(op, x.dims())) {
     check_.Dtype("x", x, dtypes);
-    check_.Contiguous("x", x);
   }
 
   int64_t length() const { return funcs::ReduceShape(x_.dims(), axes_).length(); }
@@ -92,11 +92,14 @@ template <typename Listed, int kIsAll = -1, bool kMayConvert = false>
 size_t Scratch(const KernelContext& call) {
   const DenseTensor& x = call.InputAt(0);
   const Axes axes(call.AttrAt<Listed>(0), kIsAll >= 0 && call.AttrAt<bool>(kIsAll));
-  const funcs::ReduceShape shape(x.dims(), axes.Of("", x.dims()));
+  const bool is_flat_search = std::is_same_v<Listed, Scalar> && reduce::IsFlatView(x, axes);
+  const funcs::ReduceShape shape =
+      is_flat_search ? reduce::FlatShapeOf(x) : reduce::ShapeOf(x, axes);
   const auto& ctx = call.GetDeviceContext<DeviceContext>();
   const DataType out = call.MutableOutputAt(0)->dtype();
   const size_t total_bytes = IsFloat(out) ? std::max(SizeOf(out), sizeof(float)) : 16;
   const size_t direct = funcs::ReduceScratchBytes(ctx, shape, x.dtype(), total_bytes);
+  if (is_flat_search) return direct + funcs::CopyBytesOf(x.meta());
   if (!kMayConvert || out == x.dtype()) return direct;
   return std::max(direct, funcs::ReduceScratchBytes(ctx, shape, out, total_bytes, true));
 }
@@ -107,7 +110,7 @@ size_t MeanScratch(const KernelContext& call) {
   return Scratch<IntArray, kIsAll>(call) * (IsFloat(call.InputAt(0).dtype()) ? 2 : 1);
 }
 
-OpSchemaBuilder& WithInput(OpSchemaBuilder& op) { return op.Input("x", "Any shape."); }
+OpSchemaBuilder& WithInput(OpSchemaBuilder& op) { return op.Input("x", "Any shape and strides."); }
 
 template <typename List>
 OpSchemaBuilder& WithDims(OpSchemaBuilder& op) {

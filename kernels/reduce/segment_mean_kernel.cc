@@ -37,6 +37,35 @@ void SegmentMeanInferMeta(const MetaTensor& x, const MetaTensor& offsets, MetaTe
 
 namespace {
 
+// How the GPU shares out a run's rows. This sets the order of the sums, so it depends on the shapes
+// alone.
+struct Sharing {
+  Sharing(int64_t rows, int64_t segments, int64_t width, size_t element_bytes) {
+    constexpr int64_t kEnoughThreads = 1 << 17;  // to fill the card
+    const auto vectors =
+        numeric::DivUp<int64_t>(segments * width * element_bytes, kps::kVectorBytes);
+    const auto wants_more = [&](int64_t rows_each) {
+      const int64_t sharers = int64_t{threads} * parts;
+      return sharers * rows_each * segments < rows && sharers * vectors < kEnoughThreads;
+    };
+    while (threads < 32 && wants_more(4)) threads *= 2;
+    while (wants_more(32)) parts *= 2;  // the first cost a launch, so they need longer runs
+    scratch_bytes = parts == 1 ? 0 : parts * segments * width * sizeof(double);
+  }
+
+  int threads = 1;  // in a block
+  int parts = 1;    // blocks
+  size_t scratch_bytes;
+};
+
+size_t Scratch(const KernelContext& call) {
+  const DenseTensor& out = *call.MutableOutputAt(0);
+  if (is_cpu_place(call.GetDeviceContext<DeviceContext>().GetPlace()) || out.numel() == 0) return 0;
+  const int64_t segments = out.dims()[0];
+  return Sharing(call.InputAt(0).dims()[0], segments, out.numel() / segments, SizeOf(out.dtype()))
+      .scratch_bytes;
+}
+
 // A piece is N neighbouring elements of the output.
 template <typename T, int N>
 struct Pieces {
@@ -123,25 +152,53 @@ void Average(const CPUContext& /*ctx*/, const Pieces<T, N>& pieces) {
 #ifdef __CUDACC__
 constexpr int kThreads = 256;
 
-// Along x a thread has a piece, whose rows the threads along y share.
+// Along x a thread has a piece, whose rows the threads along y share. With several parts, it leaves
+// its totals for JoinParts.
 template <typename T, int N>
-__global__ __launch_bounds__(kThreads) void AverageRuns(const Pieces<T, N> pieces, int64_t count) {
-  const int64_t piece = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+__global__ __launch_bounds__(kThreads) void AverageRuns(const Pieces<T, N> pieces, int64_t count,
+                                                        int parts, double* of_parts) {
+  const int part = static_cast<int>(blockIdx.x % parts);
+  const int64_t piece = int64_t{blockIdx.x / parts} * blockDim.x + threadIdx.x;
   kps::WaitForPriorKernel();
   const auto run = piece < count ? pieces.RunOf(piece) : typename Pieces<T, N>::Run{};
-  auto totals = pieces.Sum(piece, {run.begin + threadIdx.y, run.end}, blockDim.y);
+  auto totals =
+      pieces.Sum(piece, {run.begin + part * blockDim.y + threadIdx.y, run.end}, parts * blockDim.y);
   kps::Reduce(kps::AlongY<kThreads, kps::Order::kHalves>(), totals.val, kps::AddFunctor<double>());
-  if (threadIdx.y == 0 && piece < count) pieces.WriteMean(piece, run, totals);
+  if (threadIdx.y != 0 || piece >= count) return;
+  if (parts == 1) return pieces.WriteMean(piece, run, totals);
+  for (int i = 0; i < N; ++i) of_parts[(piece * N + i) * parts + part] = totals[i];
+}
+
+// A warp for each element of the output.
+template <typename T>
+__global__ __launch_bounds__(kThreads) void JoinParts(const Pieces<T, 1> pieces, int64_t count,
+                                                      int parts, const double* of_parts) {
+  const int64_t piece = int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
+  kps::WaitForPriorKernel();
+  if (piece >= count) return;
+  double total = 0;
+  for (int part = kps::LaneId(); part < parts; part += kps::kWarpSize)
+    total += of_parts[piece * parts + part];
+  total = kps::WarpReduce(total, kps::AddFunctor<double>());
+  if (threadIdx.x == 0) pieces.WriteMean(piece, pieces.RunOf(piece), {{total}});
 }
 
 template <typename T, int N>
-void Average(const GPUContext& ctx, const Pieces<T, N>& pieces) {
-  // This sets the order of the sums, so it depends on the shapes alone.
-  int sharers = 1;
-  while (sharers < 32 && sharers * 4 * pieces.segments < pieces.rows) sharers *= 2;
-  const int64_t count = pieces.segments * pieces.width / N;
-  const dim3 threads(kThreads / sharers, sharers);
-  Launch<AverageRuns<T, N>>(ctx, GetGpuLaunchConfig1D(threads, count), pieces, count);
+void Average(const GPUContext& ctx, const Pieces<T, N>& p) {
+  const Sharing sharing(p.rows, p.segments, p.width, sizeof(T));
+  const int64_t outputs = p.segments * p.width;
+  Allocator::AllocationPtr scratch;
+  if (sharing.parts > 1) scratch = ctx.AllocScratch(sharing.scratch_bytes);
+  auto* of_parts = scratch ? static_cast<double*>(scratch->ptr()) : nullptr;
+  LaunchShape shape =
+      GetGpuLaunchConfig1D(dim3(kThreads / sharing.threads, sharing.threads), outputs / N);
+  shape.blocks *= sharing.parts;
+  Launch<AverageRuns<T, N>>(ctx, shape, p, outputs / N, sharing.parts, of_parts);
+  if (sharing.parts == 1) return;
+  constexpr int kWarps = kThreads / kps::kWarpSize;
+  Launch<JoinParts<T>>(ctx, {numeric::DivUp(outputs, kWarps), dim3(kps::kWarpSize, kWarps)},
+                       Pieces<T, 1>{p.x, p.offsets, p.out, p.faults, p.rows, p.width, p.segments},
+                       outputs, sharing.parts, of_parts);
 }
 #endif
 
@@ -159,12 +216,14 @@ void SegmentMeanKernel(const Context& ctx, const DenseTensor& x, const DenseTens
                                                       out->data<T>(), ctx.data_fault_word(),
                                                       x.dims()[0], width, segments});
   };
+  const auto fits = [&](int count) {
+    return width % count == 0 && kps::IsAligned(x.data(), count * sizeof(T)) &&
+           kps::IsAligned(out->data(), count * sizeof(T));
+  };
   constexpr int kWidth = kps::kVectorWidth<T>;
-  if (width % kWidth == 0 && kps::IsAligned(x.data()) && kps::IsAligned(out->data())) {
-    average(std::integral_constant<int, kWidth>());
-  } else {
-    average(std::integral_constant<int, 1>());
-  }
+  if (fits(kWidth)) return average(std::integral_constant<int, kWidth>());
+  if (fits(kWidth / 2)) return average(std::integral_constant<int, kWidth / 2>());
+  average(std::integral_constant<int, 1>());
 }
 
 }  // namespace phi
@@ -178,5 +237,5 @@ PD_REGISTER_OP(segment_mean)
     .Input("x", "[rows, ...].")
     .Input("offsets", "int32 [B + 1]: the row where each run starts, and the last one ends.").Dtype(phi::DataType::INT32)
     .Output("out", "[B, ...].")
-    .InferMeta<phi::SegmentMeanInferMeta>();
+    .InferMeta<phi::SegmentMeanInferMeta>().Workspace(phi::Scratch);
 // clang-format on

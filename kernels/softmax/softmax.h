@@ -8,20 +8,28 @@
 
 namespace phi::softmax {
 
-// A tensor as [count / stride, length, stride].
+// `out` as [count / stride, length, stride]. So is x, but for where its blocks of [length, stride]
+// start.
+template <typename T>
 struct Columns {
-  HOSTDEVICE int64_t Start(int64_t column) const {
-    return column / stride * length * stride + column % stride;
+  // The block, and the column's place in it.
+  HOSTDEVICE auto Find(int64_t column) const { return stride.Divmod(column); }
+  HOSTDEVICE const T* From(int64_t column) const { return x[Find(column)[0]] + Find(column)[1]; }
+  HOSTDEVICE T* To(int64_t column) const {
+    return out + Find(column)[0] * length * step() + Find(column)[1];
   }
+  HOSTDEVICE int64_t step() const { return static_cast<int64_t>(stride.divisor); }
 
   int64_t count;
   int64_t length;
-  int64_t stride;
+  kps::Divider<uint64_t> stride;
+  funcs::Rows<const T> x;
+  T* out;
 };
 
 template <typename T>
-void Softmax(const CPUContext& ctx, const Columns& columns, const T* x, T* out);
+void Softmax(const CPUContext& ctx, const Columns<T>& columns);
 template <typename T>
-void Softmax(const GPUContext& ctx, const Columns& columns, const T* x, T* out);
+void Softmax(const GPUContext& ctx, const Columns<T>& columns);
 
 }  // namespace phi::softmax

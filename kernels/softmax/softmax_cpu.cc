@@ -23,16 +23,16 @@ struct Column : funcs::detail::Recomputes {
 }  // namespace
 
 template <typename T>
-void Softmax(const CPUContext& /*ctx*/, const Columns& columns, const T* x, T* out) {
+void Softmax(const CPUContext& /*ctx*/, const Columns<T>& columns) {
   for (int64_t i = 0; i < columns.count; ++i) {
-    const Column column{{}, {i, columns.length}, columns.stride};
-    SoftmaxRows<T>::Run(column, x + columns.Start(i), out + columns.Start(i));
+    const Column column{{}, {i, columns.length}, columns.step()};
+    SoftmaxRows<T>::Run(column, columns.From(i), columns.To(i));
   }
 }
 
-template void Softmax(const CPUContext&, const Columns&, const float*, float*);
-template void Softmax(const CPUContext&, const Columns&, const double*, double*);
-template void Softmax(const CPUContext&, const Columns&, const float16*, float16*);
-template void Softmax(const CPUContext&, const Columns&, const bfloat16*, bfloat16*);
+template void Softmax(const CPUContext&, const Columns<float>&);
+template void Softmax(const CPUContext&, const Columns<double>&);
+template void Softmax(const CPUContext&, const Columns<float16>&);
+template void Softmax(const CPUContext&, const Columns<bfloat16>&);
 
 }  // namespace phi::softmax

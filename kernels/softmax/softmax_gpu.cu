@@ -2,6 +2,7 @@
 
 #include "kernels/softmax/softmax.h"
 #include "kernels/softmax/softmax_staged.cuh"
+#include "phi/funcs/for_range.h"
 
 namespace phi::softmax {
 namespace {
@@ -10,7 +11,9 @@ namespace {
 struct ColumnShare : funcs::detail::Recomputes {
   template <typename Function>
   __device__ void ForEach(Function function) const {
-    for (int64_t i = first; i < end; i += step) function(funcs::detail::ElementCursor<int64_t>{i});
+#pragma unroll 4
+    for (int64_t i = 0; i < count; ++i)
+      function(funcs::detail::ElementCursor<int64_t>{first + i * step});
   }
 
   // In float64, since the chain may be long.
@@ -25,42 +28,100 @@ struct ColumnShare : funcs::detail::Recomputes {
 
   int64_t first;
   int64_t step;
-  int64_t end;
+  int64_t count;
 };
 
-// A lane has a column, which the block's warps share.
+// Along x a thread has a column, which the threads along y share.
 template <typename T>
-__global__ __launch_bounds__(kps::kMaxBlockThreads) void SoftmaxColumns(const Columns columns,
-                                                                        const T* x, T* out) {
-  const int64_t column = int64_t{blockIdx.x} * kps::kWarpSize + threadIdx.x;
+__global__ __launch_bounds__(kps::kMaxBlockThreads) void SoftmaxColumns(const Columns<T> columns) {
+  const int64_t column = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  const int64_t own = numeric::DivUp(columns.length - threadIdx.y, int64_t{blockDim.y});
   const ColumnShare share{{},
-                          threadIdx.y * columns.stride,
-                          blockDim.y * columns.stride,
-                          column < columns.count ? columns.length * columns.stride : 0};
+                          threadIdx.y * columns.step(),
+                          blockDim.y * columns.step(),
+                          column < columns.count ? own : 0};
   kps::WaitForPriorKernel();
-  SoftmaxRows<T>::Run(share, x + columns.Start(column), out + columns.Start(column));
+  SoftmaxRows<T>::Run(share, columns.From(column), columns.To(column));
+}
+
+// A whole column of up to kMost elements, in one thread's registers.
+template <int kMost>
+struct ShortColumn {
+  struct Cursor : funcs::detail::ElementCursor<int64_t> {
+    int slot;
+  };
+
+  template <typename Function>
+  __device__ void ForEach(Function function) const {
+#pragma unroll
+    for (int i = 0; i < kMost; ++i) function(Cursor{{i * step, i < length}, i});
+  }
+
+  template <typename Function>
+  __device__ auto Keep(Function function) const {
+    Array<decltype(function(Cursor{})), kMost> kept;
+    ForEach([&](Cursor cursor) { kept[cursor.slot] = function(cursor); });
+    return [kept](Cursor cursor) { return kept[cursor.slot]; };
+  }
+
+  template <typename Reducer, typename Term>
+  __device__ auto Reduce(Reducer reducer, const Term& term) const {
+    auto total = reducer.initial();
+    ForEach([&](Cursor cursor) { total = reducer(total, term(cursor)); });
+    return total;
+  }
+
+  int length;
+  int64_t step;
+};
+
+template <typename T, int kMost>
+struct SoftmaxShort {
+  __device__ void operator()(size_t i) const {
+    const ShortColumn<kMost> column{static_cast<int>(columns.length), columns.step()};
+    SoftmaxRows<T>::Run(column, columns.From(i), columns.To(i));
+  }
+
+  Columns<T> columns;
+};
+
+template <typename T>
+void LaunchColumns(const GPUContext& ctx, const Columns<T>& columns) {
+  // Few columns leave a block's threads to the length.
+  int lanes = kps::kWarpSize;
+  while (lanes > tuning::kFewestColumnLanes && lanes / 2 >= columns.step() &&
+         columns.length > tuning::kColumnElementsPerThread * kps::kMaxBlockThreads / lanes)
+    lanes /= 2;
+  const auto sharers =
+      std::min<int64_t>(numeric::DivUp(columns.length, tuning::kColumnElementsPerThread),
+                        kps::kMaxBlockThreads / lanes);
+  Launch<SoftmaxColumns<T>>(ctx, GetGpuLaunchConfig1D(dim3(lanes, sharers), columns.count),
+                            columns);
 }
 
 }  // namespace
 
 template <typename T>
-void Softmax(const GPUContext& ctx, const Columns& columns, const T* x, T* out) {
-  if (columns.stride == 1) {
-    const SoftmaxRows<T> rows{x, out, columns.length};
-    if constexpr (sizeof(T) <= sizeof(float)) {
-      if (LaunchStaged(ctx, columns.count, rows)) return;
-    }
-    return funcs::ForEachRow<T>(ctx, {columns.count, columns.length}, rows);
+void Softmax(const GPUContext& ctx, const Columns<T>& columns) {
+  const bool has_vectors = columns.step() == 1 && columns.length % kps::kVectorWidth<T> == 0;
+  if (!has_vectors && columns.length <= tuning::kShortColumn) {
+    const funcs::ForRange each(ctx, columns.count);
+    if (columns.length <= tuning::kShortColumn / 4)
+      return each(SoftmaxShort<T, tuning::kShortColumn / 4>{columns});
+    return each(SoftmaxShort<T, tuning::kShortColumn>{columns});
   }
-  const auto warps = std::min<int64_t>(
-      numeric::DivUp(columns.length, tuning::kColumnElementsPerWarp), kps::kWarpSize);
-  Launch<SoftmaxColumns<T>>(ctx, GetGpuLaunchConfig1D(dim3(kps::kWarpSize, warps), columns.count),
-                            columns, x, out);
+  if (columns.step() > 1) return LaunchColumns(ctx, columns);
+
+  const SoftmaxRows<T> rows{columns.x, columns.out, columns.length};
+  if constexpr (sizeof(T) <= sizeof(float)) {
+    if (LaunchStaged(ctx, columns.count, rows)) return;
+  }
+  funcs::ForEachRow<T>(ctx, {columns.count, columns.length}, rows);
 }
 
-template void Softmax(const GPUContext&, const Columns&, const float*, float*);
-template void Softmax(const GPUContext&, const Columns&, const double*, double*);
-template void Softmax(const GPUContext&, const Columns&, const float16*, float16*);
-template void Softmax(const GPUContext&, const Columns&, const bfloat16*, bfloat16*);
+template void Softmax(const GPUContext&, const Columns<float>&);
+template void Softmax(const GPUContext&, const Columns<double>&);
+template void Softmax(const GPUContext&, const Columns<float16>&);
+template void Softmax(const GPUContext&, const Columns<bfloat16>&);
 
 }  // namespace phi::softmax

@@ -5,6 +5,7 @@
 
 #include "kernels/softmax/tuning.h"
 #include "phi/funcs/row_engine.h"
+#include "phi/funcs/rows/layout.h"
 #include "phi/primitives/functors.h"
 #include "phi/primitives/reduce.h"
 
@@ -21,17 +22,17 @@ struct SoftmaxRows {
   static constexpr bool kSharesLittle = true;
 
   bool IsAlignedTo(int elements) const {
-    return kps::IsAligned(x, elements * sizeof(T)) && kps::IsAligned(out, elements * sizeof(T));
+    return x.AreAlignedTo(elements) && kps::IsAligned(out, elements * sizeof(T));
   }
 
   template <typename Fetch>
   HOSTDEVICE void Anticipate(int64_t index, Fetch fetch) const {
-    fetch(x + index * width);
+    fetch(x[index]);
   }
 
   template <typename Row>
   HOSTDEVICE PHI_ALWAYS_INLINE void operator()(Row& row) const {
-    Run(row, x + row.index() * width, out + row.index() * width);
+    Run(row, x[row.index()], out + row.index() * width);
   }
 
   template <typename Row>
@@ -68,7 +69,7 @@ struct SoftmaxRows {
     return std::exp(value);
   }
 
-  const T* x;
+  funcs::Rows<const T> x;
   T* out;
   int64_t width;
 };

@@ -35,7 +35,7 @@ __global__ __launch_bounds__(kStagedThreads) void SoftmaxStaged(const SoftmaxRow
   // The block has `count` whole vectors from column `first`. The few elements around the row's
   // whole vectors go one to a thread.
   const int width = static_cast<int>(rows.width);
-  const T* x = rows.x + kps::Team::id() * rows.width;
+  const T* x = rows.x[kps::Team::id()];
   T* out = rows.out + kps::Team::id() * rows.width;
   const auto split = kps::VectorSplit<kWidth>::AtBoundaries(x, width);
   const int share = numeric::DivUp(split.vectors, kps::Team::size());

@@ -22,8 +22,13 @@ inline constexpr int kMostStagedBytes = (sizeof(T) == 2 ? 60 : 64) << 10;
 // vectors.
 inline constexpr int kFewestStagedVectors = 2;
 
-// Along an outer axis, a warp is added for each so many elements of a column. It sets the order of
-// the sum, so it bears on the bits.
-inline constexpr int kColumnElementsPerWarp = 8;
+// The rest set the order of a sum, so they bear on the bits.
+
+// Up to this length one thread takes a line, unless it is a row of whole vectors.
+inline constexpr int kShortColumn = 16;
+// Along an outer axis, a thread is added for each so many elements of a column.
+inline constexpr int kColumnElementsPerThread = 8;
+// With fewer, adding up the threads' totals would take longer than their loads.
+inline constexpr int kFewestColumnLanes = 4;
 
 }  // namespace phi::softmax::tuning

@@ -155,8 +155,8 @@ TEST_P(Promise, TakesPointersAlignedOnlyToTheirElement) {
   }
 }
 
-bool AllowsRowStride(const ConformanceRow& row, const std::string& input) {
-  return std::count(row.row_strided_inputs.begin(), row.row_strided_inputs.end(), input) > 0;
+bool IsAmong(const std::vector<std::string>& inputs, const std::string& input) {
+  return std::count(inputs.begin(), inputs.end(), input) > 0;
 }
 
 TEST_P(Promise, ReadsStridesRightOrRefusesThem) {
@@ -170,7 +170,11 @@ TEST_P(Promise, ReadsStridesRightOrRefusesThem) {
       StagedCall call = Stage(Size::kSmall);
       call.Restride(i, strides);
       const bool is_leading = row().has_more_strides ? axis + 1 < contiguous.size() : axis == 0;
-      if (call.tensor(i).meta().is_contiguous() || (is_leading && AllowsRowStride(row(), name))) {
+      if (IsAmong(row().view_inputs, name) && row().strides_change_bits) {
+        call.Run();
+        row().expect_right(call.example(), call.HostOutputs());
+      } else if (call.tensor(i).meta().is_contiguous() || IsAmong(row().view_inputs, name) ||
+                 (is_leading && IsAmong(row().row_strided_inputs, name))) {
         call.Run();
         EXPECT_EQ(call.OutputBytes(), expected) << name << " with strides " << strides;
       } else {

@@ -40,7 +40,18 @@ struct ConformanceRow {
   bool has_more_strides = false;
   // cuBLASLt chooses its kernel by alignment, so its results are then only as right, not the same.
   bool alignment_changes_bits = false;
+  // The inputs that may have any strides at all.
+  std::vector<std::string> view_inputs{};
+  // Whether a view's sums may be taken in another order.
+  bool strides_change_bits = false;
 };
+
+inline ConformanceRow TakingViews(ConformanceRow row, std::vector<std::string> inputs,
+                                  bool strides_change_bits = false) {
+  row.view_inputs = std::move(inputs);
+  row.strides_change_bits = strides_change_bits;
+  return row;
+}
 
 inline std::map<std::string, ConformanceRow>& ConformanceRows() {
   static std::map<std::string, ConformanceRow> rows;

@@ -62,6 +62,27 @@ def growth(results: dict[str, Any]) -> str:
     return f"{results['setting']}.\n\n{table(headings, rows, labels=3)}"
 
 
+def sweep(results: dict[str, Any]) -> str:
+    behind = [
+        [kind, shape, number(ours), number(theirs), number(ours / theirs)]
+        for kind, shape, ours, theirs in results["behind"]
+    ]
+    outgrown = [
+        [kind, shape, larger, number(before), number(after), f"{after / before:.1f}"]
+        for kind, shape, larger, before, after in results["outgrown"]
+    ]
+    return "\n\n".join(
+        [
+            f"{results['setting']}; seed {results['seed']}. Over {results['calls']} calls, PyTorch "
+            f"takes {results['mean']} times as long, as a geometric mean. "
+            f"In these {len(behind)}, libphi is more than 10% behind:",
+            table(["Call", "Shape", "libphi", "PyTorch eager", "Ratio"], behind, labels=2),
+            f"In these {len(outgrown)}, ten times the work takes more than 12 times as long:",
+            table(["Call", "Shape", "Tenfold", "Time", "Tenfold time", "Ratio"], outgrown, labels=3),
+        ]
+    )
+
+
 def headlines(tables: dict[str, Any]) -> str:
     rows = []
     for description, name, shape in HEADLINES:
@@ -76,6 +97,7 @@ def blocks(results: dict[str, Any]) -> dict[str, str]:
     return {
         "peers": "\n\n".join(map(comparison, results["tables"].values())),
         "tenfold": growth(results["tenfold"]),
+        "sweep": sweep(results["sweep"]),
         "headlines": headlines(results["tables"]),
         "host time from Python": table(["Call", "Time"], calls),
     }

@@ -14,6 +14,7 @@ def main() -> None:
     parser.add_argument(
         "filters", nargs="*", help="measure only the tables whose names hold one of these"
     )
+    parser.add_argument("--seed", type=int, default=0, help="of the sweep's calls")
     options = parser.parse_args()
     for package in ("torch", "safetensors"):
         if importlib.util.find_spec(package) is None:
@@ -23,7 +24,7 @@ def main() -> None:
 
     saved = MEASUREMENTS / "peers.json"
     results = json.loads(saved.read_text("utf-8")) if saved.exists() else {"tables": {}}
-    measure(results, options.filters)
+    measure(results, options.filters, options.seed)
     saved.write_text(json.dumps(results, indent=1) + "\n", "utf-8")
 
 

@@ -21,6 +21,7 @@ from . import (
     rope,
     sampling,
     softmax,
+    sweep,
     timing,
 )
 
@@ -28,7 +29,7 @@ FAMILIES = [llm, linear, paged, rope, sampling, logits, norm, reduce, moe, atten
 FAMILIES += [gemm, bert, fills, elementwise]
 
 
-def measure(results: dict[str, Any], filters: list[str]) -> None:
+def measure(results: dict[str, Any], filters: list[str], seed: int = 0) -> None:
     """Replaces in `results` the tables whose names contain a filter, or all of them."""
     if not torch.cuda.is_available():
         raise SystemExit("compare: PyTorch finds no GPU")
@@ -37,8 +38,9 @@ def measure(results: dict[str, Any], filters: list[str]) -> None:
         table for table in tables if not filters or any(text in table.name for text in filters)
     ]
     wants_growth = not filters or any(text in growth.NAME for text in filters)
-    if not chosen and not wants_growth:
-        names = ", ".join([*(table.name for table in tables), growth.NAME])
+    wants_sweep = not filters or any(text in sweep.NAME for text in filters)
+    if not chosen and not wants_growth and not wants_sweep:
+        names = ", ".join([*(table.name for table in tables), growth.NAME, sweep.NAME])
         raise SystemExit(f"compare: no table matches; they are {names}")
 
     setting = f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}"
@@ -70,3 +72,5 @@ def measure(results: dict[str, Any], filters: list[str]) -> None:
             }
     if wants_growth:
         results[growth.NAME] = {"setting": setting, "rows": growth.measure(tables)}
+    if wants_sweep:
+        results[sweep.NAME] = {"setting": setting} | sweep.measure(seed)

@@ -1,5 +1,6 @@
 """The method of docs/performance.md, the same for every contender."""
 
+import functools
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -96,6 +97,11 @@ def matches(reference: Callable[..., Any], sum_error: float = 0.0) -> Callable[[
     return check
 
 
+@functools.cache
+def capture_stream() -> Any:
+    return torch.cuda.Stream()
+
+
 def microseconds(table: Table, contender: Contender, copies: list[Inputs]) -> float:
     torch.cuda.synchronize()
     time.sleep(table.rest_seconds)
@@ -106,10 +112,20 @@ def microseconds(table: Table, contender: Contender, copies: list[Inputs]) -> fl
     for _ in range(2):  # compiles and warms up
         table.restore(copies[0])
         table.check(copies[0], contender(*copies[0]))
+    torch.cuda.empty_cache()
+    return replayed_microseconds(contender, copies, table.launches)
+
+
+def replayed_microseconds(call: Callable[..., Any], copies: list[Inputs], launches: int) -> float:
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        for launch in range(table.launches):
-            contender(*copies[launch % len(copies)])
+    torch.cuda.synchronize()
+    with torch.cuda.stream(capture_stream()):
+        graph.capture_begin()
+        try:
+            for launch in range(launches):
+                call(*copies[launch % len(copies)])
+        finally:
+            graph.capture_end()
     graph.replay()
     marks = [torch.cuda.Event(enable_timing=True) for _ in range(TIMED_REPLAYS + 1)]
     for mark in marks:
@@ -117,7 +133,7 @@ def microseconds(table: Table, contender: Contender, copies: list[Inputs]) -> fl
         mark.record()
     torch.cuda.synchronize()
     milliseconds = [float(marks[i].elapsed_time(marks[i + 1])) for i in range(TIMED_REPLAYS)]
-    return 1000 * statistics.median(milliseconds) / table.launches
+    return 1000 * statistics.median(milliseconds) / launches
 
 
 def measure_shape(table: Table, shape: Shape) -> dict[str, float]:

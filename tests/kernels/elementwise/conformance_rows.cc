@@ -56,11 +56,11 @@ void ExpectSwiglu(const Example& example, const Outputs& outputs) {
 }
 
 PHI_CONFORMANCE_ROW(full, Full, ExpectFull);
-PHI_CONFORMANCE_ROW(cast, Cast, ExpectCast);
-PHI_CONFORMANCE_ROW(scale, Scale, ExpectScale);
-PHI_CONFORMANCE_ROW(add, WithRow, ExpectSum);
-PHI_CONFORMANCE_ROW(multiply, WithRow, ExpectProduct);
-PHI_CONFORMANCE_ROW(gelu, Gelu, ExpectGelu);
+PHI_CONFORMANCE_ROW(cast, TakingViews({Cast, ExpectCast}, {"x"}));
+PHI_CONFORMANCE_ROW(scale, TakingViews({Scale, ExpectScale}, {"x"}));
+PHI_CONFORMANCE_ROW(add, TakingViews({WithRow, ExpectSum}, {"x", "y"}));
+PHI_CONFORMANCE_ROW(multiply, TakingViews({WithRow, ExpectProduct}, {"x", "y"}));
+PHI_CONFORMANCE_ROW(gelu, TakingViews({Gelu, ExpectGelu}, {"x"}));
 PHI_CONFORMANCE_ROW(swiglu, Swiglu, ExpectSwiglu, {"x", "y"});
 
 }  // namespace

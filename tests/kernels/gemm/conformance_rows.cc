@@ -27,7 +27,9 @@ void ExpectDense(const Example& example, const Outputs& outputs) {
   EXPECT_TRUE(IsDenseLayer(outputs[0], in[0], in[1], in[2], "gelu"));
 }
 
-PHI_CONFORMANCE_ROW(matmul, Matmul, ExpectMatmul, {}, false, /*alignment_changes_bits=*/true);
+PHI_CONFORMANCE_ROW(matmul,
+                    TakingViews({Matmul, ExpectMatmul, {}, false, /*alignment_changes_bits=*/true},
+                                {"x", "y"}, /*strides_change_bits=*/true));
 PHI_CONFORMANCE_ROW(fc, Dense, ExpectDense, {}, false, /*alignment_changes_bits=*/true);
 
 }  // namespace

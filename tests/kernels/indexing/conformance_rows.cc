@@ -25,8 +25,16 @@ void ExpectTranspose(const Example& example, const Outputs& outputs) {
   EXPECT_TRUE(IsTransposition(outputs[0], example.inputs[0], {1, 0}));
 }
 
-PHI_CONFORMANCE_ROW(transpose, Transpose, ExpectTranspose);
-PHI_CONFORMANCE_ROW(embedding, Embedding, ExpectEmbedding);
+Example Contiguous(DataType dtype, Size size) {
+  return {{RandomTensor(dtype, MatrixOf(size), 1, 0, 100)}, {}};
+}
+void ExpectContiguous(const Example& example, const Outputs& outputs) {
+  EXPECT_TRUE(IsTransposition(outputs[0], example.inputs[0], {0, 1}));
+}
+
+PHI_CONFORMANCE_ROW(contiguous, TakingViews({Contiguous, ExpectContiguous}, {"input"}));
+PHI_CONFORMANCE_ROW(transpose, TakingViews({Transpose, ExpectTranspose}, {"x"}));
+PHI_CONFORMANCE_ROW(embedding, TakingViews({Embedding, ExpectEmbedding}, {"ids", "weight"}));
 
 }  // namespace
 }  // namespace phi::test

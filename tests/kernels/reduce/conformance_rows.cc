@@ -22,7 +22,7 @@ ConformanceRow RowFor() {
 
 #define PHI_REDUCE_ROW(op)          \
   constexpr char op##_name[] = #op; \
-  PHI_CONFORMANCE_ROW(op, RowFor<op##_name>())
+  PHI_CONFORMANCE_ROW(op, TakingViews(RowFor<op##_name>(), {"x"}, /*strides_change_bits=*/true))
 
 PHI_REDUCE_ROW(sum);
 PHI_REDUCE_ROW(sum_raw);
@@ -65,7 +65,7 @@ void ExpectCumsum(const Example& example, const Outputs& outputs) {
 }
 
 PHI_CONFORMANCE_ROW(segment_mean, SegmentMean, ExpectSegmentMean);
-PHI_CONFORMANCE_ROW(cumsum, Cumsum, ExpectCumsum);
+PHI_CONFORMANCE_ROW(cumsum, TakingViews({Cumsum, ExpectCumsum}, {"x"}));
 
 }  // namespace
 }  // namespace phi::test

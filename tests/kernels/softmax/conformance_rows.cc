@@ -14,7 +14,7 @@ void ExpectSoftmax(const Example& example, const Outputs& outputs) {
   EXPECT_TRUE(IsSoftmax(outputs[0], example.inputs[0], 1));
 }
 
-PHI_CONFORMANCE_ROW(softmax, Softmax, ExpectSoftmax);
+PHI_CONFORMANCE_ROW(softmax, TakingViews({Softmax, ExpectSoftmax}, {"x"}));
 
 }  // namespace
 }  // namespace phi::test

@@ -85,6 +85,21 @@ class Draws:
         memory = torch.full((shift + span + 16,), poison, dtype=values.dtype, device=self.device)
         return memory.as_strided(values.shape, strides, shift).copy_(values)
 
+    def view(self, values):
+        """Like place, but as any view: its axes lie in any order, and any of them may have gaps."""
+        order = self.permutation(values.dim()) if self.flag() else range(values.dim())
+        stored = values.permute(list(order))
+        if self.integer(0, 3) == 0:
+            placed = self.place(stored[..., None], values.dim())[..., 0]
+        else:
+            placed = self.place(stored, self.integer(0, max(values.dim() - 1, 0)))
+        return placed.permute([list(order).index(axis) for axis in range(values.dim())])
+
+    def repeating(self, values):
+        """Values and a view of them, which may have a stride of 0."""
+        stored = values[tuple(slice(self.one_of(None, None, None, 1)) for _ in values.shape)]
+        return stored.expand_as(values), self.view(stored).expand_as(values)
+
 
 def assert_rounds_from(actual, exact, slack=0.0):
     """`actual` is a value within `slack` of the float64 one, rounded to its dtype."""

@@ -9,7 +9,8 @@ from phi_kernels import ops
 def test_sum_mean_and_max_take_any_axes(draw):
     x = draw.floats(draw.shape(most_elements=1 << 18), draw.one_of(*FLOATS))
     axes = draw.permutation(x.dim())[: draw.integer(1, x.dim())]
-    exact, placed = x.double(), draw.place(x)
+    x, placed = draw.repeating(x)
+    exact = x.double()
     slack = 16 * WORKING * exact.abs()
     assert_rounds_from(ops.sum(placed, axes, "float32"), exact.sum(axes), slack.sum(axes))
     assert_rounds_from(ops.mean(placed, axes), exact.mean(axes), slack.mean(axes))
@@ -20,8 +21,9 @@ def test_sum_mean_and_max_take_any_axes(draw):
 def test_a_search_gives_the_first_of_equals(draw):
     x = draw.integers(draw.shape(), 0, draw.one_of(2, 250), draw.one_of(*FLOATS, torch.int32))
     axis = draw.integer(-x.dim(), x.dim() - 1)
-    assert_equal(ops.argmax(draw.place(x), axis), x.double().argmax(axis))
-    assert_equal(ops.argmin(draw.place(x), axis), x.double().argmin(axis))
+    assert_equal(ops.argmax(draw.view(x), axis), x.double().argmax(axis))
+    assert_equal(ops.argmin(draw.view(x), axis), x.double().argmin(axis))
+    assert_equal(ops.argmax(draw.view(x), 0, flatten=True), x.double().argmax())
 
 
 @for_any_call
@@ -29,7 +31,7 @@ def test_cumsum_runs_along_any_axis(draw):
     x = draw.integers(draw.shape(), -99, 99, draw.one_of(torch.int32, torch.int64))
     axis, exclusive = draw.integer(0, x.dim() - 1), draw.flag()
     expected = x.double().cumsum(axis) - exclusive * x
-    assert_equal(ops.cumsum(draw.place(x), axis, exclusive=exclusive), expected.to(x.dtype))
+    assert_equal(ops.cumsum(draw.view(x), axis, exclusive=exclusive), expected.to(x.dtype))
 
 
 @for_any_call

@@ -14,15 +14,26 @@ def slack_of_product(x, y):
 
 @for_any_call
 def test_matmul_transposes_and_broadcasts(draw):
-    dtype, batch = draw.one_of(*FLOATS), draw.shape(0, 2, 6)
+    dtype, batch = draw.one_of(*FLOATS), draw.shape(0, 3, 40)
     rows, depth, columns = draw.extent(70), draw.extent(300), draw.extent(70)
     x, y = (
         draw.floats([*(draw.one_of(n, 1) for n in batch), *matrix], dtype, 1)
         for matrix in ((rows, depth), (depth, columns))
     )
     flips = draw.flag(), draw.flag()
-    stored = (draw.place(m.mT if flip else m) for m, flip in zip((x, y), flips, strict=True))
+    stored = (draw.view(m.mT if flip else m) for m, flip in zip((x, y), flips, strict=True))
     assert_rounds_from(ops.matmul(*stored, *flips), x.double() @ y.double(), slack_of_product(x, y))
+
+
+@for_any_call
+def test_matmul_takes_vectors_and_repeated_matrices(draw):
+    dtype, depth = draw.one_of(*FLOATS), draw.extent(100)
+    batch, rows = draw.shape(0, 2, 30), draw.extent(20)
+    (x, x_view), (y, y_view) = (
+        draw.repeating(draw.floats(draw.one_of((depth,), shape), dtype, 1))
+        for shape in ((*batch, rows, depth), (*batch, depth, draw.extent(20)))
+    )
+    assert_rounds_from(ops.matmul(x_view, y_view), x.double() @ y.double(), slack_of_product(x, y))
 
 
 @for_any_call

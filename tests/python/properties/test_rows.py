@@ -47,7 +47,7 @@ def test_softmax_runs_along_any_axis(draw):
     logs = x.double().log_softmax(axis)
     # Rounding an exponent costs in proportion to its size.
     slack = (8 - 2 * logs) * WORKING * logs.exp()
-    assert_rounds_from(ops.softmax(draw.place(x), axis), logs.exp(), slack)
+    assert_rounds_from(ops.softmax(draw.view(x), axis), logs.exp(), slack)
 
 
 def draw_logits(draw):
