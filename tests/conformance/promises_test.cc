@@ -187,7 +187,9 @@ TEST_P(Promise, ReadsStridesRightOrRefusesThem) {
 TEST_P(Promise, ReachesRowsPastTwoToTheThirtyFirstElement) {
   constexpr int64_t kStride = int64_t{1} << 30;
   for (size_t i = 0; i < op().schema().inputs.size(); ++i) {
-    if (!AllowsRowStride(row(), op().schema().inputs[i].name)) continue;
+    const std::string& name = op().schema().inputs[i].name;
+    const bool is_exact_view = IsAmong(row().view_inputs, name) && !row().strides_change_bits;
+    if (!IsAmong(row().row_strided_inputs, name) && !is_exact_view) continue;
     StagedCall call = Stage(Size::kSmall);
     const DenseTensor& source = call.example().inputs[i];
     DenseTensorMeta meta = source.meta();

@@ -78,7 +78,9 @@ def sweep(results: dict[str, Any]) -> str:
             f"In these {len(behind)}, libphi is more than 10% behind:",
             table(["Call", "Shape", "libphi", "PyTorch eager", "Ratio"], behind, labels=2),
             f"In these {len(outgrown)}, ten times the work takes more than 12 times as long:",
-            table(["Call", "Shape", "Tenfold", "Time", "Tenfold time", "Ratio"], outgrown, labels=3),
+            table(
+                ["Call", "Shape", "Tenfold", "Time", "Tenfold time", "Ratio"], outgrown, labels=3
+            ),
         ]
     )
 

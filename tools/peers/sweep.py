@@ -1,4 +1,4 @@
-"""Seeded, ordinary calls. It lists those behind eager PyTorch, and those that outgrow their work."""
+"""Seeded, ordinary calls. It lists those behind eager PyTorch, or that outgrow their work."""
 
 import math
 import random
@@ -63,4 +63,10 @@ def measure(seed: int) -> dict[str, Any]:
                 print(NAME, "outgrown:", *outgrown[-1], flush=True)
         torch.cuda.empty_cache()  # each graph had a pool of its own
     mean = round(1 / statistics.geometric_mean(ratios), 2)
-    return {"seed": seed, "calls": len(ratios), "mean": mean, "behind": behind, "outgrown": outgrown}
+    return {
+        "seed": seed,
+        "calls": len(ratios),
+        "mean": mean,
+        "behind": behind,
+        "outgrown": outgrown,
+    }

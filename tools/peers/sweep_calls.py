@@ -15,7 +15,7 @@ from .timing import noise
 
 FLOATS = ("float32", "float16", "bfloat16")
 HALVES = FLOATS[1:]
-# The extents of real models. Half of all draws take one of these, and the rest any up to the largest.
+# The extents of real models. Half of all draws take one of these, and the rest any in between.
 TOKENS = (1, 8, 32, 64, 256, 2048, 8192)
 WIDTHS = (384, 768, 1024, 2048, 4096, 5120, 8192, 14336)
 WORDS = (32000, 50257, 128256, 151936, 262144)
@@ -157,7 +157,13 @@ KINDS = [
     along("mean", BOX, 1),
     along("max", [MANY[:3], FEW], 1),
     along("argmax", LOGITS, 1),
-    Kind("argmax of last tokens", LOGITS, last_tokens, lambda x: ops.argmax(x, 1), lambda x: x.argmax(1)),
+    Kind(
+        "argmax of last tokens",
+        LOGITS,
+        last_tokens,
+        lambda x: ops.argmax(x, 1),
+        lambda x: x.argmax(1),
+    ),
     Kind("sum of a transposed view", ROWS, one, lambda x: ops.sum(x.T, [0]), lambda x: x.T.sum(0)),
     along("softmax", ROWS, 1),
     along("softmax", LOGITS, 1),
@@ -208,7 +214,15 @@ KINDS = [
         ops.segment_mean,
         lambda x, offsets: x.unflatten(0, (len(offsets) - 1, -1)).mean(1),
     ),
-    Kind("number_count", [MANY[:3], (8, 256, 100000)], ids_among, ops.number_count, count_in_torch, ["int64"], 1 << 40),
+    Kind(
+        "number_count",
+        [MANY[:3], (8, 256, 100000)],
+        ids_among,
+        ops.number_count,
+        count_in_torch,
+        ["int64"],
+        1 << 40,
+    ),
     Kind(
         "moe_sort",
         [MANY[:3], (8, 256, 100000)],
