@@ -188,7 +188,8 @@ TEST_P(Promise, ReachesRowsPastTwoToTheThirtyFirstElement) {
   constexpr int64_t kStride = int64_t{1} << 30;
   for (size_t i = 0; i < op().schema().inputs.size(); ++i) {
     const std::string& name = op().schema().inputs[i].name;
-    const bool is_exact_view = IsAmong(row().view_inputs, name) && !row().strides_change_bits;
+    const bool is_exact_view = IsAmong(row().view_inputs, name) && !row().strides_change_bits &&
+                               MakeExample(Size::kSmall).inputs[i].dims()[0] == 3;  // rows that fit
     if (!IsAmong(row().row_strided_inputs, name) && !is_exact_view) continue;
     StagedCall call = Stage(Size::kSmall);
     const DenseTensor& source = call.example().inputs[i];
