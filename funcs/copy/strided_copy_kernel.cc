@@ -1,6 +1,6 @@
 // The axes are merged as far as they can be, and then the elements are regrouped into the widest
 // words that stay together, so all dtypes share the kernels. If the view's contiguous axis is not
-// its last, the GPU goes through tiles in shared memory. Otherwise a thread gathers one vector.
+// its last, the GPU goes through tiles in shared memory. Otherwise a thread gathers a few words.
 #include "phi/funcs/strided_copy.h"
 
 #include "phi/funcs/copy/axes.h"
@@ -80,16 +80,68 @@ struct GatherVector {
   uint8_t* out;
 };
 
+// For fewer than 2^31 words, in runs of any length. A thread's words lie far apart, so that
+// neighbouring threads write neighbouring ones.
+template <typename Word>
+struct GatherWords {
+  static constexpr int kEach = 4;
+
+  GatherWords(const CopyAxes& axes, const Word* from, Word* to, uint32_t words)
+      : in(from), out(to), count(words), threads(numeric::DivUp(words, kEach)), rank(axes.count) {
+    for (int i = 0; i < rank; ++i) {
+      at[i] = {kps::Divider<uint32_t>(static_cast<uint32_t>(axes.at[i].extent.divisor)),
+               axes.at[i].in_stride};
+    }
+  }
+
+  HOSTDEVICE void operator()(size_t thread) const {
+    uint32_t rests[kEach];
+    int64_t offsets[kEach] = {};
+    for (int i = 0; i < kEach; ++i) rests[i] = static_cast<uint32_t>(thread) + i * threads;
+    // Past the last word, the outermost axis wraps around to some that exists.
+    PHI_NO_UNROLL
+    for (int axis = 0; axis < rank; ++axis) {
+      for (int i = 0; i < kEach; ++i) {
+        const auto split = at[axis].extent.Divmod(rests[i]);
+        offsets[i] += split[1] * at[axis].stride;
+        rests[i] = split[0];
+      }
+    }
+    Word words[kEach];
+    for (int i = 0; i < kEach; ++i) words[i] = in[offsets[i]];
+    for (int i = 0; i < kEach; ++i) {
+      const uint32_t place = static_cast<uint32_t>(thread) + i * threads;
+      if (place < count) out[place] = words[i];
+    }
+  }
+
+  const Word* in;
+  Word* out;
+  uint32_t count;
+  uint32_t threads;
+  int rank;
+  struct {
+    kps::Divider<uint32_t> extent;
+    int64_t stride;
+  } at[DDim::kMaxRank] = {};
+};
+
 template <typename Word, typename Context>
 void MoveWords(const Context& ctx, const Move& move) {
   const CopyAxes axes = move.InWordsOf(sizeof(Word));
   const auto* in = static_cast<const Word*>(move.in);
   auto* out = static_cast<Word*>(move.out);
-  if (MoveInTiles(ctx, axes, in, out)) return;
   const int64_t count = move.bytes / static_cast<int64_t>(sizeof(Word));
+  // So few would make too few tiles to fill the card, and L2 serves their scattered reads.
+  constexpr int64_t kFewWords = 1 << 19;
+  if (count > kFewWords && MoveInTiles(ctx, axes, in, out)) return;
   if constexpr (sizeof(Word) == kps::kVectorBytes) {
     ForRange(ctx, count)(
         GatherVector{axes, static_cast<const uint8_t*>(move.in), static_cast<uint8_t*>(move.out)});
+  } else if (count <= kFewWords ||
+             (count <= INT32_MAX && axes.at[0].extent.divisor % kps::kVectorWidth<Word> != 0)) {
+    const GatherWords<Word> gather(axes, in, out, static_cast<uint32_t>(count));
+    ForRange(ctx, gather.threads)(gather);
   } else {
     kps::details::BroadcastConfig view;
     for (int i = 0; i < axes.count; ++i)

@@ -27,17 +27,21 @@ template <typename T, typename... Types>
 inline constexpr bool kIsAmong = (std::is_same_v<T, Types> || ...);
 
 template <typename A, typename B>
-inline constexpr bool kGoTogether = std::is_same_v<A, float> && kIsAmong<B, float16, bfloat16>;
+inline constexpr bool kGoTogether =
+    std::is_same_v<A, float> || (std::is_same_v<A, int32_t> && std::is_same_v<B, int64_t>) ||
+    (kIsAmong<A, float16, bfloat16> && kIsAmong<B, float16, bfloat16, float8_e4m3fn, int8_t>);
 
-// Returns whether `out` is of type To, and this pair is common enough for a kernel of its own.
+// Returns whether `out` is of type To, and this pair is common enough for a kernel of its own. x is
+// contiguous.
 template <typename From, typename To, typename Context>
 bool CastAlone([[maybe_unused]] const Context& ctx, [[maybe_unused]] const DenseTensor& x,
                [[maybe_unused]] DenseTensor* out) {
-  if constexpr (kGoTogether<From, To> || kGoTogether<To, From>) {
+  if constexpr (!std::is_same_v<From, To> && (kGoTogether<From, To> || kGoTogether<To, From>)) {
     if (out->dtype() == kDataTypeOf<To>) {
       // The launcher does the converting, since it can take two floats at a time.
-      funcs::ElementwiseKernel<To>(ctx, {&x}, out,
-                                   kps::IdentityFunctor<From, numeric::Wide<From>>());
+      funcs::detail::MapElements(ctx, Array<To*, 1>{{out->data<To>()}}, x.numel(),
+                                 kps::IdentityFunctor<From, numeric::Wide<From>>(),
+                                 funcs::detail::FlatReader<From>{x.data<From>()});
       return true;
     }
   }
@@ -65,7 +69,8 @@ struct CastVia {
 
   template <typename T>
   HOSTDEVICE bool Read([[maybe_unused]] int64_t first, [[maybe_unused]] Values* values) const {
-    if constexpr (std::is_same_v<Carrier<T>, Via>) {
+    if constexpr (std::is_same_v<Carrier<T>, Via> ||
+                  (std::is_same_v<Via, float> && sizeof(T) <= 2)) {
       if (from_dtype != kDataTypeOf<T>) return false;
       const auto* elements = static_cast<const T*>(from);
       const auto run = view.RunAt(first);
@@ -115,10 +120,17 @@ void Cast(const Context& ctx, const DenseTensor& x, DenseTensor* out) {
     if (out->data() != x.data()) funcs::CopyView(ctx, x.data(), x.meta(), out->data());
     return;
   }
-  if ((CastAlone<From, Types>(ctx, x, out) || ...)) return;
-  using Shared = CastVia<Carrier<From>, Types...>;
-  funcs::ForRange(ctx, numeric::DivUp(x.numel(), Shared::kGroup))(Shared{
-      x.data(), funcs::detail::ConfigOfView(x), out->data(), x.numel(), x.dtype(), out->dtype()});
+  if (x.meta().is_contiguous() && (CastAlone<From, Types>(ctx, x, out) || ...)) return;
+  const auto cast_via = [&](auto carrier) {
+    using Shared = CastVia<decltype(carrier), Types...>;
+    funcs::ForRange(ctx, numeric::DivUp(x.numel(), Shared::kGroup))(Shared{
+        x.data(), funcs::detail::ConfigOfView(x), out->data(), x.numel(), x.dtype(), out->dtype()});
+  };
+  // float holds a narrow integer too, and is much quicker to round to a narrow float.
+  const bool makes_floats =
+      ((out->dtype() == kDataTypeOf<Types> && !std::is_integral_v<Types>) || ...);
+  if (sizeof(From) <= 2 && makes_floats) return cast_via(float{});
+  cast_via(Carrier<From>{});
 }
 
 }  // namespace

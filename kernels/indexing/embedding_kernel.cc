@@ -36,8 +36,8 @@ struct Lookup {
   static constexpr int kWidth = kps::kVectorWidth<T>;
 
   // Null for zeros.
-  HOSTDEVICE const T* RowOf(int64_t token) const {
-    const int64_t id = IdAt(id_view(token));
+  HOSTDEVICE const T* RowOf(int64_t id_offset) const {
+    const int64_t id = IdAt(id_offset);
     const bool is_in_table = id >= 0 && id < rows;
     if (PHI_UNLIKELY(!is_in_table)) ReportDataFault(faults, kEmbeddingIdFault);
     return is_in_table && id != padding_id ? table + id * row_stride : nullptr;
@@ -60,10 +60,9 @@ struct Lookup {
   T* out;
   int64_t count;  // of its elements
   uint32_t* faults;
-  kps::details::BroadcastConfig id_view;
 };
 
-// For rows of whole, aligned vectors.
+// For contiguous ids, and rows of whole, aligned vectors.
 template <typename T>
 struct CopyVector : Lookup<T> {
   HOSTDEVICE void operator()(size_t i) const {
@@ -83,13 +82,13 @@ struct GatherVector : Lookup<T> {
     constexpr int kWidth = Lookup<T>::kWidth;
     const auto first = static_cast<int64_t>(i) * kWidth, left = this->count - first;
     auto [token, column] = this->width.Divmod(first).val;
-    const T* row = this->RowOf(token);
+    const T* row = this->RowOf(id_view(token));
     AlignedVector<T, kWidth> values{};
     PHI_UNROLL
     for (int j = 0; j < kWidth; ++j, ++column) {
       if (column == this->width.divisor) {
         column = 0;
-        row = j < left ? this->RowOf(++token) : nullptr;
+        row = j < left ? this->RowOf(id_view(++token)) : nullptr;
       }
       if (row != nullptr) values[j] = row[column * this->column_stride];
     }
@@ -99,6 +98,8 @@ struct GatherVector : Lookup<T> {
       if (j < left) this->out[first + j] = values[j];
     }
   }
+
+  kps::details::BroadcastConfig id_view;
 };
 
 }  // namespace
@@ -111,24 +112,16 @@ void EmbeddingKernel(const Context& ctx, const DenseTensor& ids, const DenseTens
 
   constexpr int kWidth = kps::kVectorWidth<T>;
   const int64_t width = weight.dims()[1];
-  const Lookup<T> lookup{ids.data(),
-                         ids.dtype(),
-                         weight.data<T>(),
-                         weight.dims()[0],
-                         weight.strides()[0],
-                         weight.strides()[1],
-                         padding_idx,
-                         kps::Divider<uint64_t>(width),
-                         out->data<T>(),
-                         out->numel(),
-                         ctx.data_fault_word(),
-                         funcs::detail::ConfigOfView(ids)};
+  const Lookup<T> lookup{
+      ids.data(),          ids.dtype(),         weight.data<T>(),     weight.dims()[0],
+      weight.strides()[0], weight.strides()[1], padding_idx,          kps::Divider<uint64_t>(width),
+      out->data<T>(),      out->numel(),        ctx.data_fault_word()};
   const funcs::ForRange vectors(ctx, numeric::DivUp(out->numel(), kWidth));
-  if ((width | lookup.row_stride) % kWidth == 0 && lookup.column_stride == 1 &&
-      kps::IsAligned(lookup.table) && kps::IsAligned(lookup.out)) {
+  if (ids.meta().is_contiguous() && (width | lookup.row_stride) % kWidth == 0 &&
+      lookup.column_stride == 1 && kps::IsAligned(lookup.table) && kps::IsAligned(lookup.out)) {
     vectors(CopyVector<T>{lookup});
   } else {
-    vectors(GatherVector<T>{lookup});
+    vectors(GatherVector<T>{lookup, funcs::detail::ConfigOfView(ids)});
   }
 }
 

@@ -2,8 +2,10 @@
 // expert's count is then the length of its run, and a slot's rank is its place in the run.
 #pragma once
 
+#include <algorithm>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
+#include <utility>
 
 #include "kernels/moe/routing.h"
 #include "kernels/moe/sort_scratch.h"
@@ -30,12 +32,12 @@ struct CountSlot {
 };
 
 // A slot with no expert gets the key `experts`, which sorts last.
-template <typename T>
+template <typename T, typename Slot>
 struct SortedSlots {
   __device__ void Fill(int64_t slot) const {
     const T id = routing.ids[slot];
     keys[slot] = static_cast<uint32_t>(routing.IsExpert(id) ? id : routing.experts);
-    slots[slot] = static_cast<T>(slot);
+    slots[slot] = static_cast<Slot>(slot);
   }
 
   // The rest come after the sort.
@@ -74,14 +76,14 @@ struct SortedSlots {
 
   Routing<T> routing;
   uint32_t* keys;
-  T* slots;
+  Slot* slots;
   int64_t* firsts;  // of each expert's run, and of the slots that have none
   int64_t* starts;  // of each expert's room, and their end
 };
 
 enum class Step : uint8_t { kFill, kFindRun, kFindRoom, kWrite };
 
-template <typename T, Step kStep>
+template <typename Sorted, Step kStep>
 struct SortStep {
   __device__ void operator()(int64_t i) const {
     if (kStep == Step::kFill) sorted.Fill(i);
@@ -90,7 +92,7 @@ struct SortStep {
     if (kStep == Step::kWrite) sorted.Write(i);
   }
 
-  SortedSlots<T> sorted;
+  Sorted sorted;
 };
 
 template <typename T>
@@ -99,35 +101,45 @@ void CountAmongMany(const GPUContext& ctx, const Routing<T>& routing) {
   funcs::ForRange(ctx, routing.slots)(CountSlot<T>{routing});
 }
 
-template <typename T>
-void RouteAmongMany(const GPUContext& ctx, const Routing<T>& routing) {
-  const SortScratch layout(routing.slots, routing.experts, sizeof(T));
+template <typename Slot, typename T>
+void RouteBySorting(const GPUContext& ctx, const Routing<T>& routing) {
+  using Sorted = SortedSlots<T, Slot>;
+  const SortScratch layout(routing.slots, routing.experts);
   const Allocator::AllocationPtr scratch = ctx.AllocScratch(layout.bytes());
   auto* next = static_cast<char*>(scratch->ptr());
   const auto take = [&](size_t bytes) -> void* { return std::exchange(next, next + bytes); };
   cub::DoubleBuffer<uint32_t> keys;
-  cub::DoubleBuffer<T> slots;
+  cub::DoubleBuffer<Slot> slots;
   for (uint32_t*& buffer : keys.d_buffers) buffer = static_cast<uint32_t*>(take(layout.of_keys));
-  for (T*& buffer : slots.d_buffers) buffer = static_cast<T*>(take(layout.of_slots));
-  SortedSlots<T> sorted{routing, keys.Current(), slots.Current(),
-                        static_cast<int64_t*>(take(layout.of_table)),
-                        static_cast<int64_t*>(take(layout.of_table))};
+  for (Slot*& buffer : slots.d_buffers) buffer = static_cast<Slot*>(take(layout.of_slots));
+  Sorted sorted{routing, keys.Current(), slots.Current(),
+                static_cast<int64_t*>(take(layout.of_table)),
+                static_cast<int64_t*>(take(layout.of_table))};
   size_t cub_bytes = layout.of_cub;
 
   const backends::gpu::GPUDeviceGuard on_device(ctx.GetPlace().GetDeviceId());
   const backends::gpu::RelaxedCaptureGuard relaxed;  // CUB's first call asks about the device
-  funcs::ForRange(ctx, routing.slots)(SortStep<T, Step::kFill>{sorted});
+  funcs::ForRange(ctx, routing.slots)(SortStep<Sorted, Step::kFill>{sorted});
   const int key_bits = 64 - __builtin_clzll(routing.experts);
   PADDLE_ENFORCE_GPU_SUCCESS(cub::DeviceRadixSort::SortPairs(
       next, cub_bytes, keys, slots, routing.slots, 0, key_bits, ctx.stream()));
   sorted.keys = keys.Current();
   sorted.slots = slots.Current();
   const int64_t entries = routing.experts + 1;
-  funcs::ForRange(ctx, entries)(SortStep<T, Step::kFindRun>{sorted});
-  funcs::ForRange(ctx, entries)(SortStep<T, Step::kFindRoom>{sorted});
+  funcs::ForRange(ctx, entries)(SortStep<Sorted, Step::kFindRun>{sorted});
+  funcs::ForRange(ctx, entries)(SortStep<Sorted, Step::kFindRoom>{sorted});
   PADDLE_ENFORCE_GPU_SUCCESS(
       cub::DeviceScan::ExclusiveSum(next, cub_bytes, sorted.starts, entries, ctx.stream()));
-  funcs::ForRange(ctx, std::max(routing.slots, routing.experts))(SortStep<T, Step::kWrite>{sorted});
+  funcs::ForRange(ctx,
+                  std::max(routing.slots, routing.experts))(SortStep<Sorted, Step::kWrite>{sorted});
+}
+
+template <typename T>
+void RouteAmongMany(const GPUContext& ctx, const Routing<T>& routing) {
+  if constexpr (sizeof(T) == 8) {
+    if (SortScratch::HasWideSlots(routing.slots)) return RouteBySorting<uint64_t>(ctx, routing);
+  }
+  RouteBySorting<uint32_t>(ctx, routing);
 }
 
 }  // namespace phi::moe

@@ -45,8 +45,7 @@ size_t Scratch(const KernelContext& call) {
   if (is_cpu_place(call.GetDeviceContext<DeviceContext>().GetPlace())) return 0;
   const DenseTensor& ids = call.InputAt(0);
   const int64_t experts = call.InputsSize() == 1 ? call.AttrAt<int>(0) : call.InputAt(1).numel();
-  if (experts > moe::kMostTileExperts)
-    return moe::SortScratch(ids.numel(), experts, SizeOf(ids.dtype())).bytes();
+  if (experts > moe::kMostTileExperts) return moe::SortScratch(ids.numel(), experts).bytes();
   return moe::ChunkPlan(ids.numel(), experts, kMayBeInPlace).ScratchBytes(SizeOf(ids.dtype()));
 }
 

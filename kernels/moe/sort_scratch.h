@@ -9,13 +9,14 @@
 namespace phi::moe {
 
 struct SortScratch {
-  SortScratch(int64_t slots, int64_t experts, size_t id_bytes)
+  SortScratch(int64_t slots, int64_t experts)
       : of_keys(Aligned(slots * sizeof(uint32_t))),
-        of_slots(Aligned(slots * id_bytes)),
+        of_slots(Aligned(slots * (HasWideSlots(slots) ? 8 : 4))),
         of_table(Aligned((experts + 1) * sizeof(int64_t))),
         // CUB takes about a kilobyte for each tile of thousands of keys, and checks that it has it.
         of_cub(Aligned(slots + experts / 8 + (64 << 10))) {}
 
+  static bool HasWideSlots(int64_t slots) { return slots > UINT32_MAX; }
   size_t bytes() const { return 2 * (of_keys + of_slots + of_table) + of_cub; }
   static size_t Aligned(size_t bytes) { return numeric::DivUp(bytes, size_t{256}) * 256; }
 

@@ -13,7 +13,7 @@ using Transpose = OnEachBackendAndDtype;
 PHI_RUN_ON_EACH_BACKEND_WITH(Transpose, testing::Values(DataType::UINT8, DataType::FLOAT16,
                                                         DataType::FLOAT32, DataType::INT64));
 
-// These take in tiles with ragged edges, short axes, and runs that move as words of every size.
+// These take in short axes, and runs that move as words of every size.
 TEST_P(Transpose, MatchesTheReferenceForEveryOrderOfAxes) {
   for (const DDim& dims :
        {DDim{65, 3, 130}, DDim{2, 33, 17, 2}, DDim{17, 1, 20, 16}, DDim{3, 0, 2}}) {
@@ -23,6 +23,19 @@ TEST_P(Transpose, MatchesTheReferenceForEveryOrderOfAxes) {
     do {
       EXPECT_TRUE(IsTransposition(RunOp(ctx(), "transpose", {x}, {axes}), x, axes));
     } while (std::next_permutation(axes.begin(), axes.end()));
+  }
+}
+
+// Only so many elements go through tiles. These fill each shape of tile, with ragged edges, or
+// none.
+TEST_P(Transpose, TakesLargeMatricesOfAnyProportion) {
+  if (backend() == Backend::CPU) GTEST_SKIP() << "the CPU has no tiles";
+  for (const DDim& dims : {DDim{2, 510, 601}, DDim{1, 40001, 15}, DDim{1, 15, 40001},
+                           DDim{1, 80001, 7}, DDim{1, 7, 80001}, DDim{2, 140001, 2},
+                           DDim{2, 2, 140001}, DDim{2100, 16, 16}, DDim{30001, 3, 7}}) {
+    const DenseTensor x = RandomTensor(dtype(), dims, 1, 0, 250);
+    const std::vector<int> axes = {0, 2, 1};
+    EXPECT_TRUE(IsTransposition(RunOp(ctx(), "transpose", {x}, {axes}), x, axes));
   }
 }
 
