@@ -9,6 +9,7 @@ namespace phi::reduce {
 
 // x as [outer, length, inner], of which each (outer, inner) is a line to sum. On the GPU a warp or
 // a thread takes a segment of a line. With several segments, their totals are summed in turn.
+// A single long line goes to cumsum_long.h instead.
 struct Lines {
   static constexpr int kDepth = 8;  // loads in flight
 

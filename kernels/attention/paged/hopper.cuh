@@ -5,17 +5,17 @@
 //
 //   warp 0: Schedule ------------------>  ring of jobs ------> gather Q
 //   warps 1 to 3, a tile each in turn:
-//     TMA, a page at a time, or a ------>  ring of K tiles ---> S = Q . K^T                  wgmma
+//     TMA, a page at a time, or a ----->  ring of K tiles ---> S = Q . K^T                  wgmma
 //     gather for pages under 8; then                           P = 2^(masked S - maximum)
-//     widen e4m3, and mend the edges --->  ring of V tiles ---> O += P . V                   wgmma
+//     widen e4m3, and mend the edges -->  ring of V tiles ---> O += P . V                   wgmma
 //
 // A consumer works out the weights of one tile while the tensor cores add up the one before:
 //
 //   tensor cores   | S(i) | O += P(i-1) . V(i-1) |      | S(i+1) | ...
 //   other units           | the softmax of S(i)    |
 //
-// A decode fills only a few of a group's rows, and leaves the other group idle. It is bound by
-// memory even so.
+// A decode fills only a few of a group's rows, and leaves the other group idle, or to widen e4m3.
+// It is bound by memory even so.
 #pragma once
 
 #include "kernels/attention/paged/hopper_producer.cuh"

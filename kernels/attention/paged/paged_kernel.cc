@@ -17,6 +17,7 @@
 //   portable.cuh    cp.async and mma.sync, for sm_80 and later, and for float32.
 //   schedule.cuh    How each block finds its jobs, from the lengths on the device.
 //   gather.cuh      Rows from pages into a tile.
+//   landed_rows.cuh Widening e4m3, and making hidden keys harmless, in shared memory.
 //   warp_rows.cuh   A warp's masks, softmax and splits, with the arithmetic of splits.cuh.
 #include <algorithm>
 
