@@ -71,7 +71,8 @@ __global__ __maxnreg__(Tile::kRegisters) void RunRows(const RowLaunch launch,
                       storage);
     FetchAhead<Tile>(launch, op, row.index(), 0);
     if (Tile::kIsEager) kps::WarmArgument(op);
-    if (Tile::kIsEager && shape.rows <= kMostRowsToLetNextStart) kps::LetNextKernelStart();
+    if (Tile::kIsEager && kLetsNextStartOf<Op> && shape.rows <= kMostRowsToLetNextStart)
+      kps::LetNextKernelStart();
     kps::WaitForPriorKernel();
     op(row);
   }

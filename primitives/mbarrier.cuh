@@ -86,6 +86,14 @@ class StageRing {
   }
 
   __device__ void WaitUntilFull(uint32_t step) const { Full(step).Wait(step / kStages); }
+  // For a producer that paces itself by an earlier step, less than a ring back, which is another
+  // warp's. That warp may refill the stage meanwhile, but not before it has been released.
+  __device__ void WaitUntilItWasFull(uint32_t step) const {
+    const uint32_t parity = step / kStages & 1;
+    while (!cuda::ptx::mbarrier_try_wait_parity(Full(step).word(), parity) &&
+           !cuda::ptx::mbarrier_test_wait_parity(Empty(step).word(), parity)) {
+    }
+  }
   __device__ void WarpRelease(uint32_t step) const { Empty(step).Arrive(); }
 
  private:

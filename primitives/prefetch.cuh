@@ -1,4 +1,4 @@
-// Internal names: PrefetchLineToL2, PrefetchLineToL2If.
+// Internal names: kLineBytes, PrefetchLineToL2, PrefetchLineToL2If.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,8 @@
 #include "phi/primitives/aligned_vector.h"
 
 namespace phi::kps {
+
+inline constexpr int kLineBytes = 128;  // of L2
 
 // Asks L2 for the whole vectors among these bytes of global memory, without waiting. It reads
 // nothing, so it may come before WaitForPriorKernel. One thread calls it. Only Hopper acts on it.

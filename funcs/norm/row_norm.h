@@ -79,6 +79,7 @@ struct RowNorm {
   // The row engine's hooks.
   static constexpr int kBusyDepth = Loader::BusyDepth(kKnown);
   static constexpr bool kSharesLittle = kKnown != kRuntimeOptions && Epilogue::SharesLittle(kKnown);
+  static constexpr bool kLetsNextStart = true;
 
   bool IsAlignedTo(int width) const {
     return loader.IsAlignedTo(width) && epilogue.IsAlignedTo(width);

@@ -6,6 +6,7 @@
 //   AnticipateShared(fetch)    The same for what all rows load                        No prefetch
 //   kBusyDepth                 The vectors per thread that suit a large batch, 1 to 4 2
 //   kSharesLittle              All rows share at most two vectors for each cursor     false
+//   kLetsNextStart             A product follows it, so a few rows let that launch    false
 //   General()                  The op in the form to compile for rare widths          The op itself
 //
 // The members above are part of the API, and the names below are internal.
@@ -47,6 +48,12 @@ inline constexpr bool kSharesLittleOf = false;
 template <typename Op>
 inline constexpr bool kSharesLittleOf<Op, std::void_t<decltype(Op::kSharesLittle)>> =
     Op::kSharesLittle;
+
+template <typename Op, typename = void>
+inline constexpr bool kLetsNextStartOf = false;
+template <typename Op>
+inline constexpr bool kLetsNextStartOf<Op, std::void_t<decltype(Op::kLetsNextStart)>> =
+    Op::kLetsNextStart;
 
 template <typename Op, typename Fetch>
 HOSTDEVICE void Anticipate(const Op& op, [[maybe_unused]] int64_t index,

@@ -28,6 +28,11 @@ template <typename T>
 struct CacheAppend {
   // A token's heads are numbered through q, k and v.
   HOSTDEVICE int all_heads() const { return heads + 2 * key_heads; }
+  HOSTDEVICE const T* HeadAt(int64_t token, int head) const {
+    const bool is_q = head < heads, is_v = head >= heads + key_heads;
+    return (is_q ? q : (is_v ? v : k))
+        .At(token, head - (is_q ? 0 : heads) - (is_v ? key_heads : 0));
+  }
   bool IsAligned() const {
     return pairing.HasWholeGroups() && q.IsAligned() && k.IsAligned() && v.IsAligned() &&
            q_out.IsAligned() && k_cache.IsAligned() && v_cache.IsAligned() &&
@@ -85,10 +90,7 @@ class AppendedGroup {
         head_(head - (is_q_ ? 0 : p.heads) - (is_v_ ? p.key_heads : 0)),
         slot_(p.slots[token]),
         position_(p.positions[token]),
-        values_(group_.Load((is_q_   ? p.q
-                             : is_v_ ? p.v
-                                     : p.k)
-                                .At(token, head_))) {}
+        values_(group_.Load(p.HeadAt(token, head))) {}
 
   HOSTDEVICE Squares SumOfSquares() const {
     Squares sums{};

@@ -11,6 +11,7 @@
 #include "phi/primitives/fast_divmod.h"
 
 #ifdef __CUDACC__
+#include "phi/primitives/prefetch.cuh"
 #include "phi/primitives/warp.cuh"
 #endif
 
@@ -38,12 +39,15 @@ void Append(const CPUContext& /*ctx*/, const CacheAppend<T>& p) {
 constexpr int kThreads = 128;
 // In a decode, attention may then plan while this kernel still waits.
 constexpr int kMostTokensToLetNextStart = 64;
+// A thread waits for its position, and then for its angles, with no load of its own in flight. So
+// it asks L2 for its head of the token that is this far ahead.
+constexpr int64_t kLookaheadBytes = 2 << 20;
 
 // A head has 2^lane_shift lanes, of which the last may be spare.
 template <typename T, bool kIsAligned>
 __global__ __launch_bounds__(kThreads) void AppendHeads(const __grid_constant__ CacheAppend<T> p,
                                                         kps::Divider<uint32_t> all_heads,
-                                                        int lane_shift) {
+                                                        int lane_shift, int lookahead) {
   const uint64_t thread = uint64_t{blockIdx.x} * kThreads + threadIdx.x;
   const auto token_and_head = all_heads.Divmod(static_cast<uint32_t>(thread >> lane_shift));
   const int group = static_cast<int>(threadIdx.x) & ((1 << lane_shift) - 1);
@@ -52,6 +56,10 @@ __global__ __launch_bounds__(kThreads) void AppendHeads(const __grid_constant__ 
   if (p.tokens <= kMostTokensToLetNextStart) kps::LetNextKernelStart();
   kps::WarmArgument(p);
   kps::WaitForPriorKernel();
+  const int64_t later = int64_t{token_and_head[0]} + lookahead;
+  const int column = group * static_cast<int>(kps::kLineBytes / sizeof(T));
+  if (later < p.tokens && column < 2 * p.pairing.pairs)
+    kps::PrefetchLineToL2(p.HeadAt(later, static_cast<int>(token_and_head[1])) + column);
   AppendedGroup<T, kIsAligned> own(p, exists ? token_and_head[0] : 0,
                                    static_cast<int>(token_and_head[1]), exists ? group : 0);
   Squares squares{};
@@ -69,8 +77,11 @@ void Append(const GPUContext& ctx, const CacheAppend<T>& p) {
   while (1 << lane_shift < p.pairing.groups()) ++lane_shift;
   const LaunchShape shape = GetGpuLaunchConfig1D(kThreads, p.tokens * p.all_heads() << lane_shift);
   const kps::Divider<uint32_t> all_heads(p.all_heads());
-  if (p.IsAligned()) return Launch<AppendHeads<T, true>>(ctx, shape, p, all_heads, lane_shift);
-  Launch<AppendHeads<T, false>>(ctx, shape, p, all_heads, lane_shift);
+  const int64_t token_bytes = int64_t{p.all_heads()} * 2 * p.pairing.pairs * sizeof(T);
+  const int lookahead = static_cast<int>(numeric::DivUp(kLookaheadBytes, token_bytes));
+  if (p.IsAligned())
+    return Launch<AppendHeads<T, true>>(ctx, shape, p, all_heads, lane_shift, lookahead);
+  Launch<AppendHeads<T, false>>(ctx, shape, p, all_heads, lane_shift, lookahead);
 }
 #endif
 

@@ -84,9 +84,8 @@ class CacheSlot {
     if (key_ >= job.keys.end || !p.HasPage(page_)) return;
     const char* key = p.k.At(page_, p.PlaceInPage(key_), job.key_head);
     const char* value = p.v.At(page_, p.PlaceInPage(key_), job.key_head);
-    constexpr int kLineBytes = 128;
 #pragma unroll 1
-    for (int byte = 0; byte < p.head_size * (p.is_e4m3 ? 1 : sizeof(T)); byte += kLineBytes) {
+    for (int byte = 0; byte < p.head_size * (p.is_e4m3 ? 1 : sizeof(T)); byte += kps::kLineBytes) {
       kps::PrefetchLineToL2(key + byte);
       kps::PrefetchLineToL2(value + byte);
     }

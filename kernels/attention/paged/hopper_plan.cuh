@@ -19,6 +19,8 @@ struct Plan {
   // They take tiles in turn. With more than there are stages, one could get a whole ring ahead.
   static constexpr int kLoaders = std::min(3, kStages);
   static_assert(kStages % kLoaders == 0, "A stage is always filled by the same loader");
+  static constexpr int kTilesInFlight =
+      numeric::DivUp(kBytesInFlight, 2 * kKeys * kHead * sizeof(T));
   static constexpr int kJobStages = 4;
 
   static constexpr int kConsumerWarps = kGroups * 4;

@@ -131,10 +131,13 @@ class Loader {
     const int bytes =
         __popc(kps::WarpBallot(copies)) * maps_.box_rows * panels * KeyTile::kPanelWidthBytes;
     // No other job reads the keys of a sequence that has one tile of rows.
-    const kps::L2Policy policy(/*evicts_first=*/job.sequence.queries * p_.ratio.divisor <=
-                               P::kRows);
+    const bool is_read_once = job.sequence.queries * p_.ratio.divisor <= P::kRows;
+    const kps::L2Policy policy(/*evicts_first=*/is_read_once);
+    const bool is_paced =
+        P::kStages > 2 && is_read_once && !p_.is_e4m3 && step >= P::kTilesInFlight;
 #pragma unroll 1
     for (int side = 0; side < 2; ++side) {
+      if (is_paced) shared_.RingOf(side).WaitUntilItWasFull(step - P::kTilesInFlight);
       const kps::Mbarrier full = shared_.RingOf(side).WaitUntilEmpty(step);
       const kps::Mbarrier filled = goes_straight ? full : shared_.Landed(side, step);
       if (kps::LaneId() == 0) filled.ArriveForWarpAndExpect(bytes);

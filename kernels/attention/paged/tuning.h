@@ -41,6 +41,9 @@ inline constexpr int kKeysForEachQuery = 4;
 // So many blocks go through the same keys side by side, each for its own key head. Where a token's
 // heads are neighbours, DRAM then sees longer runs.
 inline constexpr int kMostTeamBlocks = 8;
+// What a block has on its way from DRAM, before rounding up to tiles. More would only queue, and
+// the queues favour some SMs, so a team would drift apart.
+inline constexpr int kBytesInFlight = 48 << 10;
 // Prefill takes key heads a few at a time, so that their keys stay in L2, but enough of them to
 // give each block this many jobs. With fewer, the last long jobs would start too late.
 inline constexpr int kWavesOfHeads = 3;
