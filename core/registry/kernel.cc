@@ -34,12 +34,16 @@ void CheckContext(const Kernel& kernel, const KernelContext& call) {
                                          kernel.name(), kernel.key(), place));
 }
 
+bool FillsSlots(const KernelContext& call, const KernelArgsDef& args) {
+  return call.InputSlots() == args.input_defs().size() &&
+         call.AttrsSize() == args.attribute_defs().size() &&
+         call.OutputSlots() == args.output_defs().size();
+}
+
 void CheckSlotCounts(const Kernel& kernel, const KernelContext& call) {
   const KernelArgsDef& args = kernel.args_def();
   PADDLE_ENFORCE(
-      call.InputSlots() == args.input_defs().size() &&
-          call.AttrsSize() == args.attribute_defs().size() &&
-          call.OutputSlots() == args.output_defs().size(),
+      FillsSlots(call, args),
       errors::InvalidArgument(
           "%s takes %d inputs, %d attributes and %d outputs, but was given %d, %d and "
           "%d; an absent tensor is null, and still takes a slot",
@@ -91,6 +95,7 @@ void CheckAttributes(const Kernel& kernel, const KernelContext& call) {
 void Kernel::operator()(KernelContext* call) const {
   CheckIsValid();
   PADDLE_ENFORCE_NOT_NULL(call, errors::InvalidArgument("%s: the KernelContext is null", name_));
+  if (short_form_ && FillsSlots(*call, short_form_->args_)) return (*short_form_)(call);
   CheckContext(*this, *call);
   CheckSlotCounts(*this, *call);
   CheckTensors(*this, *call);
@@ -104,13 +109,16 @@ void Kernel::CheckIsValid() const {
                                 "SelectKernelOrThrowError says why"));
 }
 
-void Kernel::CheckSignature(const std::type_info& requested) const {
+decltype(Kernel::Functions::direct) Kernel::DirectFunction(const std::type_info& requested) const {
   CheckIsValid();
+  if (short_form_ && requested == *short_form_->functions_.direct_type)
+    return short_form_->functions_.direct;
   PADDLE_ENFORCE(
       requested == *functions_.direct_type,
       errors::InvalidArgument("%s: GetVariadicKernelFn was asked for %s, but the kernel "
                               "is %s",
                               name_, TypeName(requested), TypeName(*functions_.direct_type)));
+  return functions_.direct;
 }
 
 std::ostream& operator<<(std::ostream& out, const Kernel& kernel) {

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <vector>
 
-#include "kernels/attention/common/ragged.h"
+#include "kernels/attention/common/padding.h"
 #include "phi/common/numeric.h"
 
 namespace phi::attention {
@@ -29,27 +29,28 @@ class Head {
     }
   }
 
-  // Attends to the first `seen` keys, and returns the log-sum-exp.
-  float Attend(const T* query, const T* bias, int seen, T* out) {
-    std::fill_n(scores_.begin(), seen, 0.0F);
+  // Attends to keys [first, seen), and returns the log-sum-exp.
+  float Attend(const T* query, int64_t bias_row, int first, int seen, T* out) {
+    std::fill(scores_.begin() + first, scores_.begin() + seen, 0.0F);
     for (int i = 0; i < p_.head_size; ++i) {
       const float component = query[i];
-      for (int key = 0; key < seen; ++key) scores_[key] += component * keys_[i * count_ + key];
+      for (int key = first; key < seen; ++key) scores_[key] += component * keys_[i * count_ + key];
     }
     const auto is_hidden = [&](int key) {
-      return bias != nullptr && HidesKey(bias[key * p_.bias.key_stride]);
+      return p_.bias.data != nullptr && HidesKey(p_.bias.At(bias_row, key));
     };
     float largest = std::numeric_limits<float>::lowest();  // finite, so that -inf has weight 0
-    for (int key = 0; key < seen; ++key) {
+    for (int key = first; key < seen; ++key) {
       if (is_hidden(key)) continue;
       scores_[key] *= p_.scale;
-      if (bias != nullptr) scores_[key] += static_cast<float>(bias[key * p_.bias.key_stride]);
+      if (p_.soft_cap != 0) scores_[key] = p_.soft_cap * std::tanh(scores_[key] / p_.soft_cap);
+      if (p_.bias.data != nullptr) scores_[key] += p_.bias.At(bias_row, key);
       largest = std::max(largest, scores_[key]);
     }
 
     double total = 0;
     std::fill(sums_.begin(), sums_.end(), 0);
-    for (int key = 0; key < seen; ++key) {
+    for (int key = first; key < seen; ++key) {
       if (is_hidden(key)) continue;
       const double weight = std::exp(scores_[key] - largest);
       total += weight;
@@ -73,14 +74,16 @@ class Head {
 template <typename T>
 void AttendWithKeyHead(const Problem<T>& p, int sequence, int key_head) {
   const TokenRange queries = p.queries[sequence];
+  const int key_count = p.keys[sequence].length;
   Head<T> keys(p, sequence, key_head);
   for (int head = key_head * p.heads_per_key_head; head < (key_head + 1) * p.heads_per_key_head;
        ++head) {
-    std::fill_n(p.LseRow(sequence, head), p.lse_length, 0.0F);
     for (int query = 0; query < queries.length; ++query) {
+      const int next = key_count - queries.length + query + 1;
+      const int first = p.window != 0 && next > p.window ? next - p.window : 0;
       const float lse = keys.Attend(p.q.At(sequence, queries.begin + query, head),
-                                    p.bias.Row(sequence, head, query),
-                                    p.KeysSeenBy(query, queries.length, p.keys[sequence].length),
+                                    p.bias.Row(sequence, head, query), first,
+                                    p.KeysSeenBy(query, queries.length, key_count),
                                     p.out.At(sequence, queries.begin + query, head));
       if (p.lse != nullptr) p.LseRow(sequence, head)[query] = lse;
     }
@@ -95,7 +98,7 @@ void Attend(const CPUContext& /*ctx*/, const Problem<T>& problem) {
     for (int key_head = 0; key_head < problem.heads / problem.heads_per_key_head; ++key_head)
       AttendWithKeyHead(problem, sequence, key_head);
   }
-  FinishRaggedBatch(problem, 0, 1);
+  FillPadding(problem, 0, 1);
 }
 
 template void Attend(const CPUContext&, const Problem<float>&);

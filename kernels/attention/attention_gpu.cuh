@@ -1,6 +1,7 @@
 // Chooses a kernel. Each dtype has a file that instantiates this, so that they build side by side.
 #pragma once
 
+#include "kernels/attention/as_paged.h"
 #include "kernels/attention/hopper/kernel.cuh"
 #include "kernels/attention/portable/kernel.cuh"
 
@@ -10,7 +11,7 @@ namespace hopper {
 // The scores that the busiest SM works out, with all padding, if the sequences are equally long.
 template <typename P>
 double ScoresOfAnSm(const GPUContext& ctx, const Problem<typename P::T>& p) {
-  const int64_t jobs = Schedule<P::kQueries>(p).count();
+  const int64_t jobs = int64_t{numeric::DivUp(p.queries.longest, P::kQueries)} * p.heads * p.batch;
   return 1.0 * numeric::DivUp(jobs, ctx.GetSMCount()) * P::kQueries *
          numeric::DivUp(p.keys.longest, P::kKeys) * P::kKeys;
 }
@@ -55,9 +56,14 @@ void AttendWithHead(const GPUContext& ctx, const Problem<T>& problem) {
 
 template <typename T>
 void Attend(const GPUContext& ctx, const Problem<T>& problem) {
+  const PagedShare share(problem);
+  // With the same offsets, every sequence has as many queries as keys.
+  if (share.is_all || (share.is_some && problem.queries.offsets != problem.keys.offsets))
+    paged::Attend(ctx, AsPaged(problem, share));
+  if (share.is_all) return;
   if (problem.head_size <= 32) return AttendWithHead<32>(ctx, problem);
   if (problem.head_size <= 64) return AttendWithHead<64>(ctx, problem);
-  AttendWithHead<kMostHeadSize>(ctx, problem);
+  AttendWithHead<kMostDenseHeadSize>(ctx, problem);
 }
 
 }  // namespace phi::attention

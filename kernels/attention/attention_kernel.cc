@@ -1,74 +1,40 @@
 // The three attention ops. Each describes its tensors as a Problem (attention.h) and calls Attend.
 //
 //   attention_cpu.cc    The CPU's Attend, a query at a time.
-//   attention_gpu.cuh   The GPU's, which picks one of two kernels:
+//   attention_gpu.cuh   The GPU's, which picks one of three kernels:
 //   hopper/kernel.cuh   TMA and wgmma, for 16-bit floats. Its header draws the pipeline.
 //   portable/kernel.cuh cp.async and mma.sync, for sm_80 and later, and for float32.
-//   common/             What both share: the jobs, the bias and masks, and the online softmax.
+//   as_paged.h          paged_attention's, for few queries, large heads, windows and soft caps.
+//   common/             What they share: the jobs, the bias and masks, and the online softmax.
 #include "phi/kernels/attention_kernel.h"
 
-#include <algorithm>
 #include <cmath>
 
-#include "kernels/attention/attention.h"
-#include "phi/core/kernel_registry.h"
+#include "kernels/attention/flash_call.h"
 #include "phi/core/op_scope.h"
+#include "phi/core/short_form.h"
 #include "phi/funcs/matrix_product.h"
 
 namespace phi {
-namespace {
 
-using attention::Problem;
-
-// Counted from the last axis, and 0 for one that is missing or has a single element.
-int64_t StrideFromEnd(const DenseTensor& tensor, int back) {
-  const int axis = tensor.dims().size() - back;
-  return axis < 0 || tensor.dims()[axis] == 1 ? 0 : tensor.strides()[axis];
+template <typename T, typename Context>
+void FlashAttnWithOptionsKernel(const Context& ctx, const DenseTensor& q, const DenseTensor& k,
+                                const DenseTensor& v,
+                                const optional<DenseTensor>& fixed_seed_offset,
+                                const optional<DenseTensor>& attn_mask, float dropout, bool causal,
+                                bool return_softmax, bool is_test, const std::string& rng_name,
+                                float scale, int window, float soft_cap, DenseTensor* out,
+                                DenseTensor* softmax, DenseTensor* softmax_lse,
+                                DenseTensor* seed_offset) {
+  softmax = seed_offset = nullptr;  // they are never produced
+  PHI_OPEN_KERNEL(flash_attn, T, FlashAttnWithOptionsInferMeta, ctx, q, k, v, fixed_seed_offset,
+                  attn_mask, dropout, causal, return_softmax, is_test, rng_name, scale, window,
+                  soft_cap, out, softmax, softmax_lse, seed_offset);
+  if (q.numel() == 0) return;
+  if (scale == 0) scale = static_cast<float>(1 / std::sqrt(q.dims()[3]));
+  attention::FlashCall<T>(q, k, attn_mask.get_ptr(), window, soft_cap)
+      .Run(ctx, v, scale, causal, out, softmax_lse);
 }
-
-template <typename T>
-attention::Heads<T> HeadsOf(T* data, const DenseTensor& tensor) {
-  return {data, StrideFromEnd(tensor, 4), StrideFromEnd(tensor, 3), StrideFromEnd(tensor, 2)};
-}
-
-template <typename T>
-attention::Bias<T> BiasOf(const optional<DenseTensor>& bias) {
-  if (!bias || bias->numel() == 0) return {};
-  return {bias->data<T>(), StrideFromEnd(*bias, 4), StrideFromEnd(*bias, 3),
-          StrideFromEnd(*bias, 2), static_cast<int>(StrideFromEnd(*bias, 1))};
-}
-
-// All but the batch, the sequences and the scale.
-template <typename T>
-Problem<T> FlashProblem(const DenseTensor& q, const DenseTensor& k, const DenseTensor& v,
-                        const optional<DenseTensor>& attn_mask, bool causal, DenseTensor* out,
-                        DenseTensor* softmax_lse) {
-  const int head_axis = q.dims().size() - 2;
-  Problem<T> p{};
-  p.heads = static_cast<int>(q.dims()[head_axis]);
-  p.heads_per_key_head = static_cast<int>(p.heads / k.dims()[head_axis]);
-  p.head_size = static_cast<int>(q.dims()[head_axis + 1]);
-  p.q = HeadsOf(q.data<T>(), q);
-  p.k = HeadsOf(k.data<T>(), k);
-  p.v = HeadsOf(v.data<T>(), v);
-  p.out = HeadsOf(out->data<T>(), *out);
-  p.bias = BiasOf<T>(attn_mask);
-  p.is_causal = causal;
-  if (softmax_lse != nullptr) {
-    p.lse = softmax_lse->data<float>();
-    p.lse_length = static_cast<int>(softmax_lse->dims()[2]);
-  }
-  return p;
-}
-
-attention::Sequences EndToEnd(const DenseTensor& tokens, const DenseTensor& offsets,
-                              int64_t longest) {
-  const int64_t total = tokens.dims()[0];
-  return {static_cast<int>(std::min(longest, total)), static_cast<int>(total),
-          offsets.data<int32_t>()};
-}
-
-}  // namespace
 
 template <typename T, typename Context>
 void FlashAttnKernel(const Context& ctx, const DenseTensor& q, const DenseTensor& k,
@@ -77,18 +43,27 @@ void FlashAttnKernel(const Context& ctx, const DenseTensor& q, const DenseTensor
                      bool return_softmax, bool is_test, const std::string& rng_name,
                      DenseTensor* out, DenseTensor* softmax, DenseTensor* softmax_lse,
                      DenseTensor* seed_offset) {
-  softmax = seed_offset = nullptr;  // they are never produced
-  PHI_OPEN_KERNEL(flash_attn, T, FlashAttnInferMeta, ctx, q, k, v, fixed_seed_offset, attn_mask,
-                  dropout, causal, return_softmax, is_test, rng_name, out, softmax, softmax_lse,
-                  seed_offset);
-  if (q.numel() == 0) return;
+  FlashAttnWithOptionsKernel<T>(ctx, q, k, v, fixed_seed_offset, attn_mask, dropout, causal,
+                                return_softmax, is_test, rng_name, 0, 0, 0, out, softmax,
+                                softmax_lse, seed_offset);
+}
 
-  Problem<T> p = FlashProblem<T>(q, k, v, attn_mask, causal, out, softmax_lse);
-  p.batch = static_cast<int>(q.dims()[0]);
-  p.queries = {static_cast<int>(q.dims()[1])};
-  p.keys = {static_cast<int>(k.dims()[1])};
-  p.scale = static_cast<float>(1 / std::sqrt(p.head_size));
-  attention::Attend(ctx, p);
+template <typename T, typename Context>
+void FlashAttnUnpaddedWithOptionsKernel(
+    const Context& ctx, const DenseTensor& q, const DenseTensor& k, const DenseTensor& v,
+    const DenseTensor& cu_seqlens_q, const DenseTensor& cu_seqlens_k,
+    const optional<DenseTensor>& fixed_seed_offset, const optional<DenseTensor>& attn_mask,
+    int64_t max_seqlen_q, int64_t max_seqlen_k, float scale, float dropout, bool causal,
+    bool return_softmax, bool is_test, const std::string& rng_name, int window, float soft_cap,
+    DenseTensor* out, DenseTensor* softmax, DenseTensor* softmax_lse, DenseTensor* seed_offset) {
+  softmax = seed_offset = nullptr;  // they are never produced
+  PHI_OPEN_KERNEL(flash_attn_unpadded, T, FlashAttnUnpaddedWithOptionsInferMeta, ctx, q, k, v,
+                  cu_seqlens_q, cu_seqlens_k, fixed_seed_offset, attn_mask, max_seqlen_q,
+                  max_seqlen_k, scale, dropout, causal, return_softmax, is_test, rng_name, window,
+                  soft_cap, out, softmax, softmax_lse, seed_offset);
+  attention::FlashCall<T> call(q, k, attn_mask.get_ptr(), window, soft_cap);
+  call.SetOffsets(cu_seqlens_q, cu_seqlens_k, max_seqlen_q, max_seqlen_k);
+  call.Run(ctx, v, scale, causal, out, softmax_lse);
 }
 
 template <typename T, typename Context>
@@ -101,19 +76,10 @@ void FlashAttnUnpaddedKernel(const Context& ctx, const DenseTensor& q, const Den
                              bool return_softmax, bool is_test, const std::string& rng_name,
                              DenseTensor* out, DenseTensor* softmax, DenseTensor* softmax_lse,
                              DenseTensor* seed_offset) {
-  softmax = seed_offset = nullptr;  // they are never produced
-  PHI_OPEN_KERNEL(flash_attn_unpadded, T, FlashAttnUnpaddedInferMeta, ctx, q, k, v, cu_seqlens_q,
-                  cu_seqlens_k, fixed_seed_offset, attn_mask, max_seqlen_q, max_seqlen_k, scale,
-                  dropout, causal, return_softmax, is_test, rng_name, out, softmax, softmax_lse,
-                  seed_offset);
-
-  Problem<T> p = FlashProblem<T>(q, k, v, attn_mask, causal, out, softmax_lse);
-  p.batch = static_cast<int>(cu_seqlens_q.numel() - 1);
-  p.queries = EndToEnd(q, cu_seqlens_q, max_seqlen_q);
-  p.keys = EndToEnd(k, cu_seqlens_k, max_seqlen_k);
-  p.scale = scale;
-  p.faults = ctx.data_fault_word();
-  attention::Attend(ctx, p);
+  FlashAttnUnpaddedWithOptionsKernel<T>(ctx, q, k, v, cu_seqlens_q, cu_seqlens_k, fixed_seed_offset,
+                                        attn_mask, max_seqlen_q, max_seqlen_k, scale, dropout,
+                                        causal, return_softmax, is_test, rng_name, 0, 0, out,
+                                        softmax, softmax_lse, seed_offset);
 }
 
 template <typename T, typename Context>
@@ -142,7 +108,7 @@ void fusion::MultiheadMatmulKernel(const Context& ctx, const DenseTensor& input,
                                   qkv,
                                   bias.data()});
 
-  Problem<T> p{};
+  attention::Problem<T> p{};
   p.batch = static_cast<int>(batch);
   p.heads = head_number;
   p.heads_per_key_head = 1;
@@ -151,16 +117,18 @@ void fusion::MultiheadMatmulKernel(const Context& ctx, const DenseTensor& input,
   p.q = p.k = p.v = {qkv, length * 3 * width, 3 * width, p.head_size};
   p.k.data += width;
   p.v.data += 2 * width;
-  p.out = {out->data<T>(), StrideFromEnd(*out, 3), StrideFromEnd(*out, 2), p.head_size};
-  p.bias = BiasOf<T>(bias_qk);
+  p.out = {out->data<T>(), attention::StrideFromEnd(*out, 3), attention::StrideFromEnd(*out, 2),
+           p.head_size};
+  p.bias = attention::BiasOf<T>(bias_qk.get_ptr());
   p.scale = static_cast<float>(static_cast<T>(alpha));
   attention::Attend(ctx, p);
 }
 
 }  // namespace phi
 
-PHI_REGISTER_ON_EACH_BACKEND(flash_attn, phi::FlashAttnKernel, PHI_ATTENTION_TYPES) {}
-PHI_REGISTER_ON_EACH_BACKEND(flash_attn_unpadded, phi::FlashAttnUnpaddedKernel,
-                             PHI_ATTENTION_TYPES) {}
+PHI_REGISTER_WITH_SHORT_FORM(flash_attn, phi::FlashAttnWithOptionsKernel, phi::FlashAttnKernel,
+                             PHI_ATTENTION_TYPES);
+PHI_REGISTER_WITH_SHORT_FORM(flash_attn_unpadded, phi::FlashAttnUnpaddedWithOptionsKernel,
+                             phi::FlashAttnUnpaddedKernel, PHI_ATTENTION_TYPES);
 PHI_REGISTER_ON_EACH_BACKEND(multihead_matmul, phi::fusion::MultiheadMatmulKernel,
                              PHI_ATTENTION_TYPES) {}

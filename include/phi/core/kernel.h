@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <memory>
 #include <string>
 #include <typeindex>
 #include <utility>
@@ -70,9 +71,12 @@ class PHI_API Kernel {
   // Function is void (*)(const DeviceContext&, the kernel's other parameters exactly as declared).
   template <typename Function>
   Function GetVariadicKernelFn() const {
-    CheckSignature(typeid(Function));
-    return reinterpret_cast<Function>(functions_.direct);
+    return reinterpret_cast<Function>(DirectFunction(typeid(Function)));
   }
+
+  // The same op without its last inputs or attributes, such as Paddle's form of one that has more
+  // here. Both ways of calling take either form.
+  void SetShortForm(Kernel form) { short_form_ = std::make_shared<const Kernel>(std::move(form)); }
 
   const KernelArgsDef& args_def() const { return args_; }
   const TensorArgDef& InputAt(size_t i) const { return args_.input_defs().at(i); }
@@ -84,12 +88,13 @@ class PHI_API Kernel {
   friend class Op;
 
   void CheckIsValid() const;
-  void CheckSignature(const std::type_info& requested) const;
+  decltype(Functions::direct) DirectFunction(const std::type_info& requested) const;
 
   std::string name_;
   KernelKey key_;
   Functions functions_;
   KernelArgsDef args_;
+  std::shared_ptr<const Kernel> short_form_;
 };
 
 PHI_API std::ostream& operator<<(std::ostream& out, const Kernel& kernel);

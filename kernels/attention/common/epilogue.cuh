@@ -30,8 +30,8 @@ __device__ RowSet Epilogue(const Problem<T>& p, const Job& job, int first_query,
     const bool exists = query < job.queries.length;
     const bool is_stored = exists && (rows >> half & 1) != 0;
     const auto [maximum, total] = softmax.StatsOf(half);
-    if (query < p.lse_length && output.FirstColumn() == 0)
-      p.LseRow(job.sequence, job.head)[query] = exists ? (maximum + __log2f(total)) * kps::kLn2 : 0;
+    if (exists && p.lse != nullptr && output.FirstColumn() == 0)
+      p.LseRow(job.sequence, job.head)[query] = (maximum + __log2f(total)) * kps::kLn2;
     const float inverse = total == 0 ? 0 : __fdividef(1, total);
     T* row = p.out.At(job.sequence, job.queries.begin + query, job.head);
     FiniteCheck<T> check;

@@ -1,18 +1,16 @@
-// A warp's 16 queries, between the two products: their scale, bias and masks. Every GPU kernel
-// shares this. Scores are kept in units of log 2, so that a power is one instruction.
+// A warp's 16 queries, between the two products: their scale, bias and masks. Both dense kernels
+// share this.
 #pragma once
 
 #include <cmath>
 
+#include "kernels/attention/common/bias.cuh"
 #include "kernels/attention/common/quad.cuh"
 #include "kernels/attention/common/schedule.cuh"
 #include "phi/primitives/fast_math.cuh"
 #include "phi/primitives/mma.cuh"
 
 namespace phi::attention {
-
-// Rounded toward zero, or the lowest bfloat16 would become -inf and hide its key.
-__device__ inline float InLog2Units(float bias) { return __fmul_rz(bias, kps::kLog2E); }
 
 template <typename T>
 __device__ float ScaleInLog2Units(const Problem<T>& p) {
@@ -25,25 +23,14 @@ __device__ void Scale(const Problem<T>& p, kps::Accumulator<kKeys>& scores) {
   for (float& score : scores.values) score = __fmul_rn(score, ScaleInLog2Units(p));
 }
 
-// Takes a bias of any layout, straight from global memory. With kHidesNan, a bias of -inf also
-// hides a score of NaN or inf.
 template <bool kHidesNan = false, typename T, int kKeys>
 __device__ void ScaleAndGatherBias(const Problem<T>& p, const Job& job, int first_query,
                                    int first_key, kps::Accumulator<kKeys>& scores) {
-  const int key = first_key + scores.FirstColumn();
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const int query = min(first_query + scores.Row(half), job.queries.length - 1);
-    const T* row = p.bias.Row(job.sequence, job.head, query) + key * p.bias.key_stride;
-#pragma unroll
-    for (int i = 0; i < scores.kCount; ++i) {
-      if (scores.HalfOf(i) != half) continue;
-      const int step = scores.ColumnStep(i);
-      const T bias = step < job.keys.length - key ? row[step * p.bias.key_stride] : T{};
-      scores[i] = fmaf(scores[i], ScaleInLog2Units(p), InLog2Units(static_cast<float>(bias)));
-      if (kHidesNan && HidesKey(bias)) scores[i] = -INFINITY;
-    }
-  }
+  const auto row_of = [&](int half) {
+    return p.bias.Row(job.sequence, job.head,
+                      min(first_query + scores.Row(half), job.queries.length - 1));
+  };
+  GatherBias<kHidesNan>(p.bias, row_of, first_key, job.keys.length, ScaleInLog2Units(p), scores);
 }
 
 // Hides the keys past the sequence's end, and under a causal mask the later ones.

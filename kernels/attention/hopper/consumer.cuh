@@ -18,6 +18,7 @@ class Consumer {
   __device__ void Run() {
     for (uint32_t number = blockIdx.x; number < arguments_.schedule.count(); number += gridDim.x) {
       const Job job = arguments_.schedule.JobOf(p_, number);
+      if (!job.exists()) continue;
       const int steps = KeyTilesFor<P::kKeys>(p_, job, job.first_query, P::kQueries);
       const int own_steps =
           KeyTilesFor<P::kKeys>(p_, job, job.first_query + group_row(), kps::kWarpgroupRows);
@@ -158,12 +159,7 @@ class Consumer {
     if constexpr (P::kBias == BiasKind::kNone) {
       Scale(p_, scores);
     } else if constexpr (P::kBias == BiasKind::kPerKey) {
-#pragma unroll
-      for (int part = 0; part < P::kKeys / 16; ++part) {
-        const AlignedVector<float, 4> biases = stage.fours[part][lane_in_quad_];
-#pragma unroll
-        for (int i = 0; i < 8; ++i) AddBias(scores[8 * part + i], biases[i / 4 * 2 + i % 2]);
-      }
+      stage.AddTo(scores, ScaleInLog2Units(p_), lane_in_quad_);
     } else if (arguments_.has_map[kFullBias]) {
 #pragma unroll
       for (int part = 0; part < P::kKeys / 16; ++part) {

@@ -25,9 +25,7 @@
 // A job whose output is not finite is done again at the end, by portable/slow_path.cuh.
 #pragma once
 
-#include <numeric>
-
-#include "kernels/attention/common/ragged.h"
+#include "kernels/attention/common/padding.h"
 #include "kernels/attention/hopper/consumer.cuh"
 #include "kernels/attention/hopper/producer.cuh"
 #include "phi/core/launch.cuh"
@@ -61,8 +59,8 @@ __global__ __launch_bounds__(kps::kHasWgmma ? P::kThreads : 1, P::kBlocksPerSm) 
     if (warp < kConsumerWarps) {
       kps::GrowRegistersTo<P::kRegisters>();
       constexpr int kThreads = kConsumerWarps * kps::kWarpSize;
-      FinishRaggedBatch(arguments.problem, static_cast<int>(blockIdx.x * kThreads + threadIdx.x),
-                        static_cast<int>(gridDim.x * kThreads));
+      FillPadding(arguments.problem, static_cast<int>(blockIdx.x * kThreads + threadIdx.x),
+                  static_cast<int>(gridDim.x * kThreads));
       Consumer<P>(arguments, stages, warp).Run();
     } else {
       kps::ShrinkRegistersTo<P::kProducerRegisters>();
@@ -75,19 +73,11 @@ __global__ __launch_bounds__(kps::kHasWgmma ? P::kThreads : 1, P::kBlocksPerSm) 
 template <typename P>
 bool Run(const GPUContext& ctx, const Problem<typename P::T>& p) {
   if (MaxBlockThreads<Attention<P>>(ctx) < P::kThreads) return false;
-  Arguments<P> arguments{{}, p, Schedule<P::kQueries>(p), {}, HasOutputVectors(p)};
+  const Schedule<P::kQueries> schedule(p, ctx.GetSMCount() * P::kBlocksPerSm);
+  Arguments<P> arguments{{}, p, schedule, {}, HasOutputVectors(p)};
   MapOperands(ctx.GetPlace().GetDeviceId(), &arguments);
-
-  const auto& schedule = arguments.schedule;
-  uint32_t blocks = ctx.GetSMCount() * P::kBlocksPerSm;
-  if (schedule.count() <= blocks) {
-    blocks = std::max(schedule.count(), 1U);
-  } else if (p.is_causal || p.queries.offsets != nullptr) {
-    // A head's jobs differ in length, so no block may get the same one of every head.
-    while (std::gcd(blocks, schedule.jobs_per_head()) > 1) --blocks;
-  }
   static_assert((sizeof(Stages<P>) + 1024) * P::kBlocksPerSm <= 228 * 1024);
-  Launch<Attention<P>>(ctx, {blocks, P::kThreads, 1, sizeof(Stages<P>)}, arguments);
+  Launch<Attention<P>>(ctx, {schedule.blocks(), P::kThreads, 1, sizeof(Stages<P>)}, arguments);
   return true;
 }
 

@@ -35,14 +35,6 @@ struct Plan {
   using BiasTile = kps::SharedTile<T, kQueries, kKeys>;
 };
 
-// In units of log 2, and in an order that gives a lane its four of every 16 keys as one vector.
-template <int kKeys>
-struct KeyBiases {
-  __device__ float& At(int key) { return fours[key / 16][key / 2 % 4][key / 8 % 2 * 2 + key % 2]; }
-
-  AlignedVector<float, 4> fours[kKeys / 16][4];
-};
-
 template <typename P>
 struct Stages {
   using BiasStage =

@@ -46,7 +46,7 @@ void MapOperands(int device, Arguments<P>* arguments) {
     const MappedShape shape{{p.keys.longest, p.queries.longest, p.heads, p.batch, 1},
                             {p.bias.query_stride, p.bias.head_stride, p.bias.sequence_stride}};
     has_map[kFullBias] =
-        p.bias.key_stride == 1 &&
+        p.bias.key_stride == 1 && !p.bias.is_wide() &&
         MapTensor<typename P::BiasTile>(device, p.bias.data, shape, &maps[kFullBias]);
   }
 }
@@ -152,27 +152,30 @@ class Producer {
       }
       __syncwarp();
     } else {
-      const T* row = p_.bias.Row(job.sequence, job.head, 0);
-      T biases[P::kKeys / kps::kWarpSize];
+      const int64_t row = p_.bias.Row(job.sequence, job.head, 0);
+      uint32_t biases[P::kKeys / kps::kWarpSize];
 #pragma unroll
       for (int i = 0; i < P::kKeys / kps::kWarpSize; ++i) {
         const int key = min(first_key + i * kps::kWarpSize + kps::LaneId(), job.keys.length - 1);
-        biases[i] = row[key * p_.bias.key_stride];
+        biases[i] = p_.bias.BitsAt(row, key);
       }
       const kps::Mbarrier filled = stages_.k_ring.WaitUntilEmpty(step);
 #pragma unroll
       for (int i = 0; i < P::kKeys / kps::kWarpSize; ++i)
-        stage.At(i * kps::kWarpSize + kps::LaneId()) = InLog2Units(static_cast<float>(biases[i]));
+        stage.Set(i * kps::kWarpSize + kps::LaneId(), p_.bias.ValueOf(biases[i]));
       filled.Arrive();
     }
   }
 
-  // The consumers will gather it themselves. A tile's row touches at most two lines of L2.
+  // The consumers will gather it themselves. Two lanes ask L2 for the ends of each row.
   __device__ void PrefetchBias(const Job& job, int first_key) const {
     const int end = min(job.first_query + P::kQueries, job.queries.length);
     const int key = min(first_key + kps::LaneId() % 2 * (P::kKeys - 1), job.keys.length - 1);
-    for (int query = job.first_query + kps::LaneId() / 2; query < end; query += kps::kWarpSize / 2)
-      kps::PrefetchLineToL2(p_.bias.Row(job.sequence, job.head, query) + key * p_.bias.key_stride);
+    for (int query = job.first_query + kps::LaneId() / 2; query < end;
+         query += kps::kWarpSize / 2) {
+      const int64_t at = p_.bias.Row(job.sequence, job.head, query) + key * p_.bias.key_stride;
+      p_.bias.Visit([&](const auto* data) { kps::PrefetchLineToL2(data + at); });
+    }
   }
 
   const Arguments<P>& arguments_;

@@ -50,8 +50,20 @@ template <typename T, typename Tile>
 __device__ void BeginQueries(const Call<T>& p, const Job& job, int first_row, Tile& tile) {
   const int row = first_row + kps::LaneId() % 16;
   const auto at = p.TokenAndHead(job, row);
-  BeginRows<T, 16>(tile, first_row, row < job.rows ? p.q.At(at[0], at[1]) : nullptr, p.head_size,
+  BeginRows<T, 16>(tile, first_row, row < job.rows ? p.QueryAt(job, at) : nullptr, p.head_size,
                    p.has_query_vectors);
+}
+
+// A warp asks L2 for them, well before that.
+template <typename T>
+__device__ void PrefetchQueries(const Call<T>& p, const Job& job) {
+#pragma unroll 1
+  for (int row = kps::LaneId(); row < job.rows; row += kps::kWarpSize) {
+    const T* query = p.QueryAt(job, p.TokenAndHead(job, row));
+#pragma unroll 1
+    for (int column = 0; column < p.head_size; column += kps::kLineBytes / sizeof(T))
+      kps::PrefetchLineToL2(query + column);
+  }
 }
 
 // Where a lane's key and value are. Slots and table entries that none of the job's rows sees are
@@ -62,7 +74,7 @@ class CacheSlot {
   // It only starts to read the table, so it may be made well before it is needed.
   template <typename Read>
   __device__ CacheSlot(const Call<T>& p, const Job& job, int key, Read read)
-      : key_(key), page_(job.seen_by_any.Holds(key) ? read(p.TableEntry(job.number, key)) : -1) {}
+      : key_(key), page_(job.seen_by_any.Holds(key) ? p.PageOf(job, key, read) : -1) {}
   __device__ CacheSlot(const Call<T>& p, const Job& job, int key)
       : CacheSlot(p, job, key, [](const int32_t* entry) { return *entry; }) {}
 
@@ -72,7 +84,7 @@ class CacheSlot {
                         const funcs::PagedCache<const char>& cache, int first_row,
                         Tile& tile) const {
     const bool exists = job.seen_by_any.Holds(key_) && p.CheckPage(page_);
-    const char* row = exists ? cache.At(page_, p.PlaceInPage(key_), job.key_head) : nullptr;
+    const char* row = exists ? cache.At(page_, p.PlaceOf(job, key_), job.key_head) : nullptr;
     if (p.is_e4m3) {
       BeginRows<float8_e4m3fn, kRows>(tile, first_row, row, p.head_size, p.has_cache_vectors);
     } else {
@@ -82,8 +94,8 @@ class CacheSlot {
 
   __device__ void PrefetchToL2(const Call<T>& p, const Job& job) const {
     if (key_ >= job.keys.end || !p.HasPage(page_)) return;
-    const char* key = p.k.At(page_, p.PlaceInPage(key_), job.key_head);
-    const char* value = p.v.At(page_, p.PlaceInPage(key_), job.key_head);
+    const char* key = p.k.At(page_, p.PlaceOf(job, key_), job.key_head);
+    const char* value = p.v.At(page_, p.PlaceOf(job, key_), job.key_head);
 #pragma unroll 1
     for (int byte = 0; byte < p.head_size * (p.is_e4m3 ? 1 : sizeof(T)); byte += kps::kLineBytes) {
       kps::PrefetchLineToL2(key + byte);

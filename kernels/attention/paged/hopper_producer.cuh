@@ -12,13 +12,13 @@ namespace phi::attention::paged::hopper {
 template <typename P>
 Maps MapCaches(int device, const Batch& p) {
   Maps maps{};
-  const int page_size = 1 << p.page_shift, box_rows = std::min(page_size, P::kKeys);
+  const int box_rows = std::min(1 << p.page_shift, P::kKeys);
   // To TMA, two e4m3 values are one element.
   const int columns = p.is_e4m3 ? p.head_size / 2 : p.head_size;
   const auto map = [&](const funcs::PagedCache<const char>& cache, kps::TensorMap* result) {
     constexpr int64_t kSize = sizeof(typename P::T);
     const MappedShape shape{
-        {columns, page_size, p.key_heads, p.pages, 1},
+        {columns, p.page_size, p.key_heads, p.pages, 1},
         {cache.place_stride / kSize, cache.head_stride / kSize, cache.page_stride / kSize}};
     return cache.IsAligned() &&
            MapTensor<typename P::KeyTile>(device, cache.data, shape, result, {box_rows, 1, 1, 1});
@@ -61,6 +61,7 @@ __device__ void PlanJobs(const Call<typename P::T>& p, typename P::Shared& share
     if (kps::LaneId() == 0) shared.jobs[shared.job_ring.StageOf(turn)] = job;
     for_loaders.Arrive();
     for_consumers.Arrive();
+    if (turn > 0) PrefetchQueries(p, job);
     schedule.HandOver(job, /*is_first=*/turn++ == 0);
     if (job.rows == 0) return;
   }
@@ -111,7 +112,8 @@ class Loader {
     for (int side = 0; side < 2 && p_.is_e4m3; ++side) rows.Widen(shared_.TileOf(side, step));
     if (some_hide) {
       rows.ClearUnseen(shared_.TileOf(1, step));
-      rows.MoveNonFiniteToKeys(shared_.TileOf(1, step), shared_.TileOf(0, step));
+      if (p_.RowsMayDiffer(job))
+        rows.MoveNonFiniteToKeys(shared_.TileOf(1, step), shared_.TileOf(0, step));
     }
     kps::FenceForAsyncReaders();
     for (int side = 0; side < 2; ++side) shared_.RingOf(side).WaitUntilEmpty(step).Arrive();
@@ -125,7 +127,7 @@ class Loader {
     const int row = kps::LaneId() * maps_.box_rows, key = first_key + row;
     const bool copies =
         row < P::kKeys && key < job.seen_by_any.end && key + maps_.box_rows > job.seen_by_any.begin;
-    const int page = copies ? *p_.TableEntry(job.number, key) : 0;
+    const int page = copies ? p_.PageOf(job, key, [](const int32_t* entry) { return *entry; }) : 0;
     constexpr int kPanels = P::kHead / KeyTile::kPanelColumns;
     const int panels = p_.is_e4m3 ? (kPanels + 1) / 2 : kPanels;
     const int bytes =
@@ -150,7 +152,7 @@ class Loader {
             kps::SharedAddress(shared_.TileOf(side, step).At(0, column)) +
                 row * KeyTile::kPanelWidthBytes,
             side == 0 ? maps_.k : maps_.v,
-            {column, p_.PlaceInPage(key), {job.key_head, p_.HasPage(page) ? page : -1, 0}}, filled,
+            {column, p_.PlaceOf(job, key), {job.key_head, p_.HasPage(page) ? page : -1, 0}}, filled,
             policy);
       }
       __syncwarp();

@@ -57,7 +57,6 @@ class LandedRows {
   // A query that hides a key gives it weight 0, but 0 times inf or NaN is NaN. So such a value
   // becomes 0, and its key becomes NaN, which reaches only the queries that see it.
   __device__ void MoveNonFiniteToKeys(Tile& values, Tile& keys) const {
-    if (job_.sequence.queries == 1) return;
     uint32_t any = 0;
     ForEachVector(job_.seen_by_any, job_.seen_by_all,
                   [&](uint32_t offset) { any |= NonFiniteIn(VectorAt(values, offset)); });

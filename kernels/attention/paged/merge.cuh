@@ -2,6 +2,7 @@
 // gives zeros to the tokens that are in no sequence.
 #pragma once
 
+#include "kernels/attention/common/padding.h"
 #include "kernels/attention/paged/splits.cuh"
 #include "phi/primitives/dependent_launch.cuh"
 
@@ -70,11 +71,10 @@ __device__ void MergeRow(const Call<T>& p, const Job& job, int row) {
   for (const float mean : means) taint = Taint(taint, mean);
   const auto at = p.TokenAndHead(job, row);
   const RowEnd<T> end(p, job.key_head, at[1], whole, kps::WarpBallot(taint != 0) == 0 ? 0 : NAN);
-  if (p.lse != nullptr && column == 0) p.lse[at[0] * p.heads + at[1]] = end.lse();
+  if (p.lse != nullptr && column == 0) p.LseAt(job, at) = end.lse();
 #pragma unroll
   for (int j = 0; j < kColumns; ++j) {
-    if (column + j < p.head_size)
-      p.out.At(at[0], at[1])[column + j] = static_cast<T>(end(means[j]));
+    if (column + j < p.head_size) p.OutputAt(job, at)[column + j] = static_cast<T>(end(means[j]));
   }
 }
 
@@ -97,7 +97,8 @@ __device__ void ClearTokensOutside(const Call<T>& p, int first_token, int end_to
 // Each block of the first kernel has `blocks_each` of these.
 template <typename T, int kHead>
 __global__ __launch_bounds__(kMergeWarps* kps::kWarpSize) void MergeSplits(
-    const __grid_constant__ Call<T> p, kps::Divider<uint32_t> blocks_each) {
+    const __grid_constant__ Call<T> p, kps::Divider<uint32_t> blocks_each,
+    const __grid_constant__ attention::Problem<T> padding) {
   const auto job_and_part = blocks_each.Divmod(blockIdx.x);
   // Both kernels of a small call leave most SMs free, where the next one can get ready.
   kps::LetNextKernelStart();
@@ -110,7 +111,9 @@ __global__ __launch_bounds__(kMergeWarps* kps::kWarpSize) void MergeSplits(
   for (int row = static_cast<int>(job_and_part[1]) * kMergeWarps + kps::WarpId(); row < job.rows;
        row += static_cast<int>(blocks_each.divisor) * kMergeWarps)
     MergeRow<T, kHead>(p, job, row);
-  ClearTokensOutside(p, first_token, end_token);
+  if (!p.is_dense) return ClearTokensOutside(p, first_token, end_token);
+  FillPadding(padding, static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x),
+              static_cast<int>(gridDim.x * blockDim.x));
 }
 
 }  // namespace phi::attention::paged

@@ -35,24 +35,26 @@ void Run(const GPUContext& ctx, const Problem<typename P::T>& p, const More&... 
   while (p.key_heads % team != 0) --team;
   blocks -= blocks % team;
 
-  const auto are_vectors = [&](const auto& heads, int element_bytes) {
-    return heads.IsAligned() && p.head_size * element_bytes % kps::kVectorBytes == 0;
+  const auto are_vectors = [&](const auto& heads, int element_bytes, int64_t stride = 0) {
+    return heads.IsAligned() && (p.head_size | stride) * element_bytes % kps::kVectorBytes == 0;
   };
   const int cache_bytes = p.is_e4m3 ? 1 : sizeof(T);
   Call<T> call{p, layout.At(scratch->ptr()), kps::Divider<uint32_t>(ratio),
                kps::Divider<uint32_t>(team), kps::Divider<uint64_t>(blocks / team),
                // Up to one wave of jobs gains nothing from tickets, and is spared their launch.
-               /*takes_tickets=*/rows > int64_t{blocks} * P::kRows, are_vectors(p.q, sizeof(T)),
+               /*takes_tickets=*/rows > int64_t{blocks} * P::kRows,
+               are_vectors(p.q, sizeof(T), p.dense.q_stride),
                are_vectors(p.k, cache_bytes) && are_vectors(p.v, cache_bytes),
-               are_vectors(p.out, sizeof(T))};
+               are_vectors(p.out, sizeof(T), p.dense.out_stride)};
 
   if (call.takes_tickets) funcs::ForRange(ctx, 1)(ResetTickets{call.scratch.handover});
   Launch<kKernel>(ctx, {blocks, P::kThreads, 1, sizeof(typename P::Shared)}, call, more...);
   // Enough warps for the rows of an average sequence, since any more only have to start and exit.
   const int usual_rows = numeric::DivUp(p.tokens, std::max(p.sequences, 1)) * ratio;
-  const int blocks_each = std::min(numeric::DivUp(usual_rows, kMergeWarps), kMostMergeBlocks);
+  const int blocks_each = std::clamp(numeric::DivUp(usual_rows, kMergeWarps), 1, kMostMergeBlocks);
   Launch<MergeSplits<T, P::kHead>>(ctx, {blocks * blocks_each, kMergeWarps * kps::kWarpSize}, call,
-                                   kps::Divider<uint32_t>(blocks_each));
+                                   kps::Divider<uint32_t>(blocks_each),
+                                   p.padding ? *p.padding : attention::Problem<T>{});
 }
 
 template <int kHead, typename T>

@@ -56,6 +56,7 @@ void PagedAttentionKernel(const Context& ctx, const DenseTensor& q, const DenseT
   p.most_keys = paged::MostKeys(k_cache.dims(), block_tables.dims());
   p.pages = static_cast<int>(k_cache.dims()[0]);
   p.page_shift = funcs::PageShiftOf(k_cache);
+  p.page_size = 1 << p.page_shift;
   p.is_e4m3 = k_cache.dtype() == DataType::FLOAT8_E4M3FN;
   p.k = Cache::Of(static_cast<const char*>(k_cache.data()), k_cache, k_scale);
   p.v = Cache::Of(static_cast<const char*>(v_cache.data()), v_cache, v_scale);

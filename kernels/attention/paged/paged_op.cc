@@ -44,9 +44,7 @@ void PagedAttentionInferMeta(const MetaTensor& q, const MetaTensor& k_cache,
   check_list("seq_lens", seq_lens, DataType::INT32, sequences, "like the rows of block_tables");
   check_list("sinks", sinks, DataType::FLOAT32, heads, "like the heads of q");
   check.That(std::isfinite(scale), "scale must be finite, but is %g", scale);
-  check.That(window >= 0, "window must be a number of keys, or 0 for none, but is %d", window);
-  check.That(soft_cap == 0 || (std::isnormal(soft_cap) && soft_cap > 0 && soft_cap <= 1e30F),
-             "soft_cap must be positive and at most 1e30, or 0 for none, but is %g", soft_cap);
+  attention::CheckWindowAndSoftCap(check, window, soft_cap);
   check.SetOutputs({check.StridedOutput("out", out, q.dtype(), q.dims()),
                     {"lse", lse, DataType::FLOAT32, {q.dims()[0], heads}}});
 }

@@ -54,7 +54,7 @@ __device__ void AttendToJob(const Call<typename P::T>& p, typename P::Shared& sh
       const LandedRows<typename P::KeyTile, kWarpKeys> landed(job, key, first_copied);
 #pragma unroll 1
       for (int i = 0; i < 2 && p.is_e4m3; ++i) landed.Widen((i == 0 ? shared.k : shared.v)[stage]);
-      if (!job.seen_by_all.Holds(key, P::kKeys))
+      if (!job.seen_by_all.Holds(key, P::kKeys) && p.RowsMayDiffer(job))
         landed.MoveNonFiniteToKeys(shared.v[stage], shared.k[stage]);
       __syncthreads();
     }
@@ -66,8 +66,8 @@ __device__ void AttendToJob(const Call<typename P::T>& p, typename P::Shared& sh
       next = CacheSlot(p, job, key + 2 * P::kKeys + own_copied);
     }
     if (key < job.keys.begin || !has_rows) continue;
-    kps::Accumulator<P::kKeys> scores;
-    Score(scores, shared.q, first_row, shared.k[stage]);
+    kps::Accumulator<P::kKeys> strips[1], &scores = strips[0];
+    Score(strips, shared.q, first_row, shared.k[stage]);
     if (rows.Prepare(key, key == job.keys.begin, scores)) rows.EndSplit(key);
     rows.WithSoftmax([&](auto& softmax, auto halves) {
       softmax.template NextTile<halves.value>(scores, [&](int part, const auto& weights) {
@@ -75,7 +75,7 @@ __device__ void AttendToJob(const Call<typename P::T>& p, typename P::Shared& sh
         for (int i = 0; i < 8; ++i) scores[8 * part + i] = weights[i];
       });
     });
-    AddValues(rows.output(), scores, shared.v[stage]);
+    AddValues([&](int /*strip*/) -> auto& { return rows.output(); }, strips, shared.v[stage]);
   }
   if (has_rows) rows.Finish();
 }

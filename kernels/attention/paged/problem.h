@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "kernels/attention/attention.h"
 #include "phi/core/cpu_context.h"
 #include "phi/core/gpu_context.h"
 #include "phi/core/report_fault.h"
@@ -32,6 +33,7 @@ struct Sequence {
   int first_token;
   int queries;
   int keys;
+  int first_key = 0;  // its place in the page, where dense sequences lie end to end
 };
 
 // All of a call that does not depend on its dtype.
@@ -81,6 +83,8 @@ struct Batch {
   int most_keys;  // that a row of the table has room for
   int pages;
   int page_shift;
+  int page_size;
+  bool is_dense;
   bool is_e4m3;
   funcs::PagedCache<const char> k, v;
   bool is_causal;
@@ -92,10 +96,25 @@ struct Batch {
   uint32_t* faults;
 };
 
+// What a call of the dense ops has in place of offsets, lengths and tables (../as_paged.h).
+// Sequence i is in page i.
+template <typename T>
+struct Dense {
+  Sequences queries;
+  Sequences keys;
+  int64_t q_stride;  // from one sequence to the next
+  int64_t out_stride;
+  Bias<T> bias;
+  int lse_length;
+  bool takes_all;  // or only the sequences of few queries
+};
+
 template <typename T>
 struct Problem : Batch {
   funcs::TokenHeads<const T> q;
   funcs::TokenHeads<T> out;
+  Dense<T> dense;
+  const attention::Problem<T>* padding;  // on the host: a dense call that needs FillPadding
 };
 
 template <typename T>

@@ -105,6 +105,7 @@ class Schedule {
 
   template <typename Read>
   __device__ Given GivenFor(int number, Read read) const {
+    if (p_.is_dense) return {};
     return {read(p_.offsets + min(number, p_.sequences)),
             read(p_.offsets + min(number + 1, p_.sequences)),
             number < p_.sequences ? read(p_.lengths + number) : 0};
@@ -128,6 +129,7 @@ class Schedule {
     const int end = max(begin, p_.UsableOffset(given_end));
     uint32_t found = 0;
     own_ = p_.Checked(begin, end, given_begin, given_end, given_keys, &found);
+    if (exists && p_.is_dense) own_ = p_.DenseSequence(number);
     if (exists) faults_ |= found;
     if (next_number_ == 0) first_token_ = begin;
     end_token_ = kps::WarpBroadcast(end, kps::kWarpSize - 1);
@@ -206,7 +208,7 @@ class Schedule {
     const KeyRange first = p_.SeenByRow(job->sequence, job->first_row);
     const KeyRange last = p_.SeenByRow(job->sequence, job->first_row + job->rows - 1);
     job->seen_by_any = {first.begin, last.end};
-    job->seen_by_all = {last.begin, first.end};
+    job->seen_by_all = p_.has_bias() ? KeyRange{} : KeyRange{last.begin, first.end};
     job->first_slot = -1;
   }
 

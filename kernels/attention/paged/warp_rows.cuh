@@ -3,6 +3,7 @@
 // call Finish.
 #pragma once
 
+#include "kernels/attention/common/bias.cuh"
 #include "kernels/attention/paged/half_means.cuh"
 #include "kernels/attention/paged/splits.cuh"
 
@@ -23,8 +24,8 @@ class WarpRows {
 
   __device__ kps::Accumulator<kHead>& output() { return softmax_.output; }
 
-  // Scales, caps and masks. Returns whether the tile begins another split, and EndSplit has to come
-  // before its softmax.
+  // Scales, caps, biases and masks. Returns whether the tile begins another split, and EndSplit has
+  // to come before its softmax.
   template <int kKeys>
   __device__ bool Prepare(int first_key, bool is_first, kps::Accumulator<kKeys>& scores) {
 #pragma unroll
@@ -40,6 +41,7 @@ class WarpRows {
     // Through a shuffle, so that it is known to be uniform.
     const KeyRange seen_by_all = kps::WarpBroadcast(job_.seen_by_all, 0);
     const bool is_seen = seen_by_all.Holds(first_key, kKeys);
+    if (PHI_UNLIKELY(p_.has_bias())) AddBias(first_key, scores);
     if (!is_seen) Mask(first_key, scores);
     const int split = SplitSizeAt(kHead, first_key);
     plain_end_ =
@@ -87,6 +89,15 @@ class WarpRows {
   __device__ bool has_lower_half() const { return rows_ > kWarpQueries / 2; }
 
   template <int kKeys>
+  __device__ void AddBias(int first_key, kps::Accumulator<kKeys>& scores) const {
+    const auto row_of = [&](int half) {
+      const auto at = p_.TokenAndHead(job_, min(RowOf(half), job_.rows - 1));
+      return p_.dense.bias.Row(job_.number, at[1], at[0] - job_.sequence.first_token);
+    };
+    GatherBias</*kHidesNan=*/true>(p_.dense.bias, row_of, first_key, job_.sequence.keys, 1, scores);
+  }
+
+  template <int kKeys>
   __device__ void Mask(int first_key, kps::Accumulator<kKeys>& scores) const {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
@@ -114,9 +125,8 @@ class WarpRows {
     const RowEnd<T> end(
         p_, job_.key_head, at[1], whole_[half],
         InQuad(taints[0] + taints[1] + (taints[2] + taints[3]), kps::AddFunctor<float>()));
-    if (p_.lse != nullptr && exists && Sums::FirstColumn() == 0)
-      p_.lse[at[0] * p_.heads + at[1]] = end.lse();
-    T* out = p_.out.At(at[0], at[1]);
+    if (p_.lse != nullptr && exists && Sums::FirstColumn() == 0) p_.LseAt(job_, at) = end.lse();
+    T* out = p_.OutputAt(job_, at);
     const auto store = [&](bool has_vectors) {
 #pragma unroll
       for (int column = 0; column < kHead; column += 32) {

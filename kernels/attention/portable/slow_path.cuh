@@ -39,11 +39,11 @@ __device__ void AddNonFiniteValues(const Problem<T>& p, const Job& job, int firs
   for (int half = 0; half < 2; ++half) {
     const int query = job.first_query + kps::WarpId() * kWarpQueries + sums.Row(half);
     if (query >= job.queries.length) continue;
-    const T* biases = p.bias.Row(job.sequence, job.head, query);
+    const int64_t biases = p.bias.Row(job.sequence, job.head, query);
     const int end = min(end_key, p.KeysSeenBy(query, job.queries.length, job.keys.length));
 #pragma unroll 1
     for (int key = first_key; key < end; ++key) {
-      if (p.bias.data != nullptr && HidesKey(biases[key * p.bias.key_stride])) continue;
+      if (p.bias.data != nullptr && HidesKey(p.bias.At(biases, key))) continue;
       const T* values = p.v.At(job.sequence, job.keys.begin + key, job.key_head);
 #pragma unroll
       for (int i = 0; i < sums.kCount; ++i) {
@@ -66,7 +66,7 @@ __device__ void AttendSlowly(const Problem<T>& p, const Job& job, LoopTiles<T, k
   RowSet rows = kBothRows;
 #pragma unroll 1
   for (float scale = 1;; scale = kShrink) {
-    OnlineSoftmax<T, kHead> softmax;
+    OnlineSoftmax<T, kHead> softmax[1];
     int first_bad = INT_MAX, end_bad = 0;
     MainLoop</*kHidesNan=*/true>(p, job, tiles, softmax, [&](auto& values, int first_key) {
       if (!CleanValues(values, scale)) return;
@@ -74,10 +74,10 @@ __device__ void AttendSlowly(const Problem<T>& p, const Job& job, LoopTiles<T, k
       end_bad = first_key + kKeys;
     });
     // Afterwards, since rescaling an inf by 0 would give NaN.
-    AddNonFiniteValues(p, job, first_bad, end_bad, softmax.output);
+    AddNonFiniteValues(p, job, first_bad, end_bad, softmax[0].output);
     const float unscale = scale == 1 ? 1 : 1 / kShrink;
     // Rounding can take a mean of the largest values just past them.
-    rows = Epilogue(p, job, job.first_query + kps::WarpId() * kWarpQueries, softmax,
+    rows = Epilogue(p, job, job.first_query + kps::WarpId() * kWarpQueries, softmax[0],
                     has_output_vectors, rows, [&](float sum, float inverse) {
                       const float mean = sum * inverse * unscale;
                       return isfinite(sum) && fabsf(mean) > most ? copysignf(most, mean) : mean;

@@ -59,13 +59,16 @@ TEST_P(Arguments, FlashAttnRefusesWhatItCannotDo) {
   ExpectRefused(op, {q, k, q}, {}, "v must have k's shape [2, 5, 2, 8]");
   ExpectRefused(op, {q, k, ToDevice(ctx(), RandomTensor(DataType::FLOAT32, k.dims(), 1))}, {},
                 "v must be float16, but is float32");
-  const DenseTensor wide = Halves({1, 2, 1, 129});
-  ExpectRefused(op, {wide, wide, wide}, {}, "the head size must be from 1 to 128, but is 129");
+  const DenseTensor wide = Halves({1, 2, 1, 257});
+  ExpectRefused(op, {wide, wide, wide}, {}, "the head size must be from 1 to 256, but is 257");
   for (const DDim& dims : {DDim{2, 5}, DDim{2, 2, 3, 5}, DDim{1, 2, 4, 3, 5}})
     ExpectRefused(op, {q, k, k, std::nullopt, Halves(dims)}, {},
                   "which is [2, 4, 3, 5], but has shape");
-  ExpectRefused(op, {q, k, k, std::nullopt, Halves({5})}, {{"causal", true}},
-                "attn_mask must be absent");
+  ExpectRefused(op, {q, k, k, std::nullopt, ToDevice(ctx(), RandomTensor(DataType::INT64, {5}, 1))},
+                {}, "attn_mask must be float16 or float32 or bool, but is int64");
+  ExpectRefused(op, {q, k, k}, {{"scale", NAN}}, "scale must be finite");
+  ExpectRefused(op, {q, k, k}, {{"window", -1}}, "window must be a number of keys");
+  ExpectRefused(op, {q, k, k}, {{"soft_cap", -1.0F}}, "soft_cap must be positive");
   ExpectRefused(op, {q, k, k}, {{"dropout", 0.1F}}, "dropout must be 0");
   ExpectRefused(op, {q, k, k}, {{"dropout", 2.0F}, {"is_test", true}}, "dropout must be in [0, 1]");
   for (const DataType dtype : {DataType::INT64, DataType::FLOAT16}) {
@@ -112,6 +115,34 @@ TEST_P(Arguments, TheKernelLinksAndIgnoresDropoutInATest) {
   EXPECT_EQ(lse.dims(), DDim({1, 2, 128}));
   EXPECT_TRUE(IsAttention(ToHost(ctx(), out), in, &lse));
   EXPECT_FALSE(softmax.initialized() || seed.initialized());
+}
+
+TEST_P(Arguments, TheRegisteredKernelAlsoTakesPaddlesParameters) {
+  const AttentionInputs in(DataType::FLOAT16, {1, 5, 2, 8}, {1, 5, 2, 8});
+  const DenseTensor q = ToDevice(ctx(), in.q), k = ToDevice(ctx(), in.k), v = ToDevice(ctx(), in.v);
+  const Kernel& kernel = KernelFactory::Instance().SelectKernel(
+      "flash_attn", {backend(), DataLayout::ALL_LAYOUT, DataType::FLOAT16});
+  using Input = const DenseTensor&;
+  using Optional = const optional<DenseTensor>&;
+  using Out = DenseTensor*;
+  DenseTensor direct, boxed;
+  kernel.GetVariadicKernelFn<void (*)(const DeviceContext&, Input, Input, Input, Optional, Optional,
+                                      float, bool, bool, bool, const std::string&, Out, Out, Out,
+                                      Out)>()(ctx(), q, k, v, {}, {}, 0, false, false, true, "",
+                                              &direct, nullptr, nullptr, nullptr);
+  EXPECT_TRUE(IsAttention(ToHost(ctx(), direct), in));
+
+  KernelContext call(&ctx());
+  for (const DenseTensor* input : std::vector<const DenseTensor*>{&q, &k, &v, nullptr, nullptr})
+    call.EmplaceBackInput(input);
+  for (const Attribute& value : std::vector<Attribute>{0.0F, false, false, true, std::string()})
+    call.EmplaceBackAttr(value);
+  for (const Out output : std::vector<Out>{&boxed, nullptr, nullptr, nullptr})
+    call.EmplaceBackOutput(output);
+  kernel(&call);
+  EXPECT_TRUE(IsAttention(ToHost(ctx(), boxed), in));
+  call.EmplaceBackAttr(1.0F);
+  EXPECT_REFUSED(kernel(&call), "flash_attn", "8 attributes");
 }
 
 TEST_P(Arguments, ScratchGrowsLinearlyWithTheTokens) {

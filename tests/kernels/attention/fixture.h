@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "tests/kernels/attention/reference.h"
@@ -36,7 +37,13 @@ class AttentionFixture : public OnEachBackendAndDtype {
     DenseTensor lse;
     const std::vector<DenseTensor*> outputs = {&out.tensor(), nullptr, &lse};
     if (in.q_offsets.empty()) {
-      FindOp("flash_attn")(ctx(), {q, k, v, std::nullopt, bias}, {{"causal", in.causal}}, outputs);
+      const bool is_usual = in.scale == 1 / std::sqrt(in.q.dims()[3]);
+      FindOp("flash_attn")(ctx(), {q, k, v, std::nullopt, bias},
+                           {{"causal", in.causal},
+                            {"scale", is_usual ? 0.0F : static_cast<float>(in.scale)},
+                            {"window", in.window},
+                            {"soft_cap", in.soft_cap}},
+                           outputs);
     } else {
       FindOp("flash_attn_unpadded")(
           ctx(),
@@ -45,7 +52,9 @@ class AttentionFixture : public OnEachBackendAndDtype {
           {longest < 0 ? Longest(in.q_offsets) : longest,
            longest < 0 ? Longest(in.k_offsets) : longest,
            static_cast<float>(in.scale),
-           {"causal", in.causal}},
+           {"causal", in.causal},
+           {"window", in.window},
+           {"soft_cap", in.soft_cap}},
           outputs);
     }
     EXPECT_TRUE(out.GuardsAreIntact());

@@ -67,6 +67,8 @@ class Reference {
   void AddQuery(int64_t b, int64_t head, int64_t i) {
     const int64_t hidden = in_.causal ? q_offsets_[b + 1] - q_offsets_[b] - 1 - i : 0;
     const int64_t keys = std::max<int64_t>(k_offsets_[b + 1] - k_offsets_[b] - hidden, 0);
+    const int64_t own_key =
+        k_offsets_[b + 1] - k_offsets_[b] - (q_offsets_[b + 1] - q_offsets_[b]) + i;
     const int64_t query = ((q_offsets_[b] + i) * heads_ + head) * size_;
     const auto key = [&](int64_t j) {
       return ((k_offsets_[b] + j) * key_heads_ + head * key_heads_ / heads_) * size_;
@@ -74,13 +76,16 @@ class Reference {
     std::vector<double> scores(keys), magnitudes(keys);
     double largest = -INFINITY;
     for (int64_t j = 0; j < keys; ++j) {
-      scores[j] = BiasAt({b, head, i, j});
-      magnitudes[j] = std::abs(scores[j]);
       for (int64_t d = 0, at = key(j); d < size_; ++d) {
         const double term = in_.scale * q_[query + d] * k_[at + d];
         scores[j] += term;
         magnitudes[j] += std::abs(term);
       }
+      if (in_.soft_cap != 0) scores[j] = in_.soft_cap * std::tanh(scores[j] / in_.soft_cap);
+      const double bias =
+          in_.window != 0 && j <= own_key - in_.window ? -INFINITY : BiasAt({b, head, i, j});
+      scores[j] += bias;
+      magnitudes[j] += std::abs(bias);
       largest = std::max(largest, scores[j]);
     }
     double total = 0;

@@ -24,6 +24,8 @@ struct AttentionInputs {
   double scale;
   optional<DenseTensor> bias{};
   bool causal = false;
+  int window = 0;
+  float soft_cap = 0;
   std::vector<int32_t> q_offsets{};
   std::vector<int32_t> k_offsets{};
 };

@@ -78,28 +78,41 @@ def test_linear_rounds_once_and_gives_a_row_the_same_bits_alone(draw):
 
 
 @for_any_call
-def test_flash_attn_takes_strides_groups_and_masks(draw):
-    dtype, batch, size = draw.one_of(*FLOATS), draw.integer(1, 3), draw.extent(128)
-    queries, keys = draw.extent(200), draw.extent(300)
+def test_flash_attn_takes_strides_groups_masks_and_options(draw):
+    dtype, batch, size = draw.one_of(*FLOATS), draw.integer(1, 3), draw.extent(256)
+    queries, keys = draw.extent(draw.one_of(4, 200)), draw.extent(600)
     key_heads, group = draw.integer(1, 2), draw.integer(1, 3)
     q = draw.floats((batch, queries, key_heads * group, size), dtype, draw.one_of(1, 3))
     k, v = (draw.floats((batch, keys, key_heads, size), dtype, 1) for _ in "kv")
-    kind = draw.one_of("none", "causal", "mask")
-    bias = torch.zeros(batch, 1, queries, keys)
-    if kind == "causal":
-        bias[:] = torch.full((queries, keys), -math.inf).triu(keys - queries + 1)
-    elif kind == "mask":
-        shape = batch, draw.one_of(1, q.shape[2]), draw.one_of(1, queries), keys
-        bias = draw.floats(shape, dtype, 2).masked_fill(draw.integers(shape, 0, 4) == 0, -math.inf)
+    scale, soft_cap = draw.one_of(0.0, 0.5 / math.sqrt(size)), draw.one_of(0.0, 0.0, 20.0)
+    causal, window = draw.one_of(False, True), draw.one_of(0, 0, draw.extent(keys))
+    shape = batch, draw.one_of(1, q.shape[2]), draw.one_of(1, queries), keys
+    shown, mask_dtype = draw.integers(shape, 0, 4) != 0, draw.one_of(None, "bool", "float32", dtype)
+    mask, bias = None, 0
+    if mask_dtype == "bool":
+        mask, bias = shown, shown.double().log()
+    elif mask_dtype:
+        bias = draw.floats(shape, torch.float32, 2).masked_fill(~shown, -math.inf)
+        mask = bias = bias.to(dtype) if mask_dtype == dtype else bias
 
     def attend(sequences):
-        mask = draw.place(bias[sequences], 3) if kind == "mask" else None
-        qkv = (draw.place(x[sequences], 3) for x in (q, k, v))
-        return ops.flash_attn(*qkv, attn_mask=mask, causal=kind == "causal")[0]
+        return ops.flash_attn(
+            *(draw.place(x[sequences], 3) for x in (q, k, v)),
+            attn_mask=mask_dtype and draw.place(mask[sequences], 3),
+            causal=causal,
+            scale=scale,
+            window=window,
+            soft_cap=soft_cap,
+        )[0]
 
     out = attend(slice(None))
     exact_k, exact_v = (x.double().repeat_interleave(group, 2).transpose(1, 2) for x in (k, v))
-    scores = q.double().transpose(1, 2) @ exact_k.mT / math.sqrt(size) + bias
+    scores = q.double().transpose(1, 2) @ exact_k.mT * (scale or 1 / math.sqrt(size))
+    if soft_cap:
+        scores = soft_cap * (scores / soft_cap).tanh()
+    back = torch.arange(keys - queries, keys)[:, None] - torch.arange(keys)
+    hidden = (back < 0) & causal | (back >= (window or keys))
+    scores = (scores + bias).masked_fill(hidden, -math.inf)
     weights = scores.softmax(-1).nan_to_num()  # a query that sees no key gives zeros
     # The GPU rounds the weights to the dtype. A score's own error grows with its size.
     slack = (torch.finfo(dtype).eps / 2 + 128 * WORKING) * (weights @ exact_v.abs())
