@@ -22,11 +22,19 @@ __device__ __forceinline__ PackedVector<T, N> LoadBroadcast(const T* base,
                                                             const BroadcastConfig& config,
                                                             int64_t first, int64_t end) {
   BroadcastConfig::Run run = config.RunAt(first);
-  if (run.length >= N && first + N <= end) {
+  const int64_t step = config.step();
+  if (first + N <= end) {
     const T* from = base + run.offset;
-    if (config.step() == 1) return ReadData<N, Align::kUnknown>(from);
-    if (config.step() == 0) return PackedVector<T, N>::Of([&](int /*i*/) { return *from; });
-    return PackedVector<T, N>::Of([&](int i) { return from[i * config.step()]; });
+    const bool is_one_run = run.length >= N;
+    if (is_one_run && step == 1) return ReadData<N, Align::kUnknown>(from);
+    if (is_one_run && step == 0) return PackedVector<T, N>::Of([&](int /*i*/) { return *from; });
+    // Where a row ends, two runs nearly always do, and their loads can be in flight together.
+    const int length = is_one_run ? N : static_cast<int>(run.length);
+    const BroadcastConfig::Run next = is_one_run ? run : config.RunAt(first + length);
+    if (next.length >= N - length) {
+      const T* rest = base + next.offset - length * step;
+      return PackedVector<T, N>::Of([&](int i) { return (i < length ? from : rest)[i * step]; });
+    }
   }
   // Unrolling this would repeat the divisions' code N times, so the values shift into place.
   T values[N] = {};
@@ -36,7 +44,7 @@ __device__ __forceinline__ PackedVector<T, N> LoadBroadcast(const T* base,
     for (int i = 0; i + 1 < N; ++i) values[i] = values[i + 1];
     values[N - 1] = base[run.offset];
     if (first + done >= end) continue;
-    run = run.length > 1 ? BroadcastConfig::Run{run.offset + config.step(), run.length - 1}
+    run = run.length > 1 ? BroadcastConfig::Run{run.offset + step, run.length - 1}
                          : config.RunAt(first + done);
   }
   return PackedVector<T, N>::Of([&](int i) { return values[i]; });

@@ -105,7 +105,7 @@ bool MoveInTilesOf(const GPUContext& ctx, const CopyAxes& axes, const Word* in, 
 template <typename Word>
 bool MoveInTiles(const GPUContext& ctx, const CopyAxes& axes, const Word* in, Word* out) {
   if constexpr (sizeof(Word) < 8) {
-    return MoveInTilesOf<Word, 64, 16, 256, 4, 1024>(ctx, axes, in, out);
+    return MoveInTilesOf<Word, 64, 16, 256, 8, 512, 4, 1024>(ctx, axes, in, out);
   } else {
     return MoveInTilesOf<Word, 32, 8, 128, 2, 512>(ctx, axes, in, out);
   }

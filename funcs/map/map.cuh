@@ -60,6 +60,7 @@ __global__ __launch_bounds__(kMapThreads) void MapVectors(
     Functor functor, Readers... readers) {
   const int64_t first_vector = int64_t{blockIdx.x} * kMapThreads;
   const int64_t past_vectors = first_vector + threadIdx.x - split.vectors;
+  if (gridDim.x <= kMostBlocksToWarm) (kps::WarmArgument(readers), ...);
   kps::WaitForPriorKernel();
   if (past_vectors < 0) {
     const int64_t block_offset = split.VectorStart(first_vector);

@@ -74,6 +74,17 @@ class Segment {
     return kps::Reduce(kps::AlongX<kMostRowThreads>{block}, leaves, reducer);
   }
 
+  // The first half of that, for a row of many segments.
+  template <typename Value, typename Reducer, typename Term>
+  __device__ __forceinline__ void AddTo(Value (&leaves)[Tile::kDepth], Reducer reducer,
+                                        const Term& term) const {
+    ForEachVector(
+        [&](Cursor cursor) { leaves[cursor.slot] = reducer(leaves[cursor.slot], term(cursor)); });
+    if constexpr (!Tile::kIsAligned) {
+      if (loose_.exists()) leaves[0] = reducer(leaves[0], term(loose_));
+    }
+  }
+
  private:
   static_assert(Tile::kWidth <= 8, "The row engine takes types of 2 to 16 bytes");
   using Split = kps::VectorSplit<Tile::kWidth, Index>;
@@ -88,22 +99,22 @@ class Segment {
   ElementCursor<Index> loose_;
 };
 
-template <typename Tile, typename Function>
+template <typename Tile, typename Function, typename Index = int>
 class Held {
  public:
-  using Cursor = typename Segment<Tile, int>::Cursor;
+  using Cursor = typename Segment<Tile, Index>::Cursor;
 
-  __device__ __forceinline__ Held(const Segment<Tile, int>& segment, const Function& function) {
+  __device__ __forceinline__ Held(const Segment<Tile, Index>& segment, const Function& function) {
     segment.ForEachVector([&](Cursor cursor) { vectors_[cursor.slot] = function(cursor); });
     if constexpr (!Tile::kIsAligned) loose_ = function(segment.loose());
   }
 
   __device__ const auto& operator()(const Cursor& cursor) const { return vectors_[cursor.slot]; }
-  __device__ const auto& operator()(const ElementCursor<int>& /*cursor*/) const { return loose_; }
+  __device__ const auto& operator()(const ElementCursor<Index>& /*cursor*/) const { return loose_; }
 
  private:
   std::invoke_result_t<Function, Cursor> vectors_[Tile::kDepth];
-  std::invoke_result_t<Function, ElementCursor<int>> loose_{};
+  std::invoke_result_t<Function, ElementCursor<Index>> loose_{};
 };
 
 // A warp or a single thread goes through it by elements. It needs no barrier and few registers.
@@ -284,8 +295,9 @@ class ClusterRow : public HeldRow<Tile> {
   Storage& storage_;
 };
 
-// A team's blocks take the segments in turn. Each round is one exchange, and adds its segments in
-// order, so the bits are the same for any size of team.
+// The segments are dealt out to as many hands as a cluster can hold segments. A block takes a hand
+// at a time, with no barrier between its segments, and the hands are added in order. So the bits
+// are the same for any size of team, and the same as a ClusterRow's.
 template <typename Tile>
 class StreamedRow : public Recomputes {
  public:
@@ -311,21 +323,37 @@ class StreamedRow : public Recomputes {
       Segment<Tile, int64_t>(i, width_).ForEach(function);
   }
 
+  // Calls use(cursor, load(cursor)), with all of a segment's loads ahead of its first store. The
+  // last segments come first, since the pass before left them in L2.
+  template <typename Load, typename Use>
+  __device__ __forceinline__ void ForEachLoaded(Load load, Use use) const {
+    for (int64_t i = segments_ - 1 - kps::Team::rank(); i >= 0; i -= kps::Team::size()) {
+      const Segment<Tile, int64_t> segment(i, width_);
+      const Held<Tile, Load, int64_t> loaded(segment, load);
+      segment.ForEach([&](auto cursor) { use(cursor, loaded(cursor)); });
+    }
+  }
+
   template <typename Reducer, typename Term>
   __device__ __forceinline__ auto Reduce(Reducer reducer, const Term& term) {
     auto total = reducer.initial();
     const int rank = kps::Team::rank(), blocks = kps::Team::size();
-    for (int64_t first = 0; first < segments_; first += blocks) {
-      const auto own = Segment<Tile, int64_t>(first + rank, width_).Reduce(block_, reducer, term);
+    for (int first = 0; first < kHands && first < segments_; first += blocks) {
+      decltype(total) leaves[Tile::kDepth];
+      for (auto& leaf : leaves) leaf = reducer.initial();
+      for (int64_t i = first + rank; i < segments_; i += kHands)
+        Segment<Tile, int64_t>(i, width_).AddTo(leaves, reducer, term);
+      const auto own = kps::Reduce(kps::AlongX<kMostRowThreads>{block_}, leaves, reducer);
       const auto* messages = storage_.inbox.Exchange(team_, kps::WarpId() == 0, rank, blocks, own);
 #pragma unroll 1
-      for (int i = 0; i < blocks && first + i < segments_; ++i)
-        total = reducer(total, messages[i].value);
+      for (int i = 0; i < blocks; ++i) total = reducer(total, messages[i].value);
     }
     return total;
   }
 
  private:
+  static constexpr int kHands = kMostRowBlocks * kMostBlockSegments;
+
   kps::BlockCollectives block_;
   kps::Team team_;
   Storage& storage_;

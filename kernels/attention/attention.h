@@ -26,10 +26,13 @@ inline constexpr int64_t kMostTokens = int64_t{1} << 30;
 inline constexpr int kLseMultiple = 128;
 
 // Few queries on many keys would leave most of the dense kernels' rows idle, and most SMs. Grouped
-// heads gain from sharing a tile at any length, and others only from splitting long keys.
+// heads gain from sharing a tile at any length, and others only from splitting long keys. From
+// half a tile of queries on, the dense kernels are the faster once the card is full, so the keys
+// have to be many more.
 inline constexpr int kFewQueries = 128;
 HOSTDEVICE inline bool AreFewQueries(int queries, int keys, int heads_per_key_head) {
-  return queries <= kFewQueries && keys >= 16 * queries && (heads_per_key_head > 1 || keys >= 1024);
+  return queries <= kFewQueries && keys >= (queries <= 32 ? 16 : 128) * queries &&
+         (heads_per_key_head > 1 || keys >= 1024);
 }
 
 // multihead_matmul's scratch for Q, K and V, in whole vectors.

@@ -8,21 +8,27 @@
 namespace phi::attention {
 namespace hopper {
 
+template <typename P>
+int64_t JobsOf(const Problem<typename P::T>& p) {
+  return int64_t{numeric::DivUp(p.queries.longest, P::kQueries)} * p.heads * p.batch;
+}
+
 // The scores that the busiest SM works out, with all padding, if the sequences are equally long.
 template <typename P>
 double ScoresOfAnSm(const GPUContext& ctx, const Problem<typename P::T>& p) {
-  const int64_t jobs = int64_t{numeric::DivUp(p.queries.longest, P::kQueries)} * p.heads * p.batch;
-  return 1.0 * numeric::DivUp(jobs, ctx.GetSMCount()) * P::kQueries *
+  return 1.0 * numeric::DivUp(JobsOf<P>(p), ctx.GetSMCount()) * P::kQueries *
          numeric::DivUp(p.keys.longest, P::kKeys) * P::kKeys;
 }
 
 template <typename T, int kHead, BiasKind kBias>
 bool RunWithBias(const GPUContext& ctx, const Problem<T>& p) {
   using Usual = Plan<T, kHead, kBias>;
+  using Two = Plan<T, kHead, kBias, Shape::kTwoGroups>;
   if constexpr (kHead == 64 && kBias != BiasKind::kFull) {
     using Three = Plan<T, kHead, kBias, Shape::kThreeGroups>;
     using Four = Plan<T, kHead, kBias, Shape::kFourGroups>;
     if (p.keys.longest > 2 * Usual::kKeys && p.queries.offsets == nullptr && !p.is_causal) {
+      if (JobsOf<Two>(p) <= ctx.GetSMCount()) return Run<Two>(ctx, p);
       // Larger jobs take less time for each score, but may pad more and share out less evenly.
       const double usual = ScoresOfAnSm<Usual>(ctx, p);
       const double three = kLargeJobCost * ScoresOfAnSm<Three>(ctx, p);
@@ -30,8 +36,12 @@ bool RunWithBias(const GPUContext& ctx, const Problem<T>& p) {
       if (four < std::min(usual, three)) return Run<Four>(ctx, p);
       if (three < usual) return Run<Three>(ctx, p);
     }
-  } else if constexpr (kHead == 128 && kBias == BiasKind::kNone) {
-    if (p.is_causal) return Run<Plan<T, kHead, kBias, Shape::kCausal>>(ctx, p);
+  } else if constexpr (kHead == 128 && kBias != BiasKind::kFull) {
+    if constexpr (kBias == BiasKind::kNone) {
+      if (p.is_causal) return Run<Plan<T, kHead, kBias, Shape::kCausal>>(ctx, p);
+    }
+    if (ScoresOfAnSm<Two>(ctx, p) < kLargeJobCost * ScoresOfAnSm<Usual>(ctx, p))
+      return Run<Two>(ctx, p);
   }
   return Run<Usual>(ctx, p);
 }

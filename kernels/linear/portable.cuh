@@ -5,6 +5,9 @@
 #include "kernels/linear/epilogue.cuh"
 #include "kernels/linear/tile_order.h"
 #include "phi/primitives/dependent_launch.cuh"
+#include "phi/primitives/dynamic_shared.cuh"
+#include "phi/primitives/prefetch.cuh"
+#include "phi/primitives/vector_access.h"
 
 namespace phi::linear::portable {
 
@@ -69,19 +72,52 @@ class Operand {
     }
   }
 
-  __device__ void BeginAnyhow(Tile& tile, int k) const {
-    if (source_.rows <= 0) return;
-    kps::BeginTileCopy(
-        tile,
-        kps::TileSource<T>{source_.data + k, source_.row_stride, source_.rows, source_.columns - k},
-        static_cast<int>(threadIdx.x), kThreads);
+  // Rows that are not whole vectors go through registers, since cp.async would take an element or
+  // two at a time. Nothing waits for the loads until Store.
+  struct Loaded {
+    kps::UnalignedVector<T>
+        vectors[Tile::kRows * (Tile::kColumns / kps::kVectorWidth<T>) / kThreads];
+  };
+
+  __device__ Loaded Load(int k) const {
+    constexpr int kAhead = 4 * Tile::kColumns;
+    const int left = source_.columns - k - Column();
+    Loaded loaded;
+#pragma unroll
+    for (int i = 0; i < Tile::kRows / kRowsAtOnce; ++i) {
+      loaded.vectors[i] = kps::UnalignedVector<T>(own_);
+      if (left >= kWidth && HasRow(i)) loaded.vectors[i].Load(From(i, k));
+      kps::PrefetchLineToL2If(left > kAhead && HasRow(i), From(i, k) + kAhead);
+    }
+    return loaded;
+  }
+
+  __device__ void Store(const Loaded& loaded, Tile& tile, int k) const {
+    const auto to = [&](int i) { return tile.At(Row() + i * kRowsAtOnce, Column()); };
+#pragma unroll
+    for (int i = 0; i < Tile::kRows / kRowsAtOnce; ++i)
+      *reinterpret_cast<AlignedVector<T, kWidth>*>(to(i)) = loaded.vectors[i].Unpack();
+    // The elements after a row's last whole vector.
+    const int left = source_.columns - k - Column();
+    if (left >= kWidth || left <= 0) return;
+#pragma unroll 1
+    for (int i = 0; i < Tile::kRows / kRowsAtOnce && HasRow(i); ++i) {
+      using Vector = kps::PackedVector<T, kWidth>;
+      *reinterpret_cast<Vector*>(to(i)) =
+          Vector::Of([&](int j) { return j < left ? From(i, k)[j] : T{}; });
+    }
   }
 
  private:
+  static constexpr int kWidth = kps::kVectorWidth<T>;
   static constexpr int kRowVectors = Tile::kColumns / kps::kVectorWidth<T>;
   static constexpr int kRowsAtOnce = kThreads / kRowVectors;
   static_assert(kRowsAtOnce % 8 == 0 && Tile::kRows % kRowsAtOnce == 0);
 
+  __device__ bool HasRow(int i) const { return Row() + i * kRowsAtOnce < source_.rows; }
+  __device__ const T* From(int i, int k) const {
+    return own_ + i * kRowsAtOnce * source_.row_stride + k;
+  }
   __device__ static int Row() { return static_cast<int>(threadIdx.x / kRowVectors); }
   __device__ static int Column() {
     return static_cast<int>(threadIdx.x % kRowVectors * kps::kVectorWidth<T>);
@@ -159,8 +195,7 @@ __global__ __launch_bounds__(P::kThreads,
                              2) void Linear(const __grid_constant__ Problem<typename P::T> p,
                                             TileOrder order) {
   using T = typename P::T;
-  extern __shared__ __align__(1024) unsigned char shared_bytes[];
-  auto* stages = reinterpret_cast<typename P::Stage*>(shared_bytes);
+  auto& stages = kps::DynamicShared<typename P::Stage[P::kStages]>();
   const bool is_gated = IsGated(p.activation);
   const TileIndex index = order[blockIdx.x];
   const int first_token = index.of_tokens * P::kTokens;
@@ -180,14 +215,10 @@ __global__ __launch_bounds__(P::kThreads,
   const auto begin_stage = [&](int step) {
     typename P::Stage& stage = stages[static_cast<unsigned>(step) % P::kStages];
     const int k = step * P::kDepth;
-    if (k < p.depth && has_vectors) {
+    if (k < p.depth) {
       uppers.BeginVectors(stage.halves[0], k);
       lowers.BeginVectors(stage.halves[1], k);
       tokens.BeginVectors(stage.tokens, k);
-    } else if (k < p.depth) {
-      uppers.BeginAnyhow(stage.halves[0], k);
-      lowers.BeginAnyhow(stage.halves[1], k);
-      tokens.BeginAnyhow(stage.tokens, k);
     }
     kps::CommitTileCopies();
   };
@@ -195,9 +226,27 @@ __global__ __launch_bounds__(P::kThreads,
   WarpSums<P> warp;
   const bool multiplies = kps::WarpId() < P::kMultiplyingWarps;
   kps::WaitForPriorKernel();
+#pragma unroll 1
+  for (int step = -1; !has_vectors && step * P::kDepth < p.depth; ++step) {
+    const auto multiply = [&] {
+      if (step >= 0 && multiplies) warp.Add(stages[step & 1]);
+    };
+    typename P::Stage& next = stages[~step & 1];
+    const int k = (step + 1) * P::kDepth;
+    // The largest tile has no registers to hold the next stage meanwhile.
+    constexpr bool kOverlaps = P::kFragments == 1;
+    if (!kOverlaps) multiply();
+    const auto upper_rows = uppers.Load(k), lower_rows = lowers.Load(k);
+    const auto token_rows = tokens.Load(k);
+    if (kOverlaps) multiply();
+    uppers.Store(upper_rows, next.halves[0], k);
+    lowers.Store(lower_rows, next.halves[1], k);
+    tokens.Store(token_rows, next.tokens, k);
+    __syncthreads();
+  }
   // The first turns only begin copies.
 #pragma unroll 1
-  for (int step = 1 - P::kStages; step * P::kDepth < p.depth; ++step) {
+  for (int step = 1 - P::kStages; has_vectors && step * P::kDepth < p.depth; ++step) {
     if (step >= 0) {
       kps::FinishCommittedCopies<P::kStages - 2>();
       __syncthreads();

@@ -1,48 +1,10 @@
-#include <algorithm>
-
 #include "kernels/softmax/softmax.h"
+#include "kernels/softmax/softmax_columns.cuh"
 #include "kernels/softmax/softmax_staged.cuh"
 #include "phi/funcs/for_range.h"
 
 namespace phi::softmax {
 namespace {
-
-// A thread's share of a column: the elements first, first + step and so on.
-struct ColumnShare : funcs::detail::Recomputes {
-  template <typename Function>
-  __device__ void ForEach(Function function) const {
-#pragma unroll 4
-    for (int64_t i = 0; i < count; ++i)
-      function(funcs::detail::ElementCursor<int64_t>{first + i * step});
-  }
-
-  // In float64, since the chain may be long.
-  template <template <typename> class Reducer, typename Real, typename Term>
-  __device__ Real Reduce(Reducer<Real> /*reducer*/, const Term& term) const {
-    const Reducer<double> wide;
-    double total[] = {wide.initial()};
-    ForEach([&](auto cursor) { total[0] = wide(total[0], term(cursor)); });
-    kps::Reduce(kps::AlongY<kps::kMaxBlockThreads, kps::Order::kSerial>(), total, wide);
-    return static_cast<Real>(total[0]);
-  }
-
-  int64_t first;
-  int64_t step;
-  int64_t count;
-};
-
-// Along x a thread has a column, which the threads along y share.
-template <typename T>
-__global__ __launch_bounds__(kps::kMaxBlockThreads) void SoftmaxColumns(const Columns<T> columns) {
-  const int64_t column = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  const int64_t own = numeric::DivUp(columns.length - threadIdx.y, int64_t{blockDim.y});
-  const ColumnShare share{{},
-                          threadIdx.y * columns.step(),
-                          blockDim.y * columns.step(),
-                          column < columns.count ? own : 0};
-  kps::WaitForPriorKernel();
-  SoftmaxRows<T>::Run(share, columns.From(column), columns.To(column));
-}
 
 // A whole column of up to kMost elements, in one thread's registers.
 template <int kMost>
@@ -84,20 +46,6 @@ struct SoftmaxShort {
 
   Columns<T> columns;
 };
-
-template <typename T>
-void LaunchColumns(const GPUContext& ctx, const Columns<T>& columns) {
-  // Few columns leave a block's threads to the length.
-  int lanes = kps::kWarpSize;
-  while (lanes > tuning::kFewestColumnLanes && lanes / 2 >= columns.step() &&
-         columns.length > tuning::kColumnElementsPerThread * kps::kMaxBlockThreads / lanes)
-    lanes /= 2;
-  const auto sharers =
-      std::min<int64_t>(numeric::DivUp(columns.length, tuning::kColumnElementsPerThread),
-                        kps::kMaxBlockThreads / lanes);
-  Launch<SoftmaxColumns<T>>(ctx, GetGpuLaunchConfig1D(dim3(lanes, sharers), columns.count),
-                            columns);
-}
 
 }  // namespace
 

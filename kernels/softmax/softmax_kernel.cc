@@ -3,7 +3,7 @@
 //
 //   The last axis                        The row engine, which holds a row in registers.
 //   Its long rows, on Hopper             softmax_staged.cuh, in a cluster's shared memory.
-//   Another axis                         A lane for each column, which is read three times.
+//   Another axis                         softmax_columns.cuh: a lane for each, read three times.
 //   Very short lines                     A thread for each, in its registers.
 #include "phi/kernels/softmax_kernel.h"
 

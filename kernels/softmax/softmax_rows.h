@@ -1,6 +1,7 @@
 // Softmax as an op of the row engine.
 #pragma once
 
+#include <cfloat>
 #include <cmath>
 
 #include "kernels/softmax/tuning.h"
@@ -32,7 +33,47 @@ struct SoftmaxRows {
 
   template <typename Row>
   HOSTDEVICE PHI_ALWAYS_INLINE void operator()(Row& row) const {
-    Run(row, x[row.index()], out + row.index() * width);
+#ifdef __CUDA_ARCH__
+    if constexpr (!Row::kHolds && sizeof(T) <= sizeof(float))
+      return RunOnline(row, x[row.index()], out + row.index() * width);
+    else
+#endif
+      Run(row, x[row.index()], out + row.index() * width);
+  }
+
+  // Joins the sums of two parts of a row, each of which is relative to its own maximum.
+  struct JoinSums {
+    struct Sum {
+      Real largest;
+      Real total;
+    };
+
+    // The maximum is finite, so that -inf has weight 0.
+    HOSTDEVICE static Sum initial() { return {-FLT_MAX, 0}; }
+    HOSTDEVICE Sum operator()(Sum a, Sum b) const {
+      const bool a_leads = a.largest >= b.largest;
+      const Sum high = a_leads ? a : b, low = a_leads ? b : a;
+      return {high.largest, std::fma(low.total, Exp(low.largest - high.largest), high.total)};
+    }
+  };
+
+  // For a row that is read again in each pass. Its maximum and its sum share one.
+  template <typename Row>
+  HOSTDEVICE PHI_ALWAYS_INLINE static void RunOnline(Row& row, const T* from, T* to) {
+    const auto load = [=](auto cursor) { return cursor.Load(from); };
+    const auto sum = row.Reduce(JoinSums(), [&](auto cursor) {
+      const auto values = funcs::Widen(load(cursor));
+      auto own = JoinSums::initial();
+      for (int i = 0; i < cursor.kWidth; ++i) own.largest = std::fmax(own.largest, values[i]);
+      for (int i = 0; i < cursor.kWidth; ++i) own.total += Exp(values[i] - own.largest);
+      return cursor.exists() ? own : JoinSums::initial();
+    });
+    const Real scale = 1 / sum.total;
+    row.ForEachLoaded(load, [&](auto cursor, const auto& loaded) {
+      auto values = funcs::Widen(loaded);
+      for (int i = 0; i < cursor.kWidth; ++i) values[i] = Exp(values[i] - sum.largest) * scale;
+      cursor.Store(to, kps::ConvertVector<T>(values));
+    });
   }
 
   template <typename Row>

@@ -12,6 +12,7 @@
 #include "phi/core/launch.cuh"
 #include "phi/primitives/bulk_copy.cuh"
 #include "phi/primitives/dependent_launch.cuh"
+#include "phi/primitives/dynamic_shared.cuh"
 #include "phi/primitives/fixed_point_sum.cuh"
 #include "phi/primitives/reduce_team.cuh"
 #include "phi/primitives/unaligned_store.cuh"
@@ -31,6 +32,7 @@ __global__ __launch_bounds__(kStagedThreads) void SoftmaxStaged(const SoftmaxRow
   __shared__ kps::Team::Storage team_storage;
   __shared__ kps::TeamInbox<kMostWarps> inbox;
   __shared__ uint64_t arrival;
+  static_assert(tuning::kMostStagedBytes<T> + sizeof(inbox) + 1024 <= kps::kMostSharedBytes);
 
   // The block has `count` whole vectors from column `first`. The few elements around the row's
   // whole vectors go one to a thread.

@@ -28,7 +28,9 @@ inline constexpr int kFewestStagedVectors = 2;
 inline constexpr int kShortColumn = 16;
 // Along an outer axis, a thread is added for each so many elements of a column.
 inline constexpr int kColumnElementsPerThread = 8;
-// With fewer, adding up the threads' totals would take longer than their loads.
-inline constexpr int kFewestColumnLanes = 4;
+// Past this length, or with few columns, a team's blocks may share a column. The team doubles while
+// a thread would have more than so many elements.
+inline constexpr int kLongColumn = 2048;
+inline constexpr int kLongColumnElementsPerThread = 32;
 
 }  // namespace phi::softmax::tuning

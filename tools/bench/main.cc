@@ -90,6 +90,7 @@ void Measure(const std::vector<Case>& cases, const std::string& json_path) {
   for (const Case& next : cases) {
     const int copies = CopiesFor(next.bytes);
     std::cout << Sprintf("%-54s ", next.name) << std::flush;
+    ctx.GetGenerator()->SetCurrentSeed(1);  // a case has the same inputs, whatever ran before it
     const std::unique_ptr<Workload> workload = next.make(ctx, copies);
     const double microseconds = Microseconds(ctx, workload.get(), copies);
     const double speed = 1e-3 * static_cast<double>(next.bytes) / microseconds;

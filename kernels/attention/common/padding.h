@@ -11,7 +11,7 @@ namespace phi::attention {
 template <typename T>
 HOSTDEVICE void FillPadding(const Problem<T>& p, int thread, int threads) {
   const bool is_ragged = p.queries.offsets != nullptr;
-  if (!is_ragged && p.lse_length <= p.queries.longest) return;
+  if (!PHI_UNLIKELY(is_ragged || p.lse_length > p.queries.longest)) return;
   // A group of threads takes a row, so that its stores fall close together.
   const int group = threads % 32 == 0 ? 32 : 1;
   PHI_NO_UNROLL

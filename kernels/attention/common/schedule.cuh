@@ -38,6 +38,7 @@ class Schedule {
       order_ = Order::kByToken;
       count_ = static_cast<uint32_t>(by_token);
     } else if (p.queries.offsets != nullptr) {
+      order_ = Order::kRagged;
       // A head's jobs differ in length, so no block may get the same one of every head.
       while (count_ > resident && std::gcd(blocks, tiles_.divisor) > 1) --blocks;
     } else if (p.is_causal && count_ > resident && tiles_.divisor > 1) {
@@ -58,28 +59,42 @@ class Schedule {
 
   template <typename T>
   __device__ Job JobOf(const Problem<T>& p, uint32_t number) const {
-    const Place place = order_ == Order::kByHead     ? ByHead(number)
-                        : order_ == Order::kBalanced ? Balanced(number)
-                                                     : ByToken(p, number);
-    const auto sequence_and_head = heads_.Divmod(place.head);
-    const int sequence = static_cast<int>(sequence_and_head[0]);
-    Job job{sequence,
-            static_cast<int>(sequence_and_head[1]),
-            static_cast<int>(heads_per_key_head_.Div(sequence_and_head[1])),
-            static_cast<int>(place.tile) * kQueries,
-            p.queries[sequence],
-            p.keys[sequence]};
-    if (p.IsPaged(job.queries.length, job.keys.length)) job.queries.length = 0;
+    if (PHI_UNLIKELY(order_ != Order::kEven)) return UnevenJobOf(p, number);
+    Job job = JobAt(ByHead(number));
+    job.queries = {0, p.queries.longest};
+    job.keys = {0, p.keys.longest};
     return job;
   }
 
  private:
-  enum class Order : uint8_t { kByHead, kBalanced, kByToken };
+  // The first two both go ByHead.
+  enum class Order : uint8_t { kEven, kRagged, kBalanced, kByToken };
 
   struct Place {
     uint32_t head;  // counted through all sequences
     uint32_t tile;  // of queries
   };
+
+  __device__ Job JobAt(Place place) const {
+    const auto sequence_and_head = heads_.Divmod(place.head);
+    return {static_cast<int>(sequence_and_head[0]),
+            static_cast<int>(sequence_and_head[1]),
+            static_cast<int>(heads_per_key_head_.Div(sequence_and_head[1])),
+            static_cast<int>(place.tile) * kQueries,
+            {},
+            {}};
+  }
+
+  template <typename T>
+  __device__ Job UnevenJobOf(const Problem<T>& p, uint32_t number) const {
+    Job job = JobAt(order_ == Order::kRagged     ? ByHead(number)
+                    : order_ == Order::kBalanced ? Balanced(number)
+                                                 : ByToken(p, number));
+    job.queries = p.queries[job.sequence];
+    job.keys = p.keys[job.sequence];
+    if (p.IsPaged(job.queries.length, job.keys.length)) job.queries.length = 0;
+    return job;
+  }
 
   __device__ Place Nowhere() const { return {0, tiles_.divisor}; }
 
@@ -132,7 +147,7 @@ class Schedule {
   kps::Divider<uint32_t> heads_;
   kps::Divider<uint32_t> heads_per_key_head_;
   uint32_t count_;
-  Order order_ = Order::kByHead;
+  Order order_ = Order::kEven;
   kps::Divider<uint32_t> blocks_;
   uint32_t paired_rounds_ = 0;
   uint32_t paired_heads_ = 0;

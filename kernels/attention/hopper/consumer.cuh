@@ -18,7 +18,7 @@ class Consumer {
   __device__ void Run() {
     for (uint32_t number = blockIdx.x; number < arguments_.schedule.count(); number += gridDim.x) {
       const Job job = arguments_.schedule.JobOf(p_, number);
-      if (!job.exists()) continue;
+      if (PHI_UNLIKELY(!job.exists())) continue;
       const int steps = KeyTilesFor<P::kKeys>(p_, job, job.first_query, P::kQueries);
       const int own_steps =
           KeyTilesFor<P::kKeys>(p_, job, job.first_query + group_row(), kps::kWarpgroupRows);

@@ -30,6 +30,7 @@
 #include "kernels/attention/hopper/producer.cuh"
 #include "phi/core/launch.cuh"
 #include "phi/primitives/dependent_launch.cuh"
+#include "phi/primitives/dynamic_shared.cuh"
 
 namespace phi::attention::hopper {
 
@@ -38,8 +39,7 @@ template <typename P>
 __global__ __launch_bounds__(kps::kHasWgmma ? P::kThreads : 1, P::kBlocksPerSm) void Attention(
     const __grid_constant__ Arguments<P> arguments) {
   if constexpr (kps::kHasWgmma) {
-    extern __shared__ __align__(1024) unsigned char shared_bytes[];
-    auto& stages = *reinterpret_cast<Stages<P>*>(shared_bytes);
+    auto& stages = kps::DynamicShared<Stages<P>>();
     constexpr int kConsumerWarps = P::kQueries / kWarpQueries;
     const int warp = kps::WarpBroadcast(kps::WarpId(), 0);  // so it is known to be uniform
     if (kps::LaneId() == 0) {

@@ -11,7 +11,7 @@ enum class BiasKind : uint8_t { kNone, kPerKey, kFull };
 
 // The usual shape of job suits any problem. attention_gpu.cuh picks the others where they are
 // faster.
-enum class Shape : uint8_t { kUsual, kThreeGroups, kFourGroups, kCausal };
+enum class Shape : uint8_t { kUsual, kTwoGroups, kThreeGroups, kFourGroups, kCausal };
 
 struct Tuning {
   int groups = 2;  // consumer warpgroups in a block, which share the keys
@@ -29,7 +29,10 @@ struct Tuning {
 // Four groups on an SM hide each other's waits best, but each then has few registers.
 constexpr Tuning TuningFor(int head, BiasKind bias, Shape shape) {
   Tuning tuning;
-  if (shape == Shape::kThreeGroups) {
+  if (shape == Shape::kTwoGroups) {
+    // With an SM to themselves, they finish one job soonest.
+    tuning.holds_queries = true;
+  } else if (shape == Shape::kThreeGroups) {
     // Three groups have the registers to hold their queries, and the shared memory for a longer
     // ring.
     tuning.groups = 3;
@@ -56,7 +59,7 @@ constexpr Tuning TuningFor(int head, BiasKind bias, Shape shape) {
   return tuning;
 }
 
-// The time for each score in a job of three or four groups, beside that in a usual one.
+// The time for each score in a job of three or four groups, beside that in one of two.
 inline constexpr double kLargeJobCost = 0.87;
 
 }  // namespace phi::attention::hopper

@@ -44,9 +44,10 @@ struct Call : Problem<T> {
   }
 
   HOSTDEVICE bool has_bias() const { return this->dense.bias.data != nullptr; }
+  HOSTDEVICE bool gathers_bias() const { return has_bias() && !stages_bias; }
   // Whether a key that the job reads may be hidden from some of its rows.
   HOSTDEVICE bool RowsMayDiffer(const Job& job) const {
-    return job.sequence.queries > 1 || has_bias();
+    return job.sequence.queries > 1 || gathers_bias();
   }
   HOSTDEVICE KeyRange SeenByRow(const Sequence& sequence, int packed_row) const {
     return this->SeenBy(sequence, static_cast<int>(ratio.Div(packed_row)));
@@ -62,6 +63,7 @@ struct Call : Problem<T> {
   kps::Divider<uint32_t> team;   // blocks in one
   kps::Divider<uint64_t> teams;
   bool takes_tickets;
+  bool stages_bias;  // in shared memory, since it is the same for all of a job's rows
   // Whether heads are whole, aligned vectors.
   bool has_query_vectors;
   bool has_cache_vectors;

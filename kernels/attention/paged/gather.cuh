@@ -54,18 +54,6 @@ __device__ void BeginQueries(const Call<T>& p, const Job& job, int first_row, Ti
                    p.has_query_vectors);
 }
 
-// A warp asks L2 for them, well before that.
-template <typename T>
-__device__ void PrefetchQueries(const Call<T>& p, const Job& job) {
-#pragma unroll 1
-  for (int row = kps::LaneId(); row < job.rows; row += kps::kWarpSize) {
-    const T* query = p.QueryAt(job, p.TokenAndHead(job, row));
-#pragma unroll 1
-    for (int column = 0; column < p.head_size; column += kps::kLineBytes / sizeof(T))
-      kps::PrefetchLineToL2(query + column);
-  }
-}
-
 // Where a lane's key and value are. Slots and table entries that none of the job's rows sees are
 // never read.
 template <typename T>

@@ -20,6 +20,7 @@
 
 #include "kernels/attention/paged/hopper_producer.cuh"
 #include "kernels/attention/paged/warp_rows.cuh"
+#include "phi/primitives/dynamic_shared.cuh"
 
 namespace phi::attention::paged::hopper {
 
@@ -64,7 +65,7 @@ class Consumer {
 
  private:
   using T = typename P::T;
-  using Rows = WarpRows<T, P::kHead>;
+  using Rows = WarpRows<T, P::kHead, P::kHasBias>;
 
   __device__ int group_row() const { return warp_ / 4 * kps::kWarpgroupRows; }
 
@@ -113,7 +114,7 @@ class Consumer {
     kps::FinishProduct(scores);
     shared_.k_ring.WarpRelease(step_);
     if (rows.exist()) {
-      rows.Prepare(keys.begin, /*is_first=*/true, scores);
+      rows.Prepare(keys.begin, /*is_first=*/true, scores, &shared_.BiasesOf(step_));
       rows.WithSoftmax([&](auto& softmax, auto halves) {
         softmax.template FirstTile<halves.value>(scores, keep);
       });
@@ -126,7 +127,8 @@ class Consumer {
       begin_output(step_ - 1);
       kps::FinishProduct<1>(scores);
       shared_.k_ring.WarpRelease(step_);
-      const bool ends_split = rows.exist() && rows.Prepare(key, /*is_first=*/false, scores);
+      const bool ends_split =
+          rows.exist() && rows.Prepare(key, /*is_first=*/false, scores, &shared_.BiasesOf(step_));
       bool is_weighed = !rows.exist();
       if (rows.exist() && !ends_split) {
         rows.WithSoftmax([&](auto& softmax, auto halves) {
@@ -182,8 +184,7 @@ template <typename P>
 __global__ __launch_bounds__(kps::kHasWgmma ? P::kThreads : 1, P::kBlocksPerSm) void Attention(
     const __grid_constant__ Call<typename P::T> p, const __grid_constant__ Maps maps) {
   if constexpr (kps::kHasWgmma) {
-    extern __shared__ __align__(1024) unsigned char shared_bytes[];
-    auto& shared = *reinterpret_cast<typename P::Shared*>(shared_bytes);
+    auto& shared = kps::DynamicShared<typename P::Shared>();
     const int warp = kps::WarpBroadcast(kps::WarpId(), 0);  // so it is known to be uniform
     if (kps::LaneId() == 0) {
       if (warp == 0) shared.k_ring.Init(1, P::kConsumerWarps);

@@ -1,16 +1,20 @@
 // The Hopper kernel's sizes, and the shared memory through which its roles talk.
 #pragma once
 
+#include "kernels/attention/common/bias.cuh"
 #include "kernels/attention/paged/call.h"
 #include "phi/primitives/bulk_copy.cuh"
 #include "phi/primitives/wgmma.cuh"
 
 namespace phi::attention::paged::hopper {
 
-template <typename Element, int kItsHead>
+// Only the dense ops have a bias. Its code would slow the others down.
+template <typename Element, int kItsHead, bool kItHasBias>
 struct Plan {
   using T = Element;
   static constexpr int kHead = kItsHead;
+  static constexpr bool kHasBias = kItHasBias;
+  static constexpr bool kCanStageBias = kHasBias;
   // Two consumer warpgroups have the registers for both a split's sums and the mean before it.
   static constexpr int kGroups = 2;
   static constexpr int kRows = kGroups * kps::kWarpgroupRows;
@@ -39,11 +43,15 @@ struct Plan {
     __device__ kps::Mbarrier Landed(int side, uint32_t step) const {
       return {kps::SharedAddress(&landed[step % kStages][side])};
     }
+    __device__ KeyBiases<kKeys>& BiasesOf(uint32_t step) {
+      return biases[kHasBias ? step % kStages : 0];
+    }
     __device__ kps::Mbarrier Guessed() const { return {kps::SharedAddress(&guessed)}; }
 
     kps::SharedTile<T, kRows, kHead> q;
     KeyTile k[kStages];
     KeyTile v[kStages];
+    KeyBiases<kKeys> biases[kHasBias ? kStages : 1];
     kps::StageRing<kStages> k_ring;
     kps::StageRing<kStages> v_ring;
     Job jobs[kJobStages];

@@ -61,7 +61,6 @@ __device__ void PlanJobs(const Call<typename P::T>& p, typename P::Shared& share
     if (kps::LaneId() == 0) shared.jobs[shared.job_ring.StageOf(turn)] = job;
     for_loaders.Arrive();
     for_consumers.Arrive();
-    if (turn > 0) PrefetchQueries(p, job);
     schedule.HandOver(job, /*is_first=*/turn++ == 0);
     if (job.rows == 0) return;
   }
@@ -94,7 +93,10 @@ class Loader {
   using KeyTile = typename P::KeyTile;
 
   __device__ void Load(const Job& job, int first_key, uint32_t step) {
-    const bool some_hide = !job.seen_by_all.Holds(first_key, P::kKeys);
+    const bool is_edge = !job.seen_by_all.Holds(first_key, P::kKeys);
+    const uint32_t own_hidden =
+        P::kHasBias && p_.stages_bias ? StageBiases(job, first_key, step) : 0;
+    const bool some_hide = is_edge || (P::kHasBias && kps::WarpBallot(own_hidden != 0) != 0);
     if (maps_.box_rows == 0) {
       GatherRows(job, first_key, step);
     } else {
@@ -110,13 +112,37 @@ class Loader {
     const LandedRows<KeyTile, P::kKeys> rows(job, first_key, 0);
 #pragma unroll 1
     for (int side = 0; side < 2 && p_.is_e4m3; ++side) rows.Widen(shared_.TileOf(side, step));
-    if (some_hide) {
+    if (P::kHasBias && some_hide) {
+      for (int side = 0; side < 2; ++side)
+        rows.ClearOwnRows(shared_.TileOf(side, step), own_hidden);
+    }
+    if (is_edge) {
       rows.ClearUnseen(shared_.TileOf(1, step));
       if (p_.RowsMayDiffer(job))
         rows.MoveNonFiniteToKeys(shared_.TileOf(1, step), shared_.TileOf(0, step));
     }
     kps::FenceForAsyncReaders();
     for (int side = 0; side < 2; ++side) shared_.RingOf(side).WaitUntilEmpty(step).Arrive();
+  }
+
+  // Returns a bit for each of the lane's keys, which are a warp apart, that the bias hides.
+  __device__ uint32_t StageBiases(const Job& job, int first_key, uint32_t step) const {
+    const auto& bias = p_.dense.bias;
+    float values[P::kKeys / kps::kWarpSize];
+#pragma unroll
+    for (int i = 0; i < P::kKeys / kps::kWarpSize; ++i) {
+      const int key = first_key + i * kps::kWarpSize + kps::LaneId();
+      values[i] = bias.At(bias.Row(job.number, 0, 0), min(key, job.sequence.keys - 1));
+    }
+    shared_.v_ring.WaitUntilEmpty(step);  // the consumers read them before they release the values
+    uint32_t hidden = 0;
+#pragma unroll
+    for (int i = 0; i < P::kKeys / kps::kWarpSize; ++i) {
+      shared_.BiasesOf(step).Set(i * kps::kWarpSize + kps::LaneId(), values[i]);
+      hidden |= HidesKey(values[i]) << i;
+    }
+    __syncwarp();
+    return hidden;
   }
 
   // A lane copies one page's part of the tile, if any row sees some of it. A page that does not

@@ -54,6 +54,18 @@ class LandedRows {
                   [&](uint32_t offset) { VectorAt(values, offset) = {}; });
   }
 
+  // Row lane + 32 i, for each bit i of the lane's `rows`.
+  __device__ void ClearOwnRows(Tile& tile, uint32_t rows) const {
+#pragma unroll 1
+    for (int row = first_row_ + kps::LaneId(); rows != 0; rows /= 2, row += kps::kWarpSize) {
+      if (rows % 2 == 0) continue;
+#pragma unroll 8
+      for (int column = 0; column < Tile::kColumns; column += kWidth)
+        VectorAt(tile, Tile::Offset(row, column)) = {};
+    }
+    __syncwarp();
+  }
+
   // A query that hides a key gives it weight 0, but 0 times inf or NaN is NaN. So such a value
   // becomes 0, and its key becomes NaN, which reaches only the queries that see it.
   __device__ void MoveNonFiniteToKeys(Tile& values, Tile& keys) const {

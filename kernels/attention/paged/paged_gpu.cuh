@@ -43,6 +43,8 @@ void Run(const GPUContext& ctx, const Problem<typename P::T>& p, const More&... 
                kps::Divider<uint32_t>(team), kps::Divider<uint64_t>(blocks / team),
                // Up to one wave of jobs gains nothing from tickets, and is spared their launch.
                /*takes_tickets=*/rows > int64_t{blocks} * P::kRows,
+               /*stages_bias=*/P::kCanStageBias && p.dense.bias.query_stride == 0 &&
+                   p.dense.bias.head_stride == 0,
                are_vectors(p.q, sizeof(T), p.dense.q_stride),
                are_vectors(p.k, cache_bytes) && are_vectors(p.v, cache_bytes),
                are_vectors(p.out, sizeof(T), p.dense.out_stride)};
@@ -57,13 +59,20 @@ void Run(const GPUContext& ctx, const Problem<typename P::T>& p, const More&... 
                                    p.padding ? *p.padding : attention::Problem<T>{});
 }
 
+// False if the code that was loaded has no wgmma.
+template <typename P>
+bool RunOnHopper(const GPUContext& ctx, const Problem<typename P::T>& p) {
+  if (MaxBlockThreads<hopper::Attention<P>>(ctx) < P::kThreads) return false;
+  Run<P, hopper::Attention<P>>(ctx, p, hopper::MapCaches<P>(ctx.GetPlace().GetDeviceId(), p));
+  return true;
+}
+
 template <int kHead, typename T>
 void AttendWithHead(const GPUContext& ctx, const Problem<T>& p) {
   if constexpr (sizeof(T) == 2) {
-    using P = hopper::Plan<T, kHead>;
-    if (MaxBlockThreads<hopper::Attention<P>>(ctx) >= P::kThreads)
-      return Run<P, hopper::Attention<P>>(ctx, p,
-                                          hopper::MapCaches<P>(ctx.GetPlace().GetDeviceId(), p));
+    if (p.dense.bias.data == nullptr ? RunOnHopper<hopper::Plan<T, kHead, false>>(ctx, p)
+                                     : RunOnHopper<hopper::Plan<T, kHead, true>>(ctx, p))
+      return;
   }
   using P = portable::Plan<T, kHead>;
   Run<P, portable::Attention<P>>(ctx, p);

@@ -7,6 +7,7 @@
 #include "kernels/attention/paged/schedule.cuh"
 #include "kernels/attention/paged/warp_rows.cuh"
 #include "kernels/attention/portable/products.cuh"
+#include "phi/primitives/dynamic_shared.cuh"
 #include "phi/primitives/wgmma.cuh"
 
 namespace phi::attention::paged::portable {
@@ -16,6 +17,7 @@ template <typename Element, int kItsHead>
 struct Plan {
   using T = Element;
   static constexpr int kHead = kItsHead;
+  static constexpr bool kCanStageBias = false;
   static constexpr int kRowBytes = kHead * sizeof(T);
   static constexpr int kRows = std::min(64, 32768 / kRowBytes);
   static constexpr int kKeys = std::min(64, 16384 / kRowBytes);
@@ -39,7 +41,7 @@ __device__ void AttendToJob(const Call<typename P::T>& p, typename P::Shared& sh
   const int first_row = kps::WarpId() * kWarpQueries, first_copied = kps::WarpId() * kWarpKeys;
   const bool has_rows = first_row < job.rows;
   HalfMeans<P::kHead> means;
-  WarpRows<typename P::T, P::kHead> rows(p, job, first_row, means);
+  WarpRows<typename P::T, P::kHead, /*kMayHaveBias=*/true> rows(p, job, first_row, means);
   const int own_copied = first_copied + kps::LaneId() % kWarpKeys;
   CacheSlot next(p, job, job.keys.begin + own_copied);
   if (has_rows && job.keys.begin < job.keys.end) BeginQueries(p, job, first_row, shared.q);
@@ -75,7 +77,7 @@ __device__ void AttendToJob(const Call<typename P::T>& p, typename P::Shared& sh
         for (int i = 0; i < 8; ++i) scores[8 * part + i] = weights[i];
       });
     });
-    AddValues([&](int /*strip*/) -> auto& { return rows.output(); }, strips, shared.v[stage]);
+    AddValues(rows.output(), scores, shared.v[stage]);
   }
   if (has_rows) rows.Finish();
 }
@@ -86,8 +88,7 @@ __global__ __launch_bounds__(P::kThreads, P::kBlocksPerSm) void Attention(
   kps::WaitForPriorKernel();
   // Where there is wgmma, hopper.cuh has the 16-bit floats.
   if constexpr (!kps::kHasWgmma || sizeof(typename P::T) == 4) {
-    extern __shared__ __align__(1024) unsigned char shared_bytes[];
-    auto& shared = *reinterpret_cast<typename P::Shared*>(shared_bytes);
+    auto& shared = kps::DynamicShared<typename P::Shared>();
     Schedule<P> schedule(p);
     if (kps::WarpId() == 0) {
       schedule.ReadLengths();

@@ -208,7 +208,7 @@ class Schedule {
     const KeyRange first = p_.SeenByRow(job->sequence, job->first_row);
     const KeyRange last = p_.SeenByRow(job->sequence, job->first_row + job->rows - 1);
     job->seen_by_any = {first.begin, last.end};
-    job->seen_by_all = p_.has_bias() ? KeyRange{} : KeyRange{last.begin, first.end};
+    job->seen_by_all = p_.gathers_bias() ? KeyRange{} : KeyRange{last.begin, first.end};
     job->first_slot = -1;
   }
 

@@ -9,7 +9,7 @@
 
 namespace phi::attention::paged {
 
-template <typename T, int kHead>
+template <typename T, int kHead, bool kMayHaveBias>
 class WarpRows {
  public:
   // `means` is apart, so that the rest stays in registers wherever it is.
@@ -27,7 +27,8 @@ class WarpRows {
   // Scales, caps, biases and masks. Returns whether the tile begins another split, and EndSplit has
   // to come before its softmax.
   template <int kKeys>
-  __device__ bool Prepare(int first_key, bool is_first, kps::Accumulator<kKeys>& scores) {
+  __device__ bool Prepare(int first_key, bool is_first, kps::Accumulator<kKeys>& scores,
+                          const KeyBiases<kKeys>* staged = nullptr) {
 #pragma unroll
     for (int i = 0; i < scores.kCount; ++i) scores[i] = __fmul_rn(scores[i], scale_);
     // The rest is behind one branch, since each that is taken costs a miss in the instruction
@@ -41,11 +42,17 @@ class WarpRows {
     // Through a shuffle, so that it is known to be uniform.
     const KeyRange seen_by_all = kps::WarpBroadcast(job_.seen_by_all, 0);
     const bool is_seen = seen_by_all.Holds(first_key, kKeys);
-    if (PHI_UNLIKELY(p_.has_bias())) AddBias(first_key, scores);
+    const bool has_bias = kMayHaveBias && p_.has_bias();
+    if (has_bias && staged != nullptr && p_.stages_bias) {
+      staged->AddTo(scores, 1, kps::LaneId() % 4);
+    } else if (PHI_UNLIKELY(has_bias)) {
+      AddBias(first_key, scores);
+    }
     if (!is_seen) Mask(first_key, scores);
     const int split = SplitSizeAt(kHead, first_key);
-    plain_end_ =
-        is_seen && p_.soft_cap == 0 ? min((first_key & -split) + split, seen_by_all.end) : 0;
+    plain_end_ = is_seen && p_.soft_cap == 0 && !has_bias
+                     ? min((first_key & -split) + split, seen_by_all.end)
+                     : 0;
     return !is_first && (first_key & (split - 1)) == 0;
   }
 

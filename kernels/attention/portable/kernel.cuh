@@ -5,6 +5,7 @@
 #include "kernels/attention/portable/slow_path.cuh"
 #include "phi/core/launch.cuh"
 #include "phi/primitives/dependent_launch.cuh"
+#include "phi/primitives/dynamic_shared.cuh"
 #include "phi/primitives/wgmma.cuh"
 
 namespace phi::attention::portable {
@@ -27,12 +28,6 @@ struct Plan {
                                           : (kHead == 64 && sizeof(T) == 2 ? 3 : 4);
 };
 
-template <typename Tiles>
-__device__ Tiles& SharedTiles() {
-  extern __shared__ __align__(1024) unsigned char shared_bytes[];
-  return *reinterpret_cast<Tiles*>(shared_bytes);
-}
-
 // Not inlined, or values that it shares with the fast path would take that path's registers.
 template <typename P>
 __device__ __noinline__ void RedoJob(const Problem<typename P::T>& p,
@@ -41,7 +36,7 @@ __device__ __noinline__ void RedoJob(const Problem<typename P::T>& p,
   Job job = schedule.JobOf(p, blockIdx.x);
 #pragma unroll 1
   for (int part = 0; part < P::kStrips; ++part, job.first_query += Tiles::kQueries)
-    AttendSlowly(p, job, SharedTiles<Tiles>(), has_output_vectors);
+    AttendSlowly(p, job, kps::DynamicShared<Tiles>(), has_output_vectors);
 }
 
 template <typename P>
@@ -50,7 +45,7 @@ __device__ void AttendToJob(const Problem<typename P::T>& p, const typename P::J
   const Job job = schedule.JobOf(p, blockIdx.x);
   if (!job.exists()) return;
   OnlineSoftmax<typename P::T, P::kHead> softmax[P::kStrips];
-  MainLoop</*kHidesNan=*/false>(p, job, SharedTiles<typename P::Tiles>(), softmax,
+  MainLoop</*kHidesNan=*/false>(p, job, kps::DynamicShared<typename P::Tiles>(), softmax,
                                 [](auto& /*values*/, int /*first_key*/) {});
   RowSet non_finite = 0;
 #pragma unroll

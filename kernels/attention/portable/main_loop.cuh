@@ -37,6 +37,64 @@ __device__ inline bool AnyInLoopWarps(bool holds) {
   return any != 0;
 }
 
+// A thread's share of the copies of one head's keys or values. It works out its address once, since
+// doing so for each tile would take as many instructions as the softmax does.
+template <typename Tile>
+class RowCopier {
+ public:
+  using T = typename Tile::Element;
+
+  __device__ explicit RowCopier(const kps::TileSource<T>& rows)
+      : rows_(rows), own_(rows.data + Row() * rows.row_stride + Column()) {}
+
+  __device__ bool HasVectors() const { return rows_.IsInPiecesOf(kps::kVectorBytes); }
+
+  __device__ void BeginVectors(Tile& tile, int first) const {
+    const int left = Column() < rows_.columns ? rows_.rows - first - Row() : 0;
+    const T* from = own_ + first * rows_.row_stride;
+#pragma unroll
+    for (int row = 0; row < Tile::kRows; row += kRowsAtOnce, from += kRowsAtOnce * rows_.row_stride)
+      kps::BeginVectorCopy(tile.At(Row() + row, Column()), from, row < left);
+  }
+
+ private:
+  static constexpr int kRowVectors = Tile::kColumns / kps::kVectorWidth<T>;
+  static constexpr int kRowsAtOnce = kLoopThreads / kRowVectors;
+
+  __device__ static int Row() { return static_cast<int>(threadIdx.x / kRowVectors); }
+  __device__ static int Column() {
+    return static_cast<int>(threadIdx.x % kRowVectors * kps::kVectorWidth<T>);
+  }
+
+  kps::TileSource<T> rows_;
+  const T* own_;
+};
+
+// From a tile's scores to the sums of its values.
+template <bool kSpeculates, typename T, int kHead, int kKeys, int kStrips, typename V>
+__device__ void WeighValues(bool is_first, kps::Accumulator<kKeys> (&scores)[kStrips],
+                            OnlineSoftmax<T, kHead> (&softmax)[kStrips], const V& v) {
+  if constexpr (kSpeculates) {
+    kps::Fragment weights[kStrips][kKeys / 16];
+#pragma unroll
+    for (int strip = 0; strip < kStrips; ++strip) {
+      const auto keep = [&](int part, const AlignedVector<float, 8>& values) {
+        weights[strip][part] = detail::BitCast<kps::Fragment>(kps::ConvertVector<T>(values));
+      };
+      if (PHI_UNLIKELY(is_first || !softmax[strip].template TryNextTile<2>(scores[strip], keep)))
+        softmax[strip].NextTile(scores[strip], keep);
+    }
+    AddValuesOfStrips<kStrips>([&](int strip) -> auto& { return softmax[strip].output; },
+                               [&](int strip, int part) { return weights[strip][part]; }, v);
+  } else {
+    static_assert(kStrips == 1);
+    softmax[0].NextTile(scores[0], [&](int part, const auto& weights) {
+      for (int i = 0; i < 8; ++i) scores[0][8 * part + i] = weights[i];
+    });
+    AddValues(softmax[0].output, scores[0], v);
+  }
+}
+
 // For the queries from job.first_query on. Once a tile of V is in, and before it is used, every
 // thread calls inspect(tile, first key).
 template <bool kHidesNan, typename T, int kHead, int kKeys, int kStrips, typename Inspect>
@@ -48,26 +106,46 @@ __device__ void MainLoop(const Problem<T>& p, const Job& job,
   const int first_query = job.first_query + first_row;
   const int steps = KeyTilesFor<kKeys>(p, job, job.first_query, tiles.kQueries);
   const int own_steps = KeyTilesFor<kKeys>(p, job, first_query, kStrips * kWarpQueries);
+  const int unmasked_steps = p.KeysSeenBy(first_query, job.queries.length, job.keys.length) / kKeys;
   if (steps == 0) return;
   kps::BeginTileCopy(tiles.q, RowsOf(p, p.q, job.sequence, job.head, job.queries, job.first_query),
                      thread, kLoopThreads);
+  const auto rows_of = [&](const Heads<const T>& heads, int first) {
+    return RowsOf(p, heads, job.sequence, job.key_head, job.keys, first);
+  };
+  const RowCopier<kps::SharedTile<T, kKeys, kHead>> keys(rows_of(p.k, 0)), values(rows_of(p.v, 0));
+  const bool has_vectors = !kHidesNan && keys.HasVectors() && values.HasVectors();
   const auto begin_copies = [&](int step) {
-    const auto rows = [&](const Heads<const T>& heads) {
-      return RowsOf(p, heads, job.sequence, job.key_head, job.keys, step * kKeys);
-    };
-    kps::BeginTileCopy(tiles.k[step % 2], rows(p.k), thread, kLoopThreads);
-    kps::BeginTileCopy(tiles.v[step % 2], rows(p.v), thread, kLoopThreads);
+    if (PHI_UNLIKELY(!has_vectors)) {
+#pragma unroll 1
+      for (int side = 0; side < 2; ++side)
+        kps::BeginTileCopy((side == 0 ? tiles.k : tiles.v)[step % 2],
+                           rows_of(side == 0 ? p.k : p.v, step * kKeys), thread, kLoopThreads);
+      return;
+    }
+    keys.BeginVectors(tiles.k[step % 2], step * kKeys);
+    values.BeginVectors(tiles.v[step % 2], step * kKeys);
   };
   const bool has_key_biases = !kHidesNan && p.bias.data != nullptr && p.bias.query_stride == 0;
-  const auto adjust = [&](int step, int query, kps::Accumulator<kKeys>& scores) {
+  const auto for_each_strip = [&](auto& scores, auto function) {
+#pragma unroll
+    for (int strip = 0; strip < kStrips; ++strip)
+      function(first_query + strip * kWarpQueries, scores[strip]);
+  };
+  const auto adjust = [&](int step, auto& scores) {
     if (p.bias.data == nullptr) {
-      Scale(p, scores);
-    } else if (has_key_biases) {
-      tiles.biases[step % 2].AddTo(scores, ScaleInLog2Units(p), kps::LaneId() % 4);
+      for_each_strip(scores, [&](int /*query*/, auto& own) { Scale(p, own); });
+    } else if (PHI_UNLIKELY(!has_key_biases)) {
+      for_each_strip(scores, [&](int query, auto& own) {
+        ScaleAndGatherBias<kHidesNan>(p, job, query, step * kKeys, own);
+      });
     } else {
-      ScaleAndGatherBias<kHidesNan>(p, job, query, step * kKeys, scores);
+      for_each_strip(scores, [&](int /*query*/, auto& own) {
+        tiles.biases[step % 2].AddTo(own, ScaleInLog2Units(p), kps::LaneId() % 4);
+      });
     }
-    Mask(p, job, query, step * kKeys, scores);
+    if (PHI_UNLIKELY(step >= unmasked_steps))
+      for_each_strip(scores, [&](int query, auto& own) { Mask(p, job, query, step * kKeys, own); });
   };
 
 #pragma unroll 1
@@ -86,17 +164,9 @@ __device__ void MainLoop(const Problem<T>& p, const Job& job,
     if (step >= 0 && step < own_steps) {
       kps::Accumulator<kKeys> scores[kStrips];
       Score(scores, tiles.q, first_row, tiles.k[step % 2]);
-#pragma unroll
-      for (int strip = 0; strip < kStrips; ++strip)
-        adjust(step, first_query + strip * kWarpQueries, scores[strip]);
-#pragma unroll
-      for (int strip = 0; strip < kStrips; ++strip) {
-        softmax[strip].NextTile(scores[strip], [&](int part, const auto& weights) {
-          for (int i = 0; i < 8; ++i) scores[strip][8 * part + i] = weights[i];
-        });
-      }
-      AddValues([&](int strip) -> auto& { return softmax[strip].output; }, scores,
-                tiles.v[step % 2]);
+      adjust(step, scores);
+      WeighValues</*kSpeculates=*/sizeof(T) == 2 && !kHidesNan>(step == 0, scores, softmax,
+                                                                tiles.v[step % 2]);
     }
     if (has_key_biases && thread < kKeys)
       tiles.biases[(step + 1) % 2].Set(thread, p.bias.ValueOf(bias));

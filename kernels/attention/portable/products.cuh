@@ -51,29 +51,33 @@ __device__ void Score(kps::Accumulator<kColumns> (&strips)[kStrips], const Q& q,
   }
 }
 
-// sums_of(strip) += the strip's weights . v
-template <typename SumsOf, int kColumns, int kStrips, typename V>
-__device__ void AddValues(SumsOf sums_of, const kps::Accumulator<kColumns> (&strips)[kStrips],
+// sums_of(strip) += weights . v, where weights_of(strip, part) gives those of 16 keys.
+template <int kStrips, typename SumsOf, typename WeightsOf, typename V>
+__device__ void AddValuesOfStrips(SumsOf sums_of, WeightsOf weights_of, const V& v) {
+#pragma unroll
+  for (int part = 0; part < V::kRows / 16; ++part) {
+#pragma unroll
+    for (int column = 0; column < V::kColumns; column += 16) {
+      const kps::Fragment values = kps::LoadFragment</*kTransposed=*/true>(v, 16 * part, column);
+#pragma unroll
+      for (int i = 0; i < 2 * kStrips; ++i)
+        kps::details::Mma16x8<typename V::Element>(&sums_of(i / 2)[column / 2 + i % 2 * 4],
+                                                   weights_of(i / 2, part), values[i % 2 * 2],
+                                                   values[i % 2 * 2 + 1]);
+    }
+  }
+}
+
+// sums += weights . v
+template <int kHead, int kColumns, typename V>
+__device__ void AddValues(kps::Accumulator<kHead>& sums, const kps::Accumulator<kColumns>& weights,
                           const V& v) {
   using T = typename V::Element;
   if constexpr (sizeof(T) == 2) {
 #pragma unroll
-    for (int part = 0; part < kColumns / 16; ++part) {
-      kps::Fragment weights[kStrips];
-#pragma unroll
-      for (int i = 0; i < kStrips; ++i) weights[i] = kps::ToFragment<T>(strips[i], part);
-#pragma unroll
-      for (int column = 0; column < V::kColumns; column += 16) {
-        const kps::Fragment values = kps::LoadFragment</*kTransposed=*/true>(v, 16 * part, column);
-#pragma unroll
-        for (int i = 0; i < 2 * kStrips; ++i)
-          kps::details::Mma16x8<T>(&sums_of(i / 2)[column / 2 + i % 2 * 4], weights[i / 2],
-                                   values[i % 2 * 2], values[i % 2 * 2 + 1]);
-      }
-    }
+    for (int part = 0; part < kColumns / 16; ++part)
+      kps::WarpMultiplyAdd(sums, kps::ToFragment<T>(weights, part), v, part);
   } else {
-    const auto& weights = strips[0];
-    auto& sums = sums_of(0);
 #pragma unroll 1
     for (int owner = 0; owner < 4; ++owner) {  // the lane of the quad that has these keys' weights
 #pragma unroll

@@ -85,15 +85,13 @@ TEST_P(Options, TheWorkspaceThatItAsksForIsEnough) {
   const Op op = FindOp("flash_attn");
   const size_t bytes = op.WorkspaceBytes(ctx(), inputs);
   GuardedTensor workspace(ctx(), {DataType::UINT8, {static_cast<int64_t>(bytes)}});
-  DenseTensor out;
+  DenseTensor out, expected;
   WithContext([&](auto own) {
     own.SetWorkspace(workspace.tensor().data(), bytes);
     op(own, inputs, {}, {&out});
   });
-  EXPECT_TRUE(BytesOf(ToHost(ctx(), out)) ==
-              BytesOf(RunOp(ctx(), "flash_attn",
-                            {ToHost(ctx(), q), ToHost(ctx(), k), ToHost(ctx(), k), std::nullopt,
-                             ToHost(ctx(), mask)})));
+  op(ctx(), inputs, {}, {&expected});
+  EXPECT_TRUE(BytesOf(ToHost(ctx(), out)) == BytesOf(ToHost(ctx(), expected)));
   EXPECT_TRUE(workspace.GuardsAreIntact());
 }
 

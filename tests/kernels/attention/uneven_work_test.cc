@@ -14,7 +14,8 @@ TEST_P(UnevenWork, FewQueriesOnManyKeysMatchTheReference) {
   for (const auto& [queries, heads, keys, size] : {std::array<int64_t, 4>{1, 8, 3001, 128},
                                                    {5, 14, 700, 26},
                                                    {1, 2, 1024, 64},
-                                                   {70, 4, 1130, 32}}) {
+                                                   {20, 18, 330, 32},
+                                                   {33, 2, 4300, 8}}) {
     ExpectRightWithEachMask({dtype(), {2, queries, heads, size}, {2, keys, 2, size}},
                             {2, heads, queries, keys});
   }
