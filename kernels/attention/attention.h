@@ -103,8 +103,8 @@ struct Bias {
   // Calls use(the elements).
   template <typename Use>
   HOSTDEVICE PHI_ALWAYS_INLINE void Visit(Use use) const {
-    if (!is_wide()) return use(static_cast<const T*>(data));
-    use(static_cast<const float*>(data));
+    if (PHI_UNLIKELY(is_wide())) return use(static_cast<const float*>(data));
+    use(static_cast<const T*>(data));
   }
   HOSTDEVICE float At(int64_t row, int key) const { return ValueOf(BitsAt(row, key)); }
   // At in two steps, of which only the second waits for the load.

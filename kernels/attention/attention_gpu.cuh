@@ -8,27 +8,21 @@
 namespace phi::attention {
 namespace hopper {
 
-template <typename P>
-int64_t JobsOf(const Problem<typename P::T>& p) {
-  return int64_t{numeric::DivUp(p.queries.longest, P::kQueries)} * p.heads * p.batch;
-}
-
 // The scores that the busiest SM works out, with all padding, if the sequences are equally long.
 template <typename P>
 double ScoresOfAnSm(const GPUContext& ctx, const Problem<typename P::T>& p) {
-  return 1.0 * numeric::DivUp(JobsOf<P>(p), ctx.GetSMCount()) * P::kQueries *
+  const int64_t jobs = int64_t{numeric::DivUp(p.queries.longest, P::kQueries)} * p.heads * p.batch;
+  return 1.0 * numeric::DivUp(jobs, ctx.GetSMCount()) * P::kQueries *
          numeric::DivUp(p.keys.longest, P::kKeys) * P::kKeys;
 }
 
 template <typename T, int kHead, BiasKind kBias>
 bool RunWithBias(const GPUContext& ctx, const Problem<T>& p) {
   using Usual = Plan<T, kHead, kBias>;
-  using Two = Plan<T, kHead, kBias, Shape::kTwoGroups>;
   if constexpr (kHead == 64 && kBias != BiasKind::kFull) {
     using Three = Plan<T, kHead, kBias, Shape::kThreeGroups>;
     using Four = Plan<T, kHead, kBias, Shape::kFourGroups>;
     if (p.keys.longest > 2 * Usual::kKeys && p.queries.offsets == nullptr && !p.is_causal) {
-      if (JobsOf<Two>(p) <= ctx.GetSMCount()) return Run<Two>(ctx, p);
       // Larger jobs take less time for each score, but may pad more and share out less evenly.
       const double usual = ScoresOfAnSm<Usual>(ctx, p);
       const double three = kLargeJobCost * ScoresOfAnSm<Three>(ctx, p);
@@ -40,6 +34,7 @@ bool RunWithBias(const GPUContext& ctx, const Problem<T>& p) {
     if constexpr (kBias == BiasKind::kNone) {
       if (p.is_causal) return Run<Plan<T, kHead, kBias, Shape::kCausal>>(ctx, p);
     }
+    using Two = Plan<T, kHead, kBias, Shape::kTwoGroups>;
     if (ScoresOfAnSm<Two>(ctx, p) < kLargeJobCost * ScoresOfAnSm<Usual>(ctx, p))
       return Run<Two>(ctx, p);
   }
@@ -61,7 +56,7 @@ void AttendWithHead(const GPUContext& ctx, const Problem<T>& problem) {
   if constexpr (sizeof(T) == 2) {
     if (hopper::RunWithHead<kHead>(ctx, problem)) return;
   }
-  portable::Run<kHead>(ctx, problem);
+  portable::Run<portable::Plan<T, kHead>>(ctx, problem);
 }
 
 template <typename T>

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "kernels/linear/hopper.cuh"
+#include "kernels/linear/padded_rows.h"
 #include "kernels/linear/portable.cuh"
 #include "phi/core/launch.cuh"
+#include "phi/funcs/for_range.h"
 
 namespace phi::linear {
 
@@ -52,8 +54,15 @@ void MultiplyPortably(const GPUContext& ctx, const Problem<T>& p) {
 }
 
 template <typename T>
-void Multiply(const GPUContext& ctx, const Problem<T>& p) {
+void Multiply(const GPUContext& ctx, const Problem<T>& given) {
+  Problem<T> p = given;
+  Allocator::AllocationPtr scratch;
   if constexpr (sizeof(T) == 2) {
+    if (PaddedRows<T> padded(p); padded.bytes() > 0) {
+      scratch = ctx.AllocScratch(padded.bytes());
+      padded.PlaceAt(scratch->ptr(), &p);
+      funcs::ForRange(ctx, padded.vectors())(padded);
+    }
     if (MultiplyOnHopper(ctx, p)) return;
   }
   MultiplyPortably(ctx, p);

@@ -10,6 +10,7 @@
 //   linear_gpu.cuh     The GPU's, which launches one of the next two.
 //   hopper.cuh         TMA and wgmma, with the ring of pipeline.cuh and the tiles of tiling.h.
 //   portable.cuh       cp.async and mma.sync: for sm_80 and later, float32, and unaligned tensors.
+//   padded_rows.h      A copy, before either, of rows that are not whole vectors apart.
 //   epilogue.cuh       Bias, activation, residual and the store, for both.
 //   staged_store.cuh   A faster store for Hopper's large tiles.
 #include "phi/kernels/linear_kernel.h"
@@ -18,7 +19,7 @@
 #include <optional>
 #include <string_view>
 
-#include "kernels/linear/problem.h"
+#include "kernels/linear/padded_rows.h"
 #include "phi/core/argument_checks.h"
 #include "phi/core/kernel_registry.h"
 #include "phi/core/op_registry.h"
@@ -61,6 +62,29 @@ FloatRows<T> RowsOf(const DenseTensor* tensor) {
   if (tensor == nullptr) return {};
   return {const_cast<void*>(tensor->data()), RowStride(*tensor).value_or(0),
           tensor->dtype() == DataType::FLOAT32};
+}
+
+// All but the tensors' addresses and the epilogue.
+template <typename T>
+Problem<T> ShapesOf(const DenseTensor& x, const DenseTensor& weight, std::string_view activation,
+                    const DenseTensor& out) {
+  Problem<T> p{};
+  p.outputs = static_cast<int>(out.dims()[out.dims().size() - 1]);
+  p.tokens = static_cast<int>(out.numel() / p.outputs);
+  p.activation = ActivationNamed(activation);
+  p.depth = static_cast<int>(weight.dims()[1]);
+  p.x_stride = RowStride(x).value_or(0);
+  p.weight_stride = RowStride(weight).value_or(0);
+  return p;
+}
+
+size_t Scratch(const KernelContext& call) {
+  const DenseTensor &x = call.InputAt(0), &out = *call.MutableOutputAt(0);
+  if (is_cpu_place(call.GetDeviceContext<DeviceContext>().GetPlace()) || SizeOf(x.dtype()) != 2 ||
+      out.numel() == 0)
+    return 0;
+  return PaddedRows(ShapesOf<float16>(x, call.InputAt(1), call.AttrAt<std::string>(0), out))
+      .bytes();
 }
 
 }  // namespace
@@ -117,19 +141,13 @@ void LinearKernel(const Context& ctx, const DenseTensor& x, const DenseTensor& w
                   out_dtype, out);
   if (out->numel() == 0) return;
 
-  linear::Problem<T> p{};
-  p.outputs = static_cast<int>(out->dims()[out->dims().size() - 1]);
-  p.tokens = static_cast<int>(out->numel() / p.outputs);
-  p.activation = linear::ActivationNamed(activation);
+  linear::Problem<T> p = linear::ShapesOf<T>(x, weight, activation, *out);
   p.alpha = alpha;
   p.bias = linear::RowsOf<T>(bias.get_ptr());
   p.residual = linear::RowsOf<T>(residual.get_ptr());
   p.out = linear::RowsOf<T>(out);
-  p.depth = static_cast<int>(weight.dims()[1]);
   p.x = x.data<T>();
-  p.x_stride = linear::RowStride(x).value_or(0);
   p.weight = weight.data<T>();
-  p.weight_stride = linear::RowStride(weight).value_or(0);
   linear::Multiply(ctx, p);
 }
 
@@ -151,5 +169,5 @@ PD_REGISTER_OP(linear)
     .Attr("alpha", 1.0F, "Multiplies the activation's result.")
     .Attr("out_dtype", phi::DataType::UNDEFINED, "x's dtype, which is the default, or float32.")
     .Output("out", "[..., N]. One that is supplied keeps its strides.").DtypeVaries().MayAlias("residual")
-    .InferMeta<phi::LinearInferMeta>();
+    .InferMeta<phi::LinearInferMeta>().Workspace(phi::linear::Scratch);
 // clang-format on

@@ -82,6 +82,6 @@ struct Problem : Outputs<T> {
 template <typename T>
 void Multiply(const CPUContext& ctx, const Problem<T>& p);
 template <typename T>
-void Multiply(const GPUContext& ctx, const Problem<T>& p);
+void Multiply(const GPUContext& ctx, const Problem<T>& given);
 
 }  // namespace phi::linear

@@ -38,7 +38,7 @@ struct ColumnShare : funcs::detail::Recomputes {
 
   // A sum is in float64, since the chain may be long.
   template <template <typename> class Reducer, typename Real, typename Term>
-  __device__ double OwnTotal(Reducer<Real> /*reducer*/, const Term& term) const {
+  __device__ auto OwnTotal(Reducer<Real> /*reducer*/, const Term& term) const {
     using Total = std::conditional_t<kps::details::kIsMax<Reducer<Real>>, Real, double>;
     Total total = Reducer<Total>().initial();
     ForEach([&](auto cursor) { total = Reducer<Total>()(total, term(cursor)); });
@@ -66,15 +66,16 @@ template <typename T>
 struct BlockColumn : ColumnShare<T, 4> {
   template <template <typename> class Reducer, typename Real, typename Term>
   __device__ Real Reduce(Reducer<Real> reducer, const Term& term) const {
-    double total[] = {this->OwnTotal(reducer, term)};
-    kps::Reduce(kps::AlongY<kps::kMaxBlockThreads, kps::Order::kSerial>(), total,
-                Reducer<double>());
+    using Total = decltype(this->OwnTotal(reducer, term));
+    Total total[] = {this->OwnTotal(reducer, term)};
+    kps::Reduce(kps::AlongY<kps::kMaxBlockThreads, kps::Order::kSerial>(), total, Reducer<Total>());
     return static_cast<Real>(total[0]);
   }
 };
 
+// With more registers, an SM would hold only one of the largest blocks.
 template <typename T>
-__global__ __launch_bounds__(kps::kMaxBlockThreads) void SoftmaxColumns(const Columns<T> columns) {
+__global__ __maxnreg__(32) void SoftmaxColumns(const Columns<T> columns) {
   const int64_t column = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
   const BlockColumn<T> share{ShareOf<4>(columns, column, threadIdx.y, blockDim.y)};
   kps::WaitForPriorKernel();

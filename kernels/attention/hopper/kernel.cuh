@@ -50,6 +50,8 @@ __global__ __launch_bounds__(kps::kHasWgmma ? P::kThreads : 1, P::kBlocksPerSm) 
       if (warp >= kConsumerWarps && arguments.has_map[warp - kConsumerWarps])
         arguments.maps[warp - kConsumerWarps].Prefetch();
     }
+    if (warp == 3) kps::WarmArgument(arguments.problem);
+    if (warp == 4) kps::WarmArgument(arguments.schedule);
     if (warp >= kConsumerWarps)
       Producer<P>(arguments, stages).PrefetchFirstTile(warp - kConsumerWarps);
     __syncthreads();

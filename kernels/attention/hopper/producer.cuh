@@ -139,8 +139,8 @@ class Producer {
   }
 
   __device__ void FillBias(const Job& job, int first_key, uint32_t step) const {
-    auto& stage = stages_.bias[stages_.k_ring.StageOf(step)];
     if constexpr (P::kBias == BiasKind::kFull) {
+      auto& stage = stages_.bias[stages_.k_ring.StageOf(step)];
       const kps::Mbarrier filled = stages_.k_ring.WaitUntilEmpty(step);
       if (!arguments_.has_map[kFullBias]) {
         PrefetchBias(job, first_key);
@@ -152,19 +152,27 @@ class Producer {
       }
       __syncwarp();
     } else {
-      const int64_t row = p_.bias.Row(job.sequence, job.head, 0);
-      uint32_t biases[P::kKeys / kps::kWarpSize];
-#pragma unroll
-      for (int i = 0; i < P::kKeys / kps::kWarpSize; ++i) {
-        const int key = min(first_key + i * kps::kWarpSize + kps::LaneId(), job.keys.length - 1);
-        biases[i] = p_.bias.BitsAt(row, key);
-      }
-      const kps::Mbarrier filled = stages_.k_ring.WaitUntilEmpty(step);
-#pragma unroll
-      for (int i = 0; i < P::kKeys / kps::kWarpSize; ++i)
-        stage.Set(i * kps::kWarpSize + kps::LaneId(), p_.bias.ValueOf(biases[i]));
-      filled.Arrive();
+      p_.bias.Visit([&](const auto* data) {
+        FillKeyBiases(data + p_.bias.Row(job.sequence, job.head, 0), job, first_key, step);
+      });
     }
+  }
+
+  template <typename Element>
+  __device__ void FillKeyBiases(const Element* row, const Job& job, int first_key,
+                                uint32_t step) const {
+    Element biases[P::kKeys / kps::kWarpSize];
+#pragma unroll
+    for (int i = 0; i < P::kKeys / kps::kWarpSize; ++i) {
+      const int key = min(first_key + i * kps::kWarpSize + kps::LaneId(), job.keys.length - 1);
+      biases[i] = row[key * p_.bias.key_stride];
+    }
+    const kps::Mbarrier filled = stages_.k_ring.WaitUntilEmpty(step);
+    auto& stage = stages_.bias[stages_.k_ring.StageOf(step)];
+#pragma unroll
+    for (int i = 0; i < P::kKeys / kps::kWarpSize; ++i)
+      stage.Set(i * kps::kWarpSize + kps::LaneId(), static_cast<float>(biases[i]));
+    filled.Arrive();
   }
 
   // The consumers will gather it themselves. Two lanes ask L2 for the ends of each row.

@@ -30,8 +30,8 @@ struct Tuning {
 constexpr Tuning TuningFor(int head, BiasKind bias, Shape shape) {
   Tuning tuning;
   if (shape == Shape::kTwoGroups) {
-    // With an SM to themselves, they finish one job soonest.
-    tuning.holds_queries = true;
+    // For a head of 128, where the usual three would pad more, or share out less evenly.
+    tuning.key_stages = 3;
   } else if (shape == Shape::kThreeGroups) {
     // Three groups have the registers to hold their queries, and the shared memory for a longer
     // ring.

@@ -94,11 +94,14 @@ __device__ void ClearTokensOutside(const Call<T>& p, int first_token, int end_to
   }
 }
 
-// Each block of the first kernel has `blocks_each` of these.
-template <typename T, int kHead>
+struct NoPadding {};
+
+// Each block of the first kernel has `blocks_each` of these. A dense call's `padding` is its own
+// Problem.
+template <typename T, int kHead, typename Padding>
 __global__ __launch_bounds__(kMergeWarps* kps::kWarpSize) void MergeSplits(
     const __grid_constant__ Call<T> p, kps::Divider<uint32_t> blocks_each,
-    const __grid_constant__ attention::Problem<T> padding) {
+    const __grid_constant__ Padding padding) {
   const auto job_and_part = blocks_each.Divmod(blockIdx.x);
   // Both kernels of a small call leave most SMs free, where the next one can get ready.
   kps::LetNextKernelStart();
@@ -111,9 +114,12 @@ __global__ __launch_bounds__(kMergeWarps* kps::kWarpSize) void MergeSplits(
   for (int row = static_cast<int>(job_and_part[1]) * kMergeWarps + kps::WarpId(); row < job.rows;
        row += static_cast<int>(blocks_each.divisor) * kMergeWarps)
     MergeRow<T, kHead>(p, job, row);
-  if (!p.is_dense) return ClearTokensOutside(p, first_token, end_token);
-  FillPadding(padding, static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x),
-              static_cast<int>(gridDim.x * blockDim.x));
+  if constexpr (std::is_same_v<Padding, NoPadding>) {
+    if (!p.is_dense) ClearTokensOutside(p, first_token, end_token);
+  } else {
+    FillPadding(padding, static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x),
+                static_cast<int>(gridDim.x * blockDim.x));
+  }
 }
 
 }  // namespace phi::attention::paged

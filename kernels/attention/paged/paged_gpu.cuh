@@ -54,9 +54,12 @@ void Run(const GPUContext& ctx, const Problem<typename P::T>& p, const More&... 
   // Enough warps for the rows of an average sequence, since any more only have to start and exit.
   const int usual_rows = numeric::DivUp(p.tokens, std::max(p.sequences, 1)) * ratio;
   const int blocks_each = std::clamp(numeric::DivUp(usual_rows, kMergeWarps), 1, kMostMergeBlocks);
-  Launch<MergeSplits<T, P::kHead>>(ctx, {blocks * blocks_each, kMergeWarps * kps::kWarpSize}, call,
-                                   kps::Divider<uint32_t>(blocks_each),
-                                   p.padding ? *p.padding : attention::Problem<T>{});
+  const auto merge = [&](auto padding) {
+    Launch<MergeSplits<T, P::kHead, decltype(padding)>>(
+        ctx, {blocks * blocks_each, kMergeWarps * kps::kWarpSize}, call,
+        kps::Divider<uint32_t>(blocks_each), padding);
+  };
+  p.padding == nullptr ? merge(NoPadding()) : merge(*p.padding);
 }
 
 // False if the code that was loaded has no wgmma.

@@ -68,8 +68,8 @@ __device__ void AttendToJob(const Call<typename P::T>& p, typename P::Shared& sh
       next = CacheSlot(p, job, key + 2 * P::kKeys + own_copied);
     }
     if (key < job.keys.begin || !has_rows) continue;
-    kps::Accumulator<P::kKeys> strips[1], &scores = strips[0];
-    Score(strips, shared.q, first_row, shared.k[stage]);
+    kps::Accumulator<P::kKeys> scores;
+    Score(scores, shared.q, first_row, shared.k[stage]);
     if (rows.Prepare(key, key == job.keys.begin, scores)) rows.EndSplit(key);
     rows.WithSoftmax([&](auto& softmax, auto halves) {
       softmax.template NextTile<halves.value>(scores, [&](int part, const auto& weights) {

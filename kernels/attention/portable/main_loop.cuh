@@ -1,4 +1,4 @@
-// The portable main loop: four warps take their queries through the keys, with mma.sync. They copy
+// The portable main loop: four warps take 64 queries through their keys, with mma.sync. They copy
 // the next keys and values with cp.async while they work on the present ones.
 #pragma once
 
@@ -7,15 +7,12 @@
 
 namespace phi::attention {
 
-inline constexpr int kLoopWarps = 4;
-inline constexpr int kLoopThreads = kLoopWarps * kps::kWarpSize;
+inline constexpr int kLoopQueries = 64;
+inline constexpr int kLoopThreads = kLoopQueries / kWarpQueries * kps::kWarpSize;
 
-// A warp has kStrips strips of 16 queries. Two halve the reads of shared memory for each score.
-template <typename T, int kHead, int kKeys, int kStrips = 1>
+template <typename T, int kHead, int kKeys>
 struct LoopTiles {
-  static constexpr int kQueries = kLoopWarps * kStrips * kWarpQueries;
-
-  kps::SharedTile<T, kQueries, kHead> q;
+  kps::SharedTile<T, kLoopQueries, kHead> q;
   kps::SharedTile<T, kKeys, kHead> k[2];
   kps::SharedTile<T, kKeys, kHead> v[2];
   KeyBiases<kKeys> biases[2];
@@ -71,41 +68,37 @@ class RowCopier {
 };
 
 // From a tile's scores to the sums of its values.
-template <bool kSpeculates, typename T, int kHead, int kKeys, int kStrips, typename V>
-__device__ void WeighValues(bool is_first, kps::Accumulator<kKeys> (&scores)[kStrips],
-                            OnlineSoftmax<T, kHead> (&softmax)[kStrips], const V& v) {
+template <bool kSpeculates, typename T, int kHead, int kKeys, typename V>
+__device__ void WeighValues(bool is_first, kps::Accumulator<kKeys>& scores,
+                            OnlineSoftmax<T, kHead>& softmax, const V& v) {
   if constexpr (kSpeculates) {
-    kps::Fragment weights[kStrips][kKeys / 16];
+    kps::Fragment weights[kKeys / 16];
+    const auto keep = [&](int part, const AlignedVector<float, 8>& values) {
+      weights[part] = detail::BitCast<kps::Fragment>(kps::ConvertVector<T>(values));
+    };
+    if (PHI_UNLIKELY(is_first || !softmax.template TryNextTile<2>(scores, keep)))
+      softmax.NextTile(scores, keep);
 #pragma unroll
-    for (int strip = 0; strip < kStrips; ++strip) {
-      const auto keep = [&](int part, const AlignedVector<float, 8>& values) {
-        weights[strip][part] = detail::BitCast<kps::Fragment>(kps::ConvertVector<T>(values));
-      };
-      if (PHI_UNLIKELY(is_first || !softmax[strip].template TryNextTile<2>(scores[strip], keep)))
-        softmax[strip].NextTile(scores[strip], keep);
-    }
-    AddValuesOfStrips<kStrips>([&](int strip) -> auto& { return softmax[strip].output; },
-                               [&](int strip, int part) { return weights[strip][part]; }, v);
+    for (int part = 0; part < kKeys / 16; ++part)
+      kps::WarpMultiplyAdd(softmax.output, weights[part], v, part);
   } else {
-    static_assert(kStrips == 1);
-    softmax[0].NextTile(scores[0], [&](int part, const auto& weights) {
-      for (int i = 0; i < 8; ++i) scores[0][8 * part + i] = weights[i];
+    softmax.NextTile(scores, [&](int part, const auto& weights) {
+      for (int i = 0; i < 8; ++i) scores[8 * part + i] = weights[i];
     });
-    AddValues(softmax[0].output, scores[0], v);
+    AddValues(softmax.output, scores, v);
   }
 }
 
 // For the queries from job.first_query on. Once a tile of V is in, and before it is used, every
 // thread calls inspect(tile, first key).
-template <bool kHidesNan, typename T, int kHead, int kKeys, int kStrips, typename Inspect>
-__device__ void MainLoop(const Problem<T>& p, const Job& job,
-                         LoopTiles<T, kHead, kKeys, kStrips>& tiles,
-                         OnlineSoftmax<T, kHead> (&softmax)[kStrips], Inspect inspect) {
+template <bool kHidesNan, typename T, int kHead, int kKeys, typename Inspect>
+__device__ void MainLoop(const Problem<T>& p, const Job& job, LoopTiles<T, kHead, kKeys>& tiles,
+                         OnlineSoftmax<T, kHead>& softmax, Inspect inspect) {
   const int thread = static_cast<int>(threadIdx.x);
-  const int first_row = kps::WarpId() * kStrips * kWarpQueries;
+  const int first_row = kps::WarpId() * kWarpQueries;
   const int first_query = job.first_query + first_row;
-  const int steps = KeyTilesFor<kKeys>(p, job, job.first_query, tiles.kQueries);
-  const int own_steps = KeyTilesFor<kKeys>(p, job, first_query, kStrips * kWarpQueries);
+  const int steps = KeyTilesFor<kKeys>(p, job, job.first_query, kLoopQueries);
+  const int own_steps = KeyTilesFor<kKeys>(p, job, first_query, kWarpQueries);
   const int unmasked_steps = p.KeysSeenBy(first_query, job.queries.length, job.keys.length) / kKeys;
   if (steps == 0) return;
   kps::BeginTileCopy(tiles.q, RowsOf(p, p.q, job.sequence, job.head, job.queries, job.first_query),
@@ -127,25 +120,15 @@ __device__ void MainLoop(const Problem<T>& p, const Job& job,
     values.BeginVectors(tiles.v[step % 2], step * kKeys);
   };
   const bool has_key_biases = !kHidesNan && p.bias.data != nullptr && p.bias.query_stride == 0;
-  const auto for_each_strip = [&](auto& scores, auto function) {
-#pragma unroll
-    for (int strip = 0; strip < kStrips; ++strip)
-      function(first_query + strip * kWarpQueries, scores[strip]);
-  };
-  const auto adjust = [&](int step, auto& scores) {
+  const auto adjust = [&](int step, kps::Accumulator<kKeys>& scores) {
     if (p.bias.data == nullptr) {
-      for_each_strip(scores, [&](int /*query*/, auto& own) { Scale(p, own); });
+      Scale(p, scores);
     } else if (PHI_UNLIKELY(!has_key_biases)) {
-      for_each_strip(scores, [&](int query, auto& own) {
-        ScaleAndGatherBias<kHidesNan>(p, job, query, step * kKeys, own);
-      });
+      ScaleAndGatherBias<kHidesNan>(p, job, first_query, step * kKeys, scores);
     } else {
-      for_each_strip(scores, [&](int /*query*/, auto& own) {
-        tiles.biases[step % 2].AddTo(own, ScaleInLog2Units(p), kps::LaneId() % 4);
-      });
+      tiles.biases[step % 2].AddTo(scores, ScaleInLog2Units(p), kps::LaneId() % 4);
     }
-    if (PHI_UNLIKELY(step >= unmasked_steps))
-      for_each_strip(scores, [&](int query, auto& own) { Mask(p, job, query, step * kKeys, own); });
+    if (PHI_UNLIKELY(step >= unmasked_steps)) Mask(p, job, first_query, step * kKeys, scores);
   };
 
 #pragma unroll 1
@@ -162,7 +145,7 @@ __device__ void MainLoop(const Problem<T>& p, const Job& job,
         loads_bias ? p.bias.BitsAt(p.bias.Row(job.sequence, job.head, 0), next_key) : 0;
     if (step >= 0) inspect(tiles.v[step % 2], step * kKeys);
     if (step >= 0 && step < own_steps) {
-      kps::Accumulator<kKeys> scores[kStrips];
+      kps::Accumulator<kKeys> scores;
       Score(scores, tiles.q, first_row, tiles.k[step % 2]);
       adjust(step, scores);
       WeighValues</*kSpeculates=*/sizeof(T) == 2 && !kHidesNan>(step == 0, scores, softmax,

@@ -66,7 +66,7 @@ __device__ void AttendSlowly(const Problem<T>& p, const Job& job, LoopTiles<T, k
   RowSet rows = kBothRows;
 #pragma unroll 1
   for (float scale = 1;; scale = kShrink) {
-    OnlineSoftmax<T, kHead> softmax[1];
+    OnlineSoftmax<T, kHead> softmax;
     int first_bad = INT_MAX, end_bad = 0;
     MainLoop</*kHidesNan=*/true>(p, job, tiles, softmax, [&](auto& values, int first_key) {
       if (!CleanValues(values, scale)) return;
@@ -74,10 +74,10 @@ __device__ void AttendSlowly(const Problem<T>& p, const Job& job, LoopTiles<T, k
       end_bad = first_key + kKeys;
     });
     // Afterwards, since rescaling an inf by 0 would give NaN.
-    AddNonFiniteValues(p, job, first_bad, end_bad, softmax[0].output);
+    AddNonFiniteValues(p, job, first_bad, end_bad, softmax.output);
     const float unscale = scale == 1 ? 1 : 1 / kShrink;
     // Rounding can take a mean of the largest values just past them.
-    rows = Epilogue(p, job, job.first_query + kps::WarpId() * kWarpQueries, softmax[0],
+    rows = Epilogue(p, job, job.first_query + kps::WarpId() * kWarpQueries, softmax,
                     has_output_vectors, rows, [&](float sum, float inverse) {
                       const float mean = sum * inverse * unscale;
                       return isfinite(sum) && fabsf(mean) > most ? copysignf(most, mean) : mean;
