@@ -52,9 +52,11 @@ struct TileSource {
 
 // Begins to copy 16 aligned bytes or, unless they exist, to write zeros. `global` is then not read.
 __device__ inline void BeginVectorCopy(void* shared, const void* global, bool exists) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(SharedAddress(shared)),
-               "l"(__cvta_generic_to_global(global)), "r"(exists ? 16 : 0)
-               : "memory");
+  asm volatile(
+      "{ .reg .pred p; setp.eq.s32 p, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, p; }" ::"r"(
+          SharedAddress(shared)),
+      "l"(__cvta_generic_to_global(global)), "r"(static_cast<int>(exists))
+      : "memory");
 }
 
 namespace details {

@@ -87,7 +87,7 @@ bool MoveInTilesOf(const GPUContext& ctx, const CopyAxes& axes, const Word* in, 
   int across = 0;
   while (across < axes.count && axes.at[across].in_stride != 1) ++across;
   if (across == 0 || across == axes.count) return false;
-  constexpr double kLeastFill = 0.3, kClearlyBetter = 1.2;
+  constexpr double kLeastFill = 0.45, kClearlyBetter = 1.2;
   double best_fill = kLeastFill / kClearlyBetter;
   int best = 0;
   for (const int tile_across : {kAcrosses...}) {

@@ -13,6 +13,7 @@
 #include "phi/primitives/data_movers.cuh"
 #include "phi/primitives/dependent_launch.cuh"
 #include "phi/primitives/elementwise.cuh"
+#include "phi/primitives/prefetch.cuh"
 #include "phi/primitives/vector_convert.h"
 #include "phi/primitives/vector_split.h"
 
@@ -30,6 +31,18 @@ template <int kWidth>
 __device__ void ReadVector(size_t* dst, IndexReader /*reader*/, int64_t block_offset) {
   kps::InitWithDataIndex<size_t, kWidth, 1>(dst, block_offset);
 }
+
+// Asks L2 for element i, while the kernel before is finishing.
+template <typename T>
+__device__ void Anticipate(const FlatReader<T>& reader, int64_t i) {
+  kps::PrefetchLineToL2(reader.data + i);
+}
+template <typename T>
+__device__ void Anticipate(const BroadcastReader<T>& reader, int64_t i) {
+  kps::PrefetchLineToL2(reader.data + reader.config(i));
+}
+template <typename Reader>
+__device__ void Anticipate(const Reader& /*reader*/, int64_t /*i*/) {}
 
 template <int kWidth, typename Reader>
 __device__ auto VectorFrom(const Reader& reader, int64_t block_offset) {
@@ -60,7 +73,8 @@ __global__ __launch_bounds__(kMapThreads) void MapVectors(
     Functor functor, Readers... readers) {
   const int64_t first_vector = int64_t{blockIdx.x} * kMapThreads;
   const int64_t past_vectors = first_vector + threadIdx.x - split.vectors;
-  if (gridDim.x <= kMostBlocksToWarm) (kps::WarmArgument(readers), ...);
+  if (gridDim.x <= kMostBlocksToAnticipate && past_vectors < 0)
+    (Anticipate(readers, split.VectorStart(first_vector + threadIdx.x)), ...);
   kps::WaitForPriorKernel();
   if (past_vectors < 0) {
     const int64_t block_offset = split.VectorStart(first_vector);

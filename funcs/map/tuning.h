@@ -11,8 +11,8 @@ namespace phi::funcs::detail {
 // A thread makes one vector. Blocks of this size fill an SM, and still spread a small tensor
 // widely.
 inline constexpr int kMapThreads = 256;
-// So few take about as long as their misses in the constant cache do.
-inline constexpr unsigned kMostBlocksToWarm = 128;
+// So few spend most of their time waiting for their first loads.
+inline constexpr unsigned kMostBlocksToAnticipate = 128;
 
 inline constexpr int kRandomThreads = 256;
 // Asking for only four leaves registers for Philox's round keys, which would otherwise be

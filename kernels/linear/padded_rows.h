@@ -65,7 +65,7 @@ class PaddedRows {
   // Such a product is bound by reading its weights once, and has the blocks to do that from any
   // alignment.
   static constexpr int kFewTokens = 16;
-  static constexpr int kManyRows = 4096;
+  static constexpr int kManyRows = 2560;
 
   const T* x_;
   const T* weight_;

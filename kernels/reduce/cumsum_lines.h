@@ -9,9 +9,12 @@ namespace phi::reduce {
 
 // x as [outer, length, inner], of which each (outer, inner) is a line to sum. On the GPU a warp or
 // a thread takes a segment of a line. With several segments, their totals are summed in turn.
-// A single long line goes to cumsum_long.h instead.
+// A few lines of middling length get a block each instead, and a single long one goes to
+// cumsum_long.h.
 struct Lines {
   static constexpr int kDepth = 8;  // loads in flight
+  static constexpr int64_t kEnoughThreads = 1 << 16;
+  static constexpr int64_t kMostBlockThreads = 1024;
 
   // Throws for a bad axis.
   static Lines Of(const DDim& x, const Scalar& axis, bool flatten) {
@@ -26,15 +29,21 @@ struct Lines {
     return lines;
   }
 
+  // Warps would be too few for the card, and a block needs at most two turns.
+  bool SuitBlocks() const {
+    return lanes() > 1 && outer * inner * lanes() < kEnoughThreads &&
+           length > int64_t{kDepth} * lanes() && length <= 2 * kDepth * kMostBlockThreads;
+  }
   // One that would take several launches here.
   bool IsOneLongLine(bool reverse) const {
-    return outer * inner == 1 && !reverse && OfTotals().length > 1 && length <= INT32_MAX;
+    return outer * inner == 1 && !reverse && !SuitBlocks() && OfTotals().length > 1 &&
+           length <= INT32_MAX;
   }
 
   int lanes() const { return inner < 8 && length > kDepth ? 32 : 1; }
   int64_t segment_length() const {
     const int64_t batch = int64_t{kDepth} * lanes();
-    if (outer * inner * lanes() >= (1 << 16) || length <= 4 * batch) return length;
+    if (outer * inner * lanes() >= kEnoughThreads || length <= 4 * batch) return length;
     return size() < (1 << 22) ? batch : 4 * batch;
   }
   Lines OfTotals() const {
@@ -42,7 +51,9 @@ struct Lines {
   }
   int64_t size() const { return outer * length * inner; }
   int64_t ScratchElements() const {
-    return OfTotals().length <= 1 ? 0 : OfTotals().size() + OfTotals().ScratchElements();
+    return SuitBlocks() || OfTotals().length <= 1
+               ? 0
+               : OfTotals().size() + OfTotals().ScratchElements();
   }
 
   int64_t outer;

@@ -92,18 +92,22 @@ struct Pieces {
     constexpr int kAtOnce = 4;
     const T* column = x + piece * N % width;
     Totals totals{};
-    for (int64_t row = run.begin; row < run.end; row += kAtOnce * step) {
-      kps::PackedVector<T, N> loaded[kAtOnce] = {};
-      for (int i = 0; i < kAtOnce; ++i) {
+    // Narrow pieces need more loads in flight.
+    constexpr int kLoads = N * sizeof(T) < kps::kVectorBytes ? 2 * kAtOnce : kAtOnce;
+    for (int64_t row = run.begin; row < run.end; row += kLoads * step) {
+      kps::PackedVector<T, N> loaded[kLoads] = {};
+      for (int i = 0; i < kLoads; ++i) {
         if (row + i * step < run.end)
           loaded[i] = kps::ReadData<N>(column + (row + i * step) * width);
       }
-      AlignedVector<numeric::Wide<T>, N> sums{};
-      for (const auto& packed : loaded) {
-        const auto values = packed.Unpack();
-        for (int i = 0; i < N; ++i) sums[i] += static_cast<numeric::Wide<T>>(values[i]);
+      for (int first = 0; first < kLoads; first += kAtOnce) {
+        AlignedVector<numeric::Wide<T>, N> sums{};
+        for (int load = first; load < first + kAtOnce; ++load) {
+          const auto values = loaded[load].Unpack();
+          for (int i = 0; i < N; ++i) sums[i] += static_cast<numeric::Wide<T>>(values[i]);
+        }
+        for (int i = 0; i < N; ++i) totals[i] += sums[i];
       }
-      for (int i = 0; i < N; ++i) totals[i] += sums[i];
     }
     return totals;
   }

@@ -56,6 +56,8 @@ void Softmax(const GPUContext& ctx, const Columns<T>& columns) {
     const funcs::ForRange each(ctx, columns.count);
     if (columns.length <= tuning::kShortColumn / 4)
       return each(SoftmaxShort<T, tuning::kShortColumn / 4>{columns});
+    if (columns.length <= tuning::kShortColumn / 2)
+      return each(SoftmaxShort<T, tuning::kShortColumn / 2>{columns});
     return each(SoftmaxShort<T, tuning::kShortColumn>{columns});
   }
   if (columns.step() > 1) return LaunchColumns(ctx, columns);

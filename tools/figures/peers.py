@@ -99,7 +99,7 @@ def blocks(results: dict[str, Any]) -> dict[str, str]:
     return {
         "peers": "\n\n".join(map(comparison, results["tables"].values())),
         "tenfold": growth(results["tenfold"]),
-        "sweep": sweep(results["sweep"]),
+        "ordinary calls": sweep(results["sweep"]),
         "headlines": headlines(results["tables"]),
         "host time from Python": table(["Call", "Time"], calls),
     }

@@ -32,7 +32,7 @@ def microseconds(call: Callable[..., Any], copies: list[Inputs]) -> float:
 
 
 def check(kind: Kind, inputs: Inputs) -> None:
-    ours, theirs = (call(*inputs).double() for call in (kind.ours, kind.theirs))
+    ours, theirs = (kind.summary(call(*inputs)) for call in (kind.ours, kind.theirs))
     if ours.shape != theirs.shape or not (ours - theirs).norm() <= 0.01 * theirs.norm():
         raise RuntimeError(f"{kind.name} disagrees with PyTorch")
 

@@ -36,6 +36,7 @@ class Kind:
     dtypes: Sequence[str] = FLOATS
     most_work: int = MOST_ELEMENTS  # the product of the extents
     fixed: int = 0  # so many last extents keep to their usual values, and do not grow
+    summary: Callable[[Any], Any] = torch.Tensor.double  # what the two results must agree on
 
     def draw(self, chance: random.Random) -> tuple[str, tuple[int, ...]]:
         while True:
@@ -88,6 +89,39 @@ def sdpa(q: Any, k: Any, v: Any, causal: bool = False) -> Any:
     by_head = (x.transpose(1, 2) for x in (q, k, v))
     out = functional.scaled_dot_product_attention(*by_head, is_causal=causal, enable_gqa=True)
     return out.transpose(1, 2)
+
+
+def pages(dtype: str, batch: int, keys: int, size: int) -> list[Any]:
+    """A decode, whose pages of 16 are in order so that PyTorch can read them too."""
+    count = -(-keys // 16)
+    q, *caches = heads(dtype, batch, 1, 16 * count, size)
+    tables = torch.arange(batch * count, device="cuda").int().view(batch, count)
+    offsets = torch.arange(batch + 1, device="cuda").int()
+    return [q, *caches, tables, offsets, torch.full_like(offsets[1:], keys), keys]
+
+
+def paged(q: Any, k: Any, v: Any, tables: Any, offsets: Any, lengths: Any, _: int) -> Any:
+    caches = (x.view(-1, 16, *x.shape[2:]) for x in (k, v))
+    scale = q.shape[-1] ** -0.5
+    return ops.paged_attention(q[:, 0], *caches, tables, offsets, lengths, scale=scale)[0][:, None]
+
+
+def with_angles(dtype: str, tokens: int, count: int, size: int) -> list[Any]:
+    angles = noise(dtype, tokens, size // 2).repeat(1, 2)
+    return [noise(dtype, 1, tokens, count, size), angles.sin(), angles.cos()]
+
+
+def rotary(q: Any, sin: Any, cos: Any) -> Any:
+    return ops.fused_rotary_position_embedding(q, sin=sin, cos=cos, use_neox_rotary_style=False)[0]
+
+
+def rotary_in_torch(q: Any, sin: Any, cos: Any) -> Any:
+    first, second = q.chunk(2, -1)
+    return q * cos[:, None] + torch.cat([-second, first], -1) * sin[:, None]
+
+
+def fill(name: str, ours: Callable[..., Any], theirs: Callable[..., Any]) -> Kind:
+    return Kind(name, [MANY[2:]], one, ours, theirs, summary=lambda x: x.double().std())
 
 
 def count_in_torch(ids: Any, experts: int) -> Any:
@@ -289,4 +323,17 @@ KINDS = [
         1 << 23,
         fixed=1,
     ),
+    Kind(
+        "paged_attention",
+        [TOKENS[:4], (256, 1024, 4096, 32768), HEAD_SIZES],
+        pages,
+        paged,
+        lambda q, k, v, *rest: sdpa(q, k[:, : rest[-1]], v[:, : rest[-1]]),
+        HALVES,
+        1 << 23,
+        fixed=1,
+    ),
+    Kind("rotary", [TOKENS, FEW, HEAD_SIZES], with_angles, rotary, rotary_in_torch, fixed=1),
+    fill("uniform", ops.uniform_inplace, lambda x: x.uniform_(-1, 1)),
+    fill("gaussian", ops.gaussian_inplace, torch.Tensor.normal_),
 ]
