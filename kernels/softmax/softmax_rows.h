@@ -34,11 +34,16 @@ struct SoftmaxRows {
   template <typename Row>
   HOSTDEVICE PHI_ALWAYS_INLINE void operator()(Row& row) const {
 #ifdef __CUDA_ARCH__
-    if constexpr (!Row::kHolds && sizeof(T) <= sizeof(float))
-      return RunOnline(row, x[row.index()], out + row.index() * width);
-    else
+    if constexpr (!Row::kHolds && sizeof(T) <= sizeof(float)) {
+      using namespace funcs::detail;
+      constexpr int kMostHeldVectors =
+          kMostRowBlocks * kMostBlockSegments * kMostRowThreads * kMostDepth;
+      // A row that a cluster might have held has to get the same bits here.
+      if (__CUDA_ARCH__ < 900 || width / kps::kVectorWidth<T> > kMostHeldVectors)
+        return RunOnline(row, x[row.index()], out + row.index() * width);
+    }
 #endif
-      Run(row, x[row.index()], out + row.index() * width);
+    Run(row, x[row.index()], out + row.index() * width);
   }
 
   // Joins the sums of two parts of a row, each of which is relative to its own maximum.

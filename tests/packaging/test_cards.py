@@ -28,7 +28,9 @@ def kernels_in(run, library):
         if bound := re.search(r"EIATTR_MAX_THREADS\s.*\s.*Value:\s+(\w+)", section.split("\n.")[0]):
             threads[section.split()[0]] = int(bound[1], 16)
     usage = run("cuobjdump", "-res-usage", library)
-    for name, *numbers in re.findall(r"Function (\S+):\s+REG:(\d+) STACK:(\d+) SHARED:(\d+)", usage):
+    for name, *numbers in re.findall(
+        r"Function (\S+):\s+REG:(\d+) STACK:(\d+) SHARED:(\d+)", usage
+    ):
         unbounded = ROW_THREADS if "RunRows" in name else MOST_THREADS
         yield name, *map(int, numbers), threads.get(name, unbounded)
 

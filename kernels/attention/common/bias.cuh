@@ -45,13 +45,17 @@ struct KeyBiases {
     fours[key / 16][key / 2 % 4][key / 8 % 2 * 2 + key % 2] = InLog2Units(bias);
   }
 
+  template <bool kHidesNan = false>
   __device__ void AddTo(kps::Accumulator<kKeys>& scores, float scale, int lane_in_quad) const {
 #pragma unroll
     for (int part = 0; part < kKeys / 16; ++part) {
       const AlignedVector<float, 4> biases = fours[part][lane_in_quad];
 #pragma unroll
-      for (int i = 0; i < 8; ++i)
-        scores[8 * part + i] = fmaf(scores[8 * part + i], scale, biases[i / 4 * 2 + i % 2]);
+      for (int i = 0; i < 8; ++i) {
+        const float bias = biases[i / 4 * 2 + i % 2];
+        float& score = scores[8 * part + i];
+        score = kHidesNan && HidesKey(bias) ? bias : fmaf(score, scale, bias);
+      }
     }
   }
 

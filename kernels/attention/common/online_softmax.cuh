@@ -29,6 +29,7 @@ struct WeightRange {
   // weights that are each too small for it could add up to a share that shows. With more lift,
   // ordinary scores would often pass kMostPower, and their tiles would be taken twice.
   static constexpr float kLift = std::is_same_v<T, float16> ? 10 : 0;
+  static constexpr float kShift = 0;  // added to every power, after the maximum is taken off
   static constexpr float kMostPower = 15.875F;
   static constexpr float kSafeRowSum = 59000;  // a little under 2^kMostPower
 };
@@ -82,7 +83,7 @@ class OnlineSoftmax {
 
   // Of the lane's row in this half. The whole warp calls it.
   __device__ RowStats StatsOf(int half) const {
-    return {maxima_[half], InQuad(row_sums_[half], kps::AddFunctor<float>())};
+    return {maxima_[half] - Range::kShift, InQuad(row_sums_[half], kps::AddFunctor<float>())};
   }
   // The next tile is taken as if it were the first. An output that is not finite stays so.
   __device__ void Restart() {
@@ -146,7 +147,8 @@ class OnlineSoftmax {
       for (int i = 0; i < 8; ++i) {
         const int half = scores.HalfOf(i);
         if (half >= kHalves) continue;
-        weights[i] = kps::FastExp2(scores[8 * part + i] - maxima_[half]);
+        const float power = scores[8 * part + i] - maxima_[half];
+        weights[i] = kps::FastExp2(Range::kShift == 0 ? power : power + Range::kShift);
         sums[half] = part == 0 && i == 2 * half ? weights[i] : sums[half] + weights[i];
       }
       keep(part, weights);

@@ -13,15 +13,19 @@ namespace phi::attention::paged {
 
 // float32's range is also bfloat16's, so their weights are kept so small that a split's sum of
 // values cannot pass the largest of them.
+// A bias may be so large that a lift would be lost beside it. The shift costs an addition instead.
+template <bool kShifts>
 struct SmallWeights {
-  static constexpr float kLift = -17;
-  static constexpr float kMostPower = -12;
+  static constexpr float kShift = kShifts ? -17 : 0;
+  static constexpr float kLift = -17 - kShift;
+  static constexpr float kMostPower = -12 - kShift;
   static constexpr float kSafeRowSum = 0.98F / 4096;
   static_assert(kLongestSplit < 1 << 12);
 };
 
-template <typename T>
-using SplitWeights = std::conditional_t<std::is_same_v<T, float16>, WeightRange<T>, SmallWeights>;
+template <typename T, bool kMayHaveBias>
+using SplitWeights =
+    std::conditional_t<std::is_same_v<T, float16>, WeightRange<T>, SmallWeights<kMayHaveBias>>;
 
 // What brings the splits so far, and the next one, to their common maximum.
 struct Factors {

@@ -44,7 +44,7 @@ class WarpRows {
     const bool is_seen = seen_by_all.Holds(first_key, kKeys);
     const bool has_bias = kMayHaveBias && p_.has_bias();
     if (has_bias && staged != nullptr && p_.stages_bias) {
-      staged->AddTo(scores, 1, kps::LaneId() % 4);
+      staged->template AddTo</*kHidesNan=*/true>(scores, 1, kps::LaneId() % 4);
     } else if (PHI_UNLIKELY(has_bias)) {
       AddBias(first_key, scores);
     }
@@ -194,8 +194,8 @@ class WarpRows {
               // uniform
   int plain_end_ = 0;  // tiles up to this key need no cap or mask, and end no split
   float scale_;
-  OnlineSoftmax<T, kHead, SplitWeights<T>> softmax_;  // of the present split
-  RowStats whole_[2];                                 // of the splits before
+  OnlineSoftmax<T, kHead, SplitWeights<T, kMayHaveBias>> softmax_;  // of the present split
+  RowStats whole_[2];                                               // of the splits before
   bool has_means_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "tests/kernels/attention/fixture.h"
+#include "tests/support/rounding.h"
 
 namespace phi::test {
 namespace {
@@ -55,6 +56,27 @@ TEST_P(UnevenWork, AHiddenKeyChangesNoBitOfOneQuery) {
     std::fill_n(values.begin() + 100 * kSize, 450 * kSize, NAN);
     *tensor = HostTensor(dtype(), tensor->dims(), values);
     EXPECT_TRUE(BytesOf(Attend(in).out) == expected);
+  }
+}
+
+TEST_P(UnevenWork, OneQueryThatSeesNoKeyGivesZerosWhateverItHolds) {
+  AttentionInputs in(dtype(), {1, 1, 2, 64}, {1, 100, 1, 64});
+  in.q = HostTensor(dtype(), in.q.dims(), std::vector<double>(128, NAN));
+  for (const DDim& dims : {DDim{100}, DDim{2, 1, 100}}) {
+    in.bias = HostTensor(dtype(), dims, std::vector<double>(product(dims), -INFINITY));
+    const Result result = Attend(in);
+    EXPECT_THAT(AsDoubles(result.out), testing::Each(0));
+    EXPECT_EQ(AsDoubles(result.lse)[0], -INFINITY);
+  }
+}
+
+TEST_P(UnevenWork, HugeValuesHaveAFiniteMeanUnderAHugeBias) {
+  AttentionInputs in(dtype(), {1, 1, 2, 64}, {1, 600, 1, 64});
+  const double huge = dtype() == DataType::FLOAT16 ? 0x1p15 : 0x1p127;
+  in.v = HostTensor(dtype(), in.v.dims(), std::vector<double>(in.v.numel(), huge));
+  for (const double bias : {-1e10, double{std::numeric_limits<float>::lowest()}}) {
+    in.bias = HostTensor(DataType::FLOAT32, {600}, std::vector<double>(600, bias));
+    EXPECT_TRUE(RoundsFrom(Attend(in).out, std::vector<double>(128, huge), {1e-6 * huge})) << bias;
   }
 }
 
