@@ -35,7 +35,8 @@ struct MatrixProduct {
   Activation activation = Activation::kNone;
   int64_t batch = 1;
   float alpha = 1;
-  float beta = 0;  // at 0, `out` is not read
+  float beta = 0;           // at 0, `out` is not read
+  int64_t out_padding = 0;  // elements that are left alone after each matrix of `out`
 };
 
 inline constexpr int64_t kMostMatrixExtent = INT32_MAX;

@@ -54,6 +54,8 @@ class BroadcastConfig {
 
   // The innermost axis's stride, which is 0 where it is broadcast.
   HOSTDEVICE int64_t step() const { return strides_[0]; }
+  // With two axes or more, the length of a whole run.
+  HOSTDEVICE uint64_t inner_extent() const { return extents_[0].divisor; }
 
   HOSTDEVICE Run RunAt(int64_t index) const {
     if (rank_ <= 1) return {index * step(), INT64_MAX};

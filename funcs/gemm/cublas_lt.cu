@@ -62,8 +62,8 @@ class Call {
     };
     matrices_ = {part(whole.y, whole.depth, whole.columns, 0, whole.depth),
                  part(whole.x, whole.rows, whole.depth, first_row, rows),
-                 part({whole.out, false, whole.rows * whole.columns}, whole.rows, whole.columns,
-                      first_row, rows)};
+                 part({whole.out, false, whole.rows * whole.columns + whole.out_padding},
+                      whole.rows, whole.columns, first_row, rows)};
     for (size_t i = 0; i < matrices_.size(); ++i) Describe(matrices_[i], &layouts_[i]);
     DescribeOperation();
   }
@@ -220,7 +220,7 @@ struct DirectProduct {
     for (int64_t k = 0; k < p.depth; ++k)
       sum +=
           At(p.x, matrix, row, k, p.rows, p.depth) * At(p.y, matrix, k, column, p.depth, p.columns);
-    T& out = static_cast<T*>(p.out)[i];
+    T& out = static_cast<T*>(p.out)[i + matrix * p.out_padding];
     sum *= p.alpha;
     if (p.beta != 0) sum += p.beta * static_cast<Real>(out);
     if (p.bias != nullptr) sum += static_cast<Real>(static_cast<const T*>(p.bias)[column]);
@@ -240,11 +240,14 @@ struct DirectProduct {
 template <typename T>
 struct ActivateInPlace {
   __device__ void operator()(size_t i) const {
-    out[i] = static_cast<T>(Activate(activation, static_cast<numeric::Wide<T>>(out[i])));
+    T& value = out[i + matrix.Div(i) * padding];
+    value = static_cast<T>(Activate(activation, static_cast<numeric::Wide<T>>(value)));
   }
 
   T* out;
   Activation activation;
+  kps::Divider<uint64_t> matrix;
+  int64_t padding;
 };
 
 bool ForAllCalls(const GPUContext& ctx, const MatrixProduct& product, bool (Call::*step)()) {
@@ -279,10 +282,12 @@ void MultiplyAs(const GPUContext& ctx, const MatrixProduct& product) {
   linear.activation = Activation::kNone;
   if (!TryCublasLt(ctx, linear)) {
     ForRange(ctx, count)(DirectProduct<T>{product});
-  } else if (activation == Activation::kGelu) {
+  } else if (activation == Activation::kGelu && product.out_padding == 0) {
     detail::MapElements(ctx, Array<T*, 1>{{out}}, count, Gelu<T>(), detail::FlatReader<T>{out});
   } else if (activation != Activation::kNone) {
-    ForRange(ctx, count)(ActivateInPlace<T>{out, activation});
+    ForRange(ctx, count)(ActivateInPlace<T>{out, activation,
+                                            kps::Divider<uint64_t>(product.rows * product.columns),
+                                            product.out_padding});
   }
 }
 

@@ -69,7 +69,7 @@ void MultiplyAs(const MatrixProduct& p) {
   using Real = numeric::Wide<T>;
   T* out = static_cast<T*>(p.out);
   const T* bias = static_cast<const T*>(p.bias);
-  for (int64_t index = 0; index < p.batch; ++index) {
+  for (int64_t index = 0; index < p.batch; ++index, out += p.out_padding) {
     const Matrix<Real> sums = Sums<T>(p, index);
     for (int64_t row = 0; row < p.rows; ++row) {
       for (int64_t column = 0; column < p.columns; ++column, ++out) {

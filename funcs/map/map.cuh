@@ -39,7 +39,7 @@ __device__ void Anticipate(const FlatReader<T>& reader, int64_t i) {
 }
 template <typename T>
 __device__ void Anticipate(const BroadcastReader<T>& reader, int64_t i) {
-  kps::PrefetchLineToL2(reader.data + reader.config(i));
+  kps::PrefetchLineToL2If(reader.config.step() != 0, reader.data + reader.config(i));
 }
 template <typename Reader>
 __device__ void Anticipate(const Reader& /*reader*/, int64_t /*i*/) {}

@@ -138,6 +138,13 @@ void BatchPlan::MergeAxes() {
     axes_.push_back(axis);
   }
   if (axes_.empty()) axes_.push_back({1, {0, 0}});
+  int64_t matrices = 1;
+  for (Axis& axis : axes_) axis.out_stride = std::exchange(matrices, matrices * axis.extent);
+  // The first is each product's batch, and the others take a launch for each step.
+  std::iter_swap(axes_.begin(),
+                 std::max_element(axes_.begin(), axes_.end(), [](const Axis& a, const Axis& b) {
+                   return a.extent < b.extent;
+                 }));
 }
 
 int64_t BatchPlan::runs() const {
@@ -149,27 +156,32 @@ int64_t BatchPlan::runs() const {
 funcs::MatrixProduct BatchPlan::Run(int64_t number, const void* x, const void* y, void* out) const {
   const DataType dtype = operands_[0].dtype;
   const auto element = static_cast<int64_t>(SizeOf(dtype));
+  const auto offset_by = [&](auto stride_of) {
+    int64_t offset = 0, rest = number;
+    for (size_t i = 1; i < axes_.size(); rest /= axes_[i++].extent)
+      offset += rest % axes_[i].extent * stride_of(axes_[i]);
+    return offset;
+  };
   const auto operand = [&](int side, const void* data) -> funcs::MatrixOperand {
     DenseTensorMeta m = operands_[side];
     if (side == 0) m.dims[batch_.size()] = rows_;
-    int64_t offset = 0, rest = number;
-    for (size_t i = 1; i < axes_.size(); rest /= axes_[i++].extent)
-      offset += rest % axes_[i].extent * axes_[i].strides[side];
+    const int64_t offset = offset_by([&](const Axis& axis) { return axis.strides[side]; });
     const int inner = IsTransposed(m) ? 0 : 1;
     const bool has_steps = ExtentOf(m, 1 - inner) > 1 && ExtentOf(m, inner) > 0;
     return {static_cast<const char*>(data) + offset * element, inner == 0, axes_[0].strides[side],
             has_steps ? StrideOf(m, 1 - inner) - ExtentOf(m, inner) : 0};
   };
-  const int64_t columns = ExtentOf(operands_[1], 1), count = axes_[0].extent;
-  funcs::MatrixProduct product{
-      dtype,
-      rows_,
-      columns,
-      ExtentOf(operands_[0], 1),
-      operand(0, x),
-      operand(1, y),
-      static_cast<char*>(out) + number * count * rows_ * columns * element};
-  product.batch = count;
+  const int64_t columns = ExtentOf(operands_[1], 1);
+  const int64_t first = offset_by([](const Axis& axis) { return axis.out_stride; });
+  funcs::MatrixProduct product{dtype,
+                               rows_,
+                               columns,
+                               ExtentOf(operands_[0], 1),
+                               operand(0, x),
+                               operand(1, y),
+                               static_cast<char*>(out) + first * rows_ * columns * element};
+  product.batch = axes_[0].extent;
+  product.out_padding = (axes_[0].out_stride - 1) * rows_ * columns;
   return product;
 }
 

@@ -33,6 +33,7 @@ class BatchPlan {
   struct Axis {
     int64_t extent;
     int64_t strides[2];
+    int64_t out_stride = 0;  // in matrices
   };
 
   size_t CopyBytes(int side) const;
@@ -44,7 +45,7 @@ class BatchPlan {
   bool is_copied_[2] = {};
   DenseTensorMeta copies_[2];
   int64_t rows_;            // with the batch axes that merely continue them
-  std::vector<Axis> axes_;  // the other batch axes, innermost first; never empty
+  std::vector<Axis> axes_;  // the other batch axes, with the longest first; never empty
 };
 
 }  // namespace phi::gemm

@@ -108,39 +108,34 @@ __global__ void ScanSegments(const Scan<T> scan, const Lines segments, int64_t s
   if (carries != nullptr && scan.out == nullptr && lane == 0) carries[segment] = total;
 }
 
-// A block takes a line. In each turn, a warp has kDepth runs of 32 elements.
+// A block takes a line. A warp has kDepth runs of 32 elements.
 template <typename T>
 __global__ __launch_bounds__(Lines::kMostBlockThreads) void ScanLines(const Scan<T> scan) {
   using Sum = numeric::Wrapping<T>;
-  __shared__ Sum of_warps[2][kps::kWarpSize];
+  __shared__ Sum of_warps[kps::kWarpSize];
   const int length = static_cast<int>(scan.lines.length), lane = kps::LaneId();
   const auto inners = static_cast<uint32_t>(scan.lines.inner);
   const int64_t start = scan.At(blockIdx.x / inners, 0, blockIdx.x % inners);
   const int step = static_cast<int>(scan.reverse ? -inners : inners);
   kps::WaitForPriorKernel();
-  Sum total = 0;
-  for (int turn = 0; turn * Lines::kDepth * blockDim.x < length; ++turn) {
-    const int first =
-        (turn * kps::WarpCount() + kps::WarpId()) * Lines::kDepth * kps::kWarpSize + lane;
-    Sum sums[Lines::kDepth], of_warp = 0;
+  const int first = kps::WarpId() * Lines::kDepth * kps::kWarpSize + lane;
+  Sum sums[Lines::kDepth], of_warp = 0;
 #pragma unroll
-    for (int run = 0, i = first; run < Lines::kDepth; ++run, i += kps::kWarpSize)
-      sums[run] = i < length ? scan.x[start + i * step] : 0;
+  for (int run = 0, i = first; run < Lines::kDepth; ++run, i += kps::kWarpSize)
+    sums[run] = i < length ? scan.x[start + i * step] : 0;
 #pragma unroll
-    for (Sum& sum : sums) {
-      const Sum running = kps::WarpInclusiveSum(sum);
-      sum = of_warp + running - (scan.exclusive ? sum : 0);
-      of_warp += kps::WarpBroadcast(running, kps::kWarpSize - 1);
-    }
-    if (lane == 0) of_warps[turn][kps::WarpId()] = of_warp;
-    __syncthreads();
-    const Sum so_far = kps::WarpInclusiveSum(lane < kps::WarpCount() ? of_warps[turn][lane] : 0);
-    const Sum before = total + kps::WarpBroadcast(so_far, kps::WarpId()) - of_warp;
-    total += kps::WarpBroadcast(so_far, kps::kWarpSize - 1);
+  for (Sum& sum : sums) {
+    const Sum running = kps::WarpInclusiveSum(sum);
+    sum = of_warp + running - (scan.exclusive ? sum : 0);
+    of_warp += kps::WarpBroadcast(running, kps::kWarpSize - 1);
+  }
+  if (lane == 0) of_warps[kps::WarpId()] = of_warp;
+  __syncthreads();
+  const Sum so_far = kps::WarpInclusiveSum(lane < kps::WarpCount() ? of_warps[lane] : 0);
+  const Sum before = kps::WarpBroadcast(so_far, kps::WarpId()) - of_warp;
 #pragma unroll
-    for (int run = 0, i = first; run < Lines::kDepth; ++run, i += kps::kWarpSize) {
-      if (i < length) scan.out[start + i * step] = before + sums[run];
-    }
+  for (int run = 0, i = first; run < Lines::kDepth; ++run, i += kps::kWarpSize) {
+    if (i < length) scan.out[start + i * step] = before + sums[run];
   }
 }
 
@@ -148,9 +143,8 @@ template <typename T>
 void ScanLevel(const GPUContext& ctx, const Scan<T>& scan, T* scratch) {
   const Lines& lines = scan.lines;
   if (lines.SuitBlocks()) {
-    const int64_t turn = Lines::kDepth * Lines::kMostBlockThreads;
-    const int64_t each_turn = numeric::DivUp(lines.length, numeric::DivUp(lines.length, turn));
-    const auto warps = static_cast<int>(numeric::DivUp(each_turn, Lines::kDepth * kps::kWarpSize));
+    const auto warps =
+        static_cast<int>(numeric::DivUp(lines.length, Lines::kDepth * kps::kWarpSize));
     return Launch<ScanLines<T>>(ctx, {lines.outer * lines.inner, warps * kps::kWarpSize}, scan);
   }
   const Lines segments = lines.OfTotals();

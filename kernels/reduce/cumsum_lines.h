@@ -14,7 +14,7 @@ namespace phi::reduce {
 struct Lines {
   static constexpr int kDepth = 8;  // loads in flight
   static constexpr int64_t kEnoughThreads = 1 << 16;
-  static constexpr int64_t kMostBlockThreads = 1024;
+  static constexpr int64_t kMostBlockThreads = 640;
 
   // Throws for a bad axis.
   static Lines Of(const DDim& x, const Scalar& axis, bool flatten) {
@@ -29,10 +29,10 @@ struct Lines {
     return lines;
   }
 
-  // Warps would be too few for the card, and a block needs at most two turns.
+  // Warps would be too few for the card, and one SM soon has done with a line.
   bool SuitBlocks() const {
     return lanes() > 1 && outer * inner * lanes() < kEnoughThreads &&
-           length > int64_t{kDepth} * lanes() && length <= 2 * kDepth * kMostBlockThreads;
+           length > int64_t{kDepth} * lanes() && length <= kDepth * kMostBlockThreads;
   }
   // One that would take several launches here.
   bool IsOneLongLine(bool reverse) const {

@@ -4,6 +4,18 @@
 #include "phi/core/cuda_guards.cuh"
 
 namespace phi::reduce {
+namespace {
+
+// CUB has large tiles for a sum that it recognises, and small ones for any other operation. Those
+// spread a short line over more SMs.
+constexpr int kShortLine = 1 << 16;
+
+template <typename Word>
+struct Plus {
+  __device__ Word operator()(Word a, Word b) const { return a + b; }
+};
+
+}  // namespace
 
 template <typename Word>
 void ScanLongLine(const GPUContext& ctx, const Word* x, Word* out, int length, bool exclusive) {
@@ -11,6 +23,11 @@ void ScanLongLine(const GPUContext& ctx, const Word* x, Word* out, int length, b
   const Allocator::AllocationPtr scratch = ctx.AllocScratch(bytes);
   const backends::gpu::GPUDeviceGuard on_device(ctx.GetPlace().GetDeviceId());
   const backends::gpu::RelaxedCaptureGuard relaxed;  // CUB's first call asks about the device
+  if (!exclusive && length <= kShortLine) {
+    PADDLE_ENFORCE_GPU_SUCCESS(cub::DeviceScan::InclusiveScan(scratch->ptr(), bytes, x, out,
+                                                              Plus<Word>(), length, ctx.stream()));
+    return;
+  }
   PADDLE_ENFORCE_GPU_SUCCESS(
       exclusive
           ? cub::DeviceScan::ExclusiveSum(scratch->ptr(), bytes, x, out, length, ctx.stream())

@@ -22,6 +22,9 @@ inline constexpr int kMostStagedBytes = (sizeof(T) == 2 ? 60 : 64) << 10;
 // vectors.
 inline constexpr int kFewestStagedVectors = 2;
 
+// In a block whose threads each take a short line.
+inline constexpr int kShortThreads = 256;
+
 // The rest set the order of a sum, so they bear on the bits.
 
 // Up to this length one thread takes a line, unless it is a row of whole vectors.

@@ -13,8 +13,14 @@ OTHER_CARDS = (80, 86, 89, 100, 120)
 REGISTERS_OF_A_BLOCK = 1 << 16
 MOST_THREADS = 1024
 MOST_STATIC_SHARED_BYTES = 48 << 10
-# The row engine limits its registers in place of its threads (funcs/rows/tuning.h).
-ROW_THREADS = 512
+# The largest blocks of the kernels that have no launch bounds, and do not fit the largest of all.
+UNBOUNDED = {
+    "RunRows": 512,
+    "SampleLogitRows": 512,
+    "TopPRows": 512,
+    "CallOncePerThread": 256,
+    "ScanSegments": 128,
+}
 # A kernel with a larger stack has spilled much more than a rare path's registers.
 MOST_STACK_BYTES = 1024
 
@@ -31,7 +37,7 @@ def kernels_in(run, library):
     for name, *numbers in re.findall(
         r"Function (\S+):\s+REG:(\d+) STACK:(\d+) SHARED:(\d+)", usage
     ):
-        unbounded = ROW_THREADS if "RunRows" in name else MOST_THREADS
+        unbounded = next((UNBOUNDED[part] for part in UNBOUNDED if part in name), MOST_THREADS)
         yield name, *map(int, numbers), threads.get(name, unbounded)
 
 

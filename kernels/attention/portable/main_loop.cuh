@@ -76,8 +76,11 @@ __device__ void WeighValues(bool is_first, kps::Accumulator<kKeys>& scores,
     const auto keep = [&](int part, const AlignedVector<float, 8>& values) {
       weights[part] = detail::BitCast<kps::Fragment>(kps::ConvertVector<T>(values));
     };
-    if (PHI_UNLIKELY(is_first || !softmax.template TryNextTile<2>(scores, keep)))
+    if (is_first) {
+      softmax.FirstTile(scores, keep);
+    } else if (PHI_UNLIKELY(!softmax.template TryNextTile<2>(scores, keep))) {
       softmax.NextTile(scores, keep);
+    }
 #pragma unroll
     for (int part = 0; part < kKeys / 16; ++part)
       kps::WarpMultiplyAdd(softmax.output, weights[part], v, part);

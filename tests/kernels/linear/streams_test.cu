@@ -16,7 +16,7 @@ class LinearStreams : public OnGpu {
   template <typename Check>
   void ForEachProduct(Check check) const {
     const Layer layer = TypicalLayer();
-    // An odd depth is for the mma.sync kernel.
+    // With an odd depth, the rows are first copied.
     for (const int64_t depth : {layer.depth, layer.depth + 1}) {
       const LinearInputs all =
           RandomLinearInputs(DataType::BFLOAT16, {kMostTokens, layer.outputs, depth}).On(ctx());
@@ -41,17 +41,20 @@ class LinearStreams : public OnGpu {
   static constexpr int64_t kMostTokens = 600;
 };
 
-TEST_F(LinearStreams, TakesNoScratchAndLeavesAWorkspaceAlone) {
-  DenseTensor workspace = NanTensor(ctx(), DataType::UINT8, {1 << 16});
-  GPUContext lender = gpu();
-  lender.SetWorkspace(workspace.data(), workspace.span_bytes());
+TEST_F(LinearStreams, TakesScratchOnlyForOddRowsAndNoMoreThanItSays) {
+  constexpr int64_t kSpare = 1 << 16;
   ForEachProduct([&](const LinearInputs& in, const std::string& expected) {
-    EXPECT_EQ(FindOp("linear").WorkspaceBytes(ctx(), in.Tensors(), in.Attributes()), 0);
+    const size_t bytes = FindOp("linear").WorkspaceBytes(ctx(), in.Tensors(), in.Attributes());
+    EXPECT_TRUE(bytes == 0 || in.weight.dims()[1] % 8 != 0);
+    DenseTensor workspace =
+        NanTensor(ctx(), DataType::UINT8, {static_cast<int64_t>(bytes) + kSpare});
+    GPUContext lender = gpu();
+    lender.SetWorkspace(workspace.data(), bytes);
     DenseTensor out = BlankOut(in);
     in.Run(lender, &out);
     EXPECT_TRUE(Bytes(out) == expected);
+    EXPECT_TRUE(Bytes(workspace).substr(bytes) == std::string(kSpare, '\xff'));
   });
-  EXPECT_TRUE(Bytes(workspace) == std::string(workspace.span_bytes(), '\xff'));
 }
 
 TEST_F(LinearStreams, EachReplayOfAGraphGivesTheSameBits) {

@@ -14,8 +14,8 @@ PHI_RUN_ON_EACH_BACKEND_WITH(Cumsum, testing::Values(DataType::INT32, DataType::
 TEST_P(Cumsum, WrapsAroundAlongAnyAxisInEitherDirection) {
   std::mt19937_64 random(1);
   for (const DDim& dims :
-       {DDim{5}, DDim{1024}, DDim{1025}, DDim{8193}, DDim{16384}, DDim{16385}, DDim{1100000},
-        DDim{3, 2500, 2}, DDim{2, 1500, 33}, DDim{2100, 40}, DDim{4, 0, 3}}) {
+       {DDim{5}, DDim{1024}, DDim{1025}, DDim{5120}, DDim{5121}, DDim{65536}, DDim{2, 6000},
+        DDim{1100000}, DDim{3, 2500, 2}, DDim{2, 1500, 33}, DDim{2100, 40}, DDim{4, 0, 3}}) {
     Integers values(product(dims));
     for (int64_t& value : values) value = static_cast<int64_t>(random());
     const DenseTensor x = IntegerTensor(dtype(), dims, values);

@@ -14,9 +14,9 @@ PHI_RUN_ON_EACH_BACKEND_WITH(Softmax, testing::ValuesIn(kFloatDataTypes));
 
 // Held by lanes, warps, a block and a cluster, and streamed; and in a batch that fills the card.
 TEST_P(Softmax, MatchesTheReferenceAtEveryKindOfWidthAndInPlace) {
-  for (const DDim& dims : {DDim{5, 1}, DDim{5, 7}, DDim{9, 64}, DDim{3, 1001}, DDim{3, 8192},
-                           DDim{2, 50257}, DDim{2, 128256}, DDim{9, 128257}, DDim{1, 300001},
-                           DDim{1, 420000}, DDim{300, 4096}, DDim{1200, 1001}}) {
+  for (const DDim& dims : {DDim{5, 1}, DDim{5, 7}, DDim{700, 13}, DDim{9, 64}, DDim{3, 1001},
+                           DDim{3, 8192}, DDim{2, 50257}, DDim{2, 128256}, DDim{9, 128257},
+                           DDim{1, 300001}, DDim{1, 420000}, DDim{300, 4096}, DDim{1200, 1001}}) {
     const DenseTensor x = RandomTensor(dtype(), dims, 1, -20, 9);
     const DenseTensor out = RunOp(ctx(), "softmax", {x});
     EXPECT_TRUE(IsSoftmax(out, x, 1));
