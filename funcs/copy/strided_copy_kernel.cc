@@ -135,7 +135,7 @@ void MoveWords(const Context& ctx, const Move& move) {
   // So few would make too few tiles to fill the card, and L2 serves their scattered reads.
   // L1 serves more of them, where they are close together.
   constexpr int64_t kFewWords = 1 << 19, kFewCloseWords = 1 << 21, kClose = 16;
-  const bool are_close = axes.at[0].in_stride < kClose || axes.at[0].extent.divisor < kClose;
+  const bool are_close = axes.at[0].in_stride <= kClose || axes.at[0].extent.divisor < kClose;
   const bool are_few = count <= (are_close ? kFewCloseWords : kFewWords);
   if (!are_few && MoveInTiles(ctx, axes, in, out)) return;
   if constexpr (sizeof(Word) == kps::kVectorBytes) {

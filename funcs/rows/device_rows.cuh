@@ -74,17 +74,6 @@ class Segment {
     return kps::Reduce(kps::AlongX<kMostRowThreads>{block}, leaves, reducer);
   }
 
-  // The first half of that, for a row of many segments.
-  template <typename Value, typename Reducer, typename Term>
-  __device__ __forceinline__ void AddTo(Value (&leaves)[Tile::kDepth], Reducer reducer,
-                                        const Term& term) const {
-    ForEachVector(
-        [&](Cursor cursor) { leaves[cursor.slot] = reducer(leaves[cursor.slot], term(cursor)); });
-    if constexpr (!Tile::kIsAligned) {
-      if (loose_.exists()) leaves[0] = reducer(leaves[0], term(loose_));
-    }
-  }
-
  private:
   static_assert(Tile::kWidth <= 8, "The row engine takes types of 2 to 16 bytes");
   using Split = kps::VectorSplit<Tile::kWidth, Index>;
@@ -295,9 +284,8 @@ class ClusterRow : public HeldRow<Tile> {
   Storage& storage_;
 };
 
-// The segments are dealt out to as many hands as a cluster can hold segments. A block takes a hand
-// at a time, with no barrier between its segments, and the hands are added in order. So the bits
-// are the same for any size of team, and the same as a ClusterRow's.
+// A team's blocks take the segments in turn. Each round is one exchange, and adds its segments in
+// order, so the bits are the same for any size of team.
 template <typename Tile>
 class StreamedRow : public Recomputes {
  public:
@@ -338,22 +326,17 @@ class StreamedRow : public Recomputes {
   __device__ __forceinline__ auto Reduce(Reducer reducer, const Term& term) {
     auto total = reducer.initial();
     const int rank = kps::Team::rank(), blocks = kps::Team::size();
-    for (int first = 0; first < kHands && first < segments_; first += blocks) {
-      decltype(total) leaves[Tile::kDepth];
-      for (auto& leaf : leaves) leaf = reducer.initial();
-      for (int64_t i = first + rank; i < segments_; i += kHands)
-        Segment<Tile, int64_t>(i, width_).AddTo(leaves, reducer, term);
-      const auto own = kps::Reduce(kps::AlongX<kMostRowThreads>{block_}, leaves, reducer);
+    for (int64_t first = 0; first < segments_; first += blocks) {
+      const auto own = Segment<Tile, int64_t>(first + rank, width_).Reduce(block_, reducer, term);
       const auto* messages = storage_.inbox.Exchange(team_, kps::WarpId() == 0, rank, blocks, own);
 #pragma unroll 1
-      for (int i = 0; i < blocks; ++i) total = reducer(total, messages[i].value);
+      for (int i = 0; i < blocks && first + i < segments_; ++i)
+        total = reducer(total, messages[i].value);
     }
     return total;
   }
 
  private:
-  static constexpr int kHands = kMostRowBlocks * kMostBlockSegments;
-
   kps::BlockCollectives block_;
   kps::Team team_;
   Storage& storage_;

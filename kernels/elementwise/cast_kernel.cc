@@ -29,7 +29,8 @@ inline constexpr bool kIsAmong = (std::is_same_v<T, Types> || ...);
 template <typename A, typename B>
 inline constexpr bool kGoTogether =
     std::is_same_v<A, float> || (std::is_same_v<A, int32_t> && std::is_same_v<B, int64_t>) ||
-    (kIsAmong<A, float16, bfloat16> && kIsAmong<B, float16, bfloat16, float8_e4m3fn, int8_t>);
+    (kIsAmong<A, float16, bfloat16> &&
+     kIsAmong<B, float16, bfloat16, float8_e4m3fn, float8_e5m2, int8_t>);
 
 // Returns whether `out` is of type To, and this pair is common enough for a kernel of its own. x is
 // contiguous.

@@ -1,7 +1,6 @@
 // segment_mean. A thread sums one vector of columns over its share of a run of rows.
 #include "phi/kernels/segment_mean_kernel.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "phi/common/numeric.h"
@@ -152,24 +151,19 @@ void Average(const CPUContext& /*ctx*/, const Pieces<T, N>& pieces) {
 
 #ifdef __CUDACC__
 constexpr int kThreads = 256;
-// Narrower pieces take more threads along x, so that a block still reads whole sectors of a row.
-template <typename T, int N>
-constexpr int kRunThreads = kThreads * std::min<int>(kps::kVectorBytes / (N * sizeof(T)), 4);
 
 // Along x a thread has a piece, whose rows the threads along y share. With several parts, it leaves
 // its totals for JoinParts.
 template <typename T, int N>
-__global__ __launch_bounds__(kRunThreads<T, N>) void AverageRuns(const Pieces<T, N> pieces,
-                                                                 int64_t count, int parts,
-                                                                 double* of_parts) {
+__global__ __launch_bounds__(kThreads) void AverageRuns(const Pieces<T, N> pieces, int64_t count,
+                                                        int parts, double* of_parts) {
   const int part = static_cast<int>(blockIdx.x % parts);
   const int64_t piece = int64_t{blockIdx.x / parts} * blockDim.x + threadIdx.x;
   kps::WaitForPriorKernel();
   const auto run = piece < count ? pieces.RunOf(piece) : typename Pieces<T, N>::Run{};
   auto totals =
       pieces.Sum(piece, {run.begin + part * blockDim.y + threadIdx.y, run.end}, parts * blockDim.y);
-  kps::Reduce(kps::AlongY<kRunThreads<T, N>, kps::Order::kHalves>(), totals.val,
-              kps::AddFunctor<double>());
+  kps::Reduce(kps::AlongY<kThreads, kps::Order::kHalves>(), totals.val, kps::AddFunctor<double>());
   if (threadIdx.y != 0 || piece >= count) return;
   if (parts == 1) return pieces.WriteMean(piece, run, totals);
   for (int i = 0; i < N; ++i) of_parts[(piece * N + i) * parts + part] = totals[i];
@@ -196,9 +190,8 @@ void Average(const GPUContext& ctx, const Pieces<T, N>& p) {
   Allocator::AllocationPtr scratch;
   if (sharing.parts > 1) scratch = ctx.AllocScratch(sharing.scratch_bytes);
   auto* of_parts = scratch ? static_cast<double*>(scratch->ptr()) : nullptr;
-  const int across = std::max(kThreads / sharing.threads,
-                              std::min(kRunThreads<T, N> / sharing.threads, kps::kWarpSize));
-  LaunchShape shape = GetGpuLaunchConfig1D(dim3(across, sharing.threads), outputs / N);
+  LaunchShape shape =
+      GetGpuLaunchConfig1D(dim3(kThreads / sharing.threads, sharing.threads), outputs / N);
   shape.blocks *= sharing.parts;
   Launch<AverageRuns<T, N>>(ctx, shape, p, outputs / N, sharing.parts, of_parts);
   if (sharing.parts == 1) return;

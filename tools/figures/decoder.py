@@ -1,8 +1,8 @@
-"""Tables for the ops of an LLM step, from a run of phi_bench of their own."""
+"""Tables for the ops of an LLM step."""
 
 from typing import Any
 
-from .bench import Case, Grid, card, time
+from .bench import Case, Grid, time
 from .markdown import number
 
 
@@ -30,5 +30,4 @@ GRIDS = {
 
 
 def blocks(results: dict[str, Any]) -> dict[str, str]:
-    tables = {name: grid.table(results["cases"]) for name, grid in GRIDS.items()}
-    return tables | {"decoder card": card(results)}
+    return {name: grid.table(results["cases"]) for name, grid in GRIDS.items()}

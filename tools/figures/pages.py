@@ -19,7 +19,7 @@ def load(name: str) -> Any:
 def changed_pages() -> dict[Path, str]:
     """The new text of each page whose figures are not the saved ones."""
     blocks = peers.blocks(load("peers")) | bench.blocks(*map(load, ("bench", "portable", "host")))
-    blocks |= decoder.blocks(load("decoder"))
+    blocks |= decoder.blocks(load("bench"))
     changed = {}
     for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
         old = page.read_text("utf-8")

@@ -22,10 +22,8 @@ inline constexpr int kLongestSplit = 2048;
 
 HOSTDEVICE constexpr SplitBand BandOf(int head, int band) {
   // With a head of 256 the mean is not in registers, so a merge costs more.
-  // A decode with a head of 64 takes as long over a tile, but has half the bytes to hide that
-  // behind.
-  if (band == 0) return {head == 64 ? 4096 : 1024, head == 256 ? 9 : 8};
-  if (band == 1) return {head == 64 ? 16384 : 8192, 9};
+  if (band == 0) return {1024, head == 256 ? 9 : 8};
+  if (band == 1) return {8192, 9};
   if (band == 2) return {32768, 10};
   return {INT32_MAX, 11};
 }

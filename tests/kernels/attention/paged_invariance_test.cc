@@ -1,6 +1,5 @@
 // A query's bits depend on its own keys alone. The sizes follow the GPU's paths: tiles of 64 keys
 // and 128 rows, and splits of 256 keys up to 1024, 512 up to 8192, 1024 up to 32768, and then 2048.
-// With a head of 64, the first two sizes go on to 4096 and 16384.
 #include <algorithm>
 #include <cmath>
 #include <cstring>
