@@ -37,6 +37,7 @@
 //                                 only where there are registers beside the row's own loads.
 //   row.KeepIfRoom(f)             Keep, but only if all of f's loads can be in flight at once.
 //   row.LetLoadsLead()            Puts the loads begun so far ahead of any that a Prefetch begins.
+//   row.ForEachLoaded(load, f)    Only on a streamed row: f(cursor, load(cursor)), loads first.
 //   row.AbandonIf(holds)          Makes a row that kHolds store no more, and says if it did.
 //   row.Revisit(width, op, a)     Calls op(row, a) for an abandoned row, slowly, holding nothing.
 //   cursor.LoadShared(...)        Load, for memory that other rows load too.

@@ -29,7 +29,7 @@ __device__ __forceinline__ PackedVector<T, N> LoadBroadcast(const T* base,
     if (is_one_run && step == 1) return ReadData<N, Align::kUnknown>(from);
     if (is_one_run && step == 0) return PackedVector<T, N>::Of([&](int /*i*/) { return *from; });
     // Where a row ends, two runs nearly always do, and their loads can be in flight together.
-    if (is_one_run || config.inner_extent() >= N - 1) {
+    if (is_one_run || config.inner_extent() + 1 >= N) {
       const int length = is_one_run ? N : static_cast<int>(run.length);
       const T* rest = is_one_run ? from : base + config(first + length) - length * step;
       return PackedVector<T, N>::Of([&](int i) { return (i < length ? from : rest)[i * step]; });
