@@ -57,8 +57,8 @@ __global__ __maxnreg__(Tile::kRegisters) void RunRows(const RowLaunch launch,
     kps::WaitForPriorKernel();
     op(row);
   } else if constexpr (Tile::kScope == RowScope::kStreamed) {
-    __shared__ typename StreamedRow<Tile>::Storage storage;
-    StreamedRow<Tile> row(shape.width, launch.segments, storage);
+    __shared__ typename StreamedRow<Tile, Op>::Storage storage;
+    StreamedRow<Tile, Op> row(op, shape.width, launch.segments, storage);
     kps::WaitForPriorKernel();
     op(row);
   } else {
@@ -96,9 +96,9 @@ void LaunchTile(const LaunchTarget& target, const RowShape& shape, const Segment
     const int blocks = std::min(static_cast<int>(segments.count), kMostRowBlocks);
     grid = {shape.rows * blocks, dim3(threads, segments.count / blocks), blocks};
   } else if (Tile::kScope == RowScope::kStreamed) {
-    // With fewer rows under way, the later passes also find them in L2.
-    int blocks = 1;
-    while (2 * blocks <= MaxClusterBlocks<RunRows<Tile, Op>>(target)) blocks *= 2;
+    const int blocks =
+        StreamingBlocks(shape.rows, segments.count, ResidentThreads(target) / kMostRowThreads,
+                        MaxClusterBlocks<RunRows<Tile, Op>, kMostRowThreads>(target));
     grid = {shape.rows * blocks, threads, blocks};
   } else {
     const int rows_per_block = numeric::DivUp(kFewestBlockThreads, threads);
@@ -159,7 +159,8 @@ void LaunchRows(const LaunchTarget& target, const RowShape& shape, const Op& op)
   if (segments.count == 1) {
     launch(RowTile<T, kMostDepth, kIsAligned, RowScope::kBlock>(), segments, general);
   } else if (!launch_cluster(RowTile<T, kMostDepth, kIsAligned, RowScope::kCluster>(), general)) {
-    launch(RowTile<T, kMostDepth, kIsAligned, RowScope::kStreamed>(), segments, general);
+    constexpr bool kIsLean = kSharesLittleOf<std::decay_t<decltype(general)>>;
+    launch(RowTile<T, kMostDepth, kIsAligned, RowScope::kStreamed, kIsLean>(), segments, general);
   }
 }
 

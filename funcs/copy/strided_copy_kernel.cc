@@ -58,8 +58,8 @@ struct Move {
 };
 
 template <typename Word>
-bool MoveInTiles(const CPUContext& /*ctx*/, const CopyAxes& /*axes*/, const Word* /*in*/,
-                 Word* /*out*/) {
+bool MoveInTiles(const CPUContext& /*ctx*/, const CopyAxes& /*axes*/, int64_t /*count*/,
+                 const Word* /*in*/, Word* /*out*/) {
   return false;
 }
 
@@ -132,12 +132,9 @@ void MoveWords(const Context& ctx, const Move& move) {
   const auto* in = static_cast<const Word*>(move.in);
   auto* out = static_cast<Word*>(move.out);
   const int64_t count = move.bytes / static_cast<int64_t>(sizeof(Word));
-  // So few would make too few tiles to fill the card, and L2 serves their scattered reads.
-  // L1 serves more of them, where they are close together.
-  constexpr int64_t kFewWords = 1 << 19, kFewCloseWords = 1 << 21, kClose = 16;
-  const bool are_close = axes.at[0].in_stride <= kClose || axes.at[0].extent.divisor < kClose;
-  const bool are_few = count <= (are_close ? kFewCloseWords : kFewWords);
-  if (!are_few && MoveInTiles(ctx, axes, in, out)) return;
+  if (MoveInTiles(ctx, axes, count, in, out)) return;
+  // So few need more threads than vectors would give them.
+  constexpr int64_t kFewWords = 1 << 19;
   if constexpr (sizeof(Word) == kps::kVectorBytes) {
     ForRange(ctx, count)(
         GatherVector{axes, static_cast<const uint8_t*>(move.in), static_cast<uint8_t*>(move.out)});

@@ -3,8 +3,10 @@
 // Internal header: its names are not part of the API.
 #pragma once
 
+#include "phi/funcs/rows/hooks.h"
 #include "phi/funcs/rows/plan.h"
 #include "phi/funcs/rows/vector_cursor.cuh"
+#include "phi/primitives/prefetch.cuh"
 #include "phi/primitives/reduce_team.cuh"
 #include "phi/primitives/vector_split.h"
 
@@ -22,8 +24,8 @@ struct RowTile {
   static constexpr RowScope kScope = kItsScope;
   static constexpr bool kIsEager = kItIsEager;
   // 64 leave an SM room for two of the largest blocks. The other tiles would spill too many.
-  static constexpr int kMostRegisters =
-      kDepth < kMostDepth || (kIsAligned && kScope != RowScope::kBlock) ? 64 : 128;
+  static constexpr bool kFitsWhenDeep = kScope != RowScope::kBlock && (kIsAligned || kIsEager);
+  static constexpr int kMostRegisters = kDepth < kMostDepth || kFitsWhenDeep ? 64 : 128;
   // These need no more, but a Revisit would take more, and with them a block from each SM.
   static constexpr int kRegisters =
       kDepth == 2 && (kIsEager || kScope == RowScope::kCluster) ? 56 : kMostRegisters;
@@ -286,17 +288,18 @@ class ClusterRow : public HeldRow<Tile> {
 
 // A team's blocks take the segments in turn. Each round is one exchange, and adds its segments in
 // order, so the bits are the same for any size of team.
-template <typename Tile>
+template <typename Tile, typename Op>
 class StreamedRow : public Recomputes {
  public:
   struct Storage {
     kps::BlockCollectives::Storage block;
     kps::Team::Storage team;
-    kps::TeamInbox<kMostRowBlocks> inbox;
+    kps::TeamInbox<> inbox;
   };
 
-  __device__ StreamedRow(int64_t width, int64_t segments, Storage& storage)
-      : block_(storage.block),
+  __device__ StreamedRow(const Op& op, int64_t width, int64_t segments, Storage& storage)
+      : op_(op),
+        block_(storage.block),
         team_(storage.team),
         storage_(storage),
         width_(width),
@@ -307,19 +310,16 @@ class StreamedRow : public Recomputes {
 
   template <typename Function>
   __device__ __forceinline__ void ForEach(Function function) const {
-    for (int64_t i = kps::Team::rank(); i < segments_; i += kps::Team::size())
-      Segment<Tile, int64_t>(i, width_).ForEach(function);
+    ForEachSegment([&](const auto& segment) { segment.ForEach(function); });
   }
 
-  // Calls use(cursor, load(cursor)), with all of a segment's loads ahead of its first store. The
-  // last segments come first, since the pass before left them in L2.
+  // Calls use(cursor, load(cursor)), with all of a segment's loads ahead of its first store.
   template <typename Load, typename Use>
   __device__ __forceinline__ void ForEachLoaded(Load load, Use use) const {
-    for (int64_t i = segments_ - 1 - kps::Team::rank(); i >= 0; i -= kps::Team::size()) {
-      const Segment<Tile, int64_t> segment(i, width_);
+    ForEachSegment([&](const auto& segment) {
       const Held<Tile, Load, int64_t> loaded(segment, load);
       segment.ForEach([&](auto cursor) { use(cursor, loaded(cursor)); });
-    }
+    });
   }
 
   template <typename Reducer, typename Term>
@@ -327,6 +327,7 @@ class StreamedRow : public Recomputes {
     auto total = reducer.initial();
     const int rank = kps::Team::rank(), blocks = kps::Team::size();
     for (int64_t first = 0; first < segments_; first += blocks) {
+      Fetch(first + rank + blocks);
       const auto own = Segment<Tile, int64_t>(first + rank, width_).Reduce(block_, reducer, term);
       const auto* messages = storage_.inbox.Exchange(team_, kps::WarpId() == 0, rank, blocks, own);
 #pragma unroll 1
@@ -337,6 +338,25 @@ class StreamedRow : public Recomputes {
   }
 
  private:
+  // The last come first, since the pass before left them in L2.
+  template <typename Function>
+  __device__ __forceinline__ void ForEachSegment(Function function) const {
+    for (int64_t i = segments_ - 1 - kps::Team::rank(); i >= 0; i -= kps::Team::size()) {
+      Fetch(i - kps::Team::size());
+      function(Segment<Tile, int64_t>(i, width_));
+    }
+  }
+
+  // Asks L2 for the block's next segment, so that memory is busy while this one is reduced.
+  __device__ void Fetch(int64_t segment) const {
+    if (threadIdx.x != 0 || segment < 0 || segment >= segments_) return;
+    const int64_t most = Tile::kDepth * Tile::kWidth * blockDim.x, first = segment * most;
+    const int count = static_cast<int>(min(width_ - first, most));
+    Anticipate(op_, index(),
+               [&](const auto* row) { kps::PrefetchToL2(row + first, count * sizeof(*row)); });
+  }
+
+  const Op& op_;
   kps::BlockCollectives block_;
   kps::Team team_;
   Storage& storage_;

@@ -40,6 +40,20 @@ inline int ThreadsFor(int vectors, int depth) {
   return threads;
 }
 
+// The size of a streamed row's team: the one that takes the fewest rounds, over all waves of rows.
+inline int StreamingBlocks(int64_t rows, int64_t segments, int64_t resident_blocks, int most) {
+  const auto rounds = [&](int blocks) {
+    // Large clusters leave about a tenth of the SMs unused, and a row's start costs about a round.
+    const int64_t usable = blocks > 2 ? resident_blocks * 10 / 11 : resident_blocks;
+    return numeric::DivUp(rows * blocks, usable) * (numeric::DivUp(segments, blocks) + 1);
+  };
+  int best = 1;
+  for (int blocks = 2; blocks <= most; blocks *= 2) {
+    if (rounds(blocks) < rounds(best)) best = blocks;
+  }
+  return best;
+}
+
 // How many rows ahead L2 is asked to fetch.
 inline int LookaheadFor(int64_t rows, int64_t row_bytes, bool fits_at_once) {
   if (row_bytes < Lookahead::kFewestRowBytes) return 0;

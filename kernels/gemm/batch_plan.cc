@@ -88,8 +88,9 @@ BatchPlan::BatchPlan(const DenseTensorMeta& x, const DenseTensorMeta& y)
   for (int side = 0; side < 2; ++side)
     elements += is_uneven[side] ? static_cast<double>(product(given[side].dims)) : 0;
   const double bytes = elements * static_cast<double>(SizeOf(x.dtype));
-  if (bytes > kMostExpandedBytes || bytes > static_cast<double>(runs() - 3) * kBytesOfALaunch)
-    return;
+  // A copy starts in about half the time of a product.
+  const double spared = static_cast<double>(runs() - 1) - 0.5 * (is_uneven[0] + is_uneven[1]);
+  if (bytes > kMostExpandedBytes || bytes > spared * kBytesOfALaunch) return;
   for (int side = 0; side < 2; ++side) {
     if (is_uneven[side]) Copy(side, given[side]);
   }

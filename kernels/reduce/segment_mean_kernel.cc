@@ -9,6 +9,7 @@
 #include "phi/core/op_registry.h"
 #include "phi/core/op_scope.h"
 #include "phi/core/report_fault.h"
+#include "phi/primitives/fast_divmod.h"
 #include "phi/primitives/vector_access.h"
 #include "phi/primitives/vector_convert.h"
 
@@ -44,12 +45,14 @@ struct Sharing {
     constexpr int64_t kEnoughThreads = 1 << 17;  // to fill the card
     const auto vectors =
         numeric::DivUp<int64_t>(segments * width * element_bytes, kps::kVectorBytes);
-    const auto wants_more = [&](int64_t rows_each) {
+    const auto wants_more = [&](int64_t rows_each, int64_t enough) {
       const int64_t sharers = int64_t{threads} * parts;
-      return sharers * rows_each * segments < rows && sharers * vectors < kEnoughThreads;
+      return sharers * rows_each * segments < rows && sharers * vectors < enough;
     };
-    while (threads < 32 && wants_more(4)) threads *= 2;
-    while (wants_more(32)) parts *= 2;  // the first cost a launch, so they need longer runs
+    // Parts cost a launch, so they need longer runs. With them, a block reads wider pieces of rows.
+    const int most_threads = rows > 1024 * segments ? 8 : 32;
+    while (threads < most_threads && wants_more(4, kEnoughThreads / 2)) threads *= 2;
+    while (wants_more(32, kEnoughThreads)) parts *= 2;
     scratch_bytes = parts == 1 ? 0 : parts * segments * width * sizeof(double);
   }
 
@@ -77,7 +80,7 @@ struct Pieces {
   };
 
   HOSTDEVICE Run RunOf(int64_t piece) const {
-    const int32_t* ends = offsets + piece * N / width;
+    const int32_t* ends = offsets + pieces_in_row.Div(piece);
     const auto clamp = [&](int64_t row, int64_t low) {
       return row < low ? low : row > rows ? rows : row;
     };
@@ -86,30 +89,41 @@ struct Pieces {
     return {begin, end};
   }
 
+  HOSTDEVICE const T* ColumnOf(int64_t piece) const {
+    return x + pieces_in_row.Divmod(piece)[1] * N;
+  }
+
   // Of rows run.begin, run.begin + step and so on. A few at a time are summed in float32, since
   // conversions are slow, and the rest in float64, since the chain may be long.
   HOSTDEVICE Totals Sum(int64_t piece, Run run, int step) const {
-    constexpr int kAtOnce = 4;
-    const T* column = x + piece * N % width;
+    constexpr int kInFloat = 4;
+    constexpr int kAtOnce = N * sizeof(T) < 8 ? 4 * kInFloat : kInFloat;  // loads in flight
+    const T* from = ColumnOf(piece) + run.begin * width;
     Totals totals{};
-    for (int64_t row = run.begin; row < run.end; row += kAtOnce * step) {
+    for (int64_t left = run.end - run.begin; left > 0; left -= kAtOnce * step) {
       kps::PackedVector<T, N> loaded[kAtOnce] = {};
-      for (int i = 0; i < kAtOnce; ++i) {
-        if (row + i * step < run.end)
-          loaded[i] = kps::ReadData<N>(column + (row + i * step) * width);
+      for (int i = 0; i < kAtOnce; ++i, from += step * width) {
+        if (i * step < static_cast<int>(left)) loaded[i] = kps::ReadData<N>(from);
       }
-      AlignedVector<numeric::Wide<T>, N> sums{};
-      for (const auto& packed : loaded) {
-        const auto values = packed.Unpack();
-        for (int i = 0; i < N; ++i) sums[i] += static_cast<numeric::Wide<T>>(values[i]);
+      for (int first = 0; first < kAtOnce; first += kInFloat) {
+        AlignedVector<numeric::Wide<T>, N> sums{};
+        for (int j = first; j < first + kInFloat; ++j) {
+          const auto values = loaded[j].Unpack();
+          for (int i = 0; i < N; ++i) sums[i] += static_cast<numeric::Wide<T>>(values[i]);
+        }
+        for (int i = 0; i < N; ++i) totals[i] += sums[i];
       }
-      for (int i = 0; i < N; ++i) totals[i] += sums[i];
     }
     return totals;
   }
 
   HOSTDEVICE void WriteMean(int64_t piece, Run run, Totals totals) const {
-    for (double& total : totals.val) total /= run.end > run.begin ? run.end - run.begin : 1;
+    // One division serves all. The remainder makes each quotient exact again.
+    const double count = run.end > run.begin ? run.end - run.begin : 1, inverse = 1 / count;
+    for (double& total : totals.val) {
+      const double near = total * inverse;
+      total = std::isfinite(near) ? std::fma(std::fma(-near, count, total), inverse, near) : near;
+    }
     if constexpr (!std::is_same_v<T, float16>) {
       double all = 0;
       for (const double total : totals.val) all += total;
@@ -124,7 +138,7 @@ struct Pieces {
     Totals scaled{};
     PHI_NO_UNROLL
     for (int64_t row = run.begin; row < run.end; ++row) {
-      const T* values = x + row * width + piece * N % width;
+      const T* values = ColumnOf(piece) + row * width;
       for (int i = 0; i < N; ++i) scaled[i] += kScale * static_cast<numeric::Wide<T>>(values[i]);
     }
     for (int i = 0; i < N; ++i) {
@@ -139,6 +153,7 @@ struct Pieces {
   int64_t rows;
   int64_t width;
   int64_t segments;
+  kps::Divider<uint64_t> pieces_in_row{static_cast<uint64_t>(width / N)};
 };
 
 template <typename T, int N>

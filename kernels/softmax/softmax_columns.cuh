@@ -11,7 +11,62 @@
 
 namespace phi::softmax {
 
-// A thread's share of a column: the elements first, first + step and so on.
+// Up to kMost elements of a column, in one thread's registers.
+template <int kMost>
+struct ShortColumn {
+  struct Cursor : funcs::detail::ElementCursor<int64_t> {
+    int slot;
+  };
+
+  template <typename Function>
+  __device__ void ForEach(Function function) const {
+#pragma unroll
+    for (int i = 0; i < kMost; ++i) function(Cursor{{i * step, i < length}, i});
+  }
+
+  template <typename Function>
+  __device__ auto Keep(Function function) const {
+    Array<decltype(function(Cursor{})), kMost> kept;
+    ForEach([&](Cursor cursor) { kept[cursor.slot] = function(cursor); });
+    return [kept](Cursor cursor) { return kept[cursor.slot]; };
+  }
+
+  template <typename Reducer, typename Term>
+  __device__ auto Reduce(Reducer reducer, const Term& term) const {
+    auto total = reducer.initial();
+    ForEach([&](Cursor cursor) { total = reducer(total, term(cursor)); });
+    return total;
+  }
+
+  int length;
+  int64_t step;
+};
+
+template <int kMost>
+struct HeldColumn : ShortColumn<kMost> {
+  template <typename Reducer, typename Term>
+  __device__ auto Reduce(Reducer reducer, const Term& term) const {
+    decltype(reducer.initial()) total[] = {ShortColumn<kMost>::Reduce(reducer, term)};
+    kps::Reduce(kps::AlongY<kps::kMaxBlockThreads, kps::Order::kSerial>(), total, reducer);
+    return total[0];
+  }
+};
+
+// For columns that a block's registers hold, and so are read once.
+template <typename T, int kMost>
+__global__ __launch_bounds__(kps::kMaxBlockThreads) void SoftmaxHeldColumns(
+    const Columns<T> columns) {
+  const int64_t column = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  const auto length = static_cast<uint32_t>(columns.length);
+  const int own = column < columns.count ? numeric::DivUp(length - threadIdx.y, blockDim.y) : 0;
+  const HeldColumn<kMost> share{{own, blockDim.y * columns.step()}};
+  const T* from = columns.From(column) + threadIdx.y * columns.step();
+  T* to = columns.To(column) + threadIdx.y * columns.step();
+  kps::WaitForPriorKernel();
+  SoftmaxRows<T>::Run(share, from, to);
+}
+
+// A thread's share of a longer column: the elements first, first + step and so on.
 template <typename T, int kAtOnce>
 struct ColumnShare : funcs::detail::Recomputes {
   // It brings its element, since no load could be moved ahead of the store of the one before.
@@ -125,6 +180,12 @@ void LaunchColumns(const GPUContext& ctx, const Columns<T>& columns) {
   int lanes = kps::kWarpSize;
   while (lanes / 2 >= columns.step() && wanted > kps::kMaxBlockThreads / lanes) lanes /= 2;
   const int most = kps::kMaxBlockThreads / lanes;
+  if (lanes == kps::kWarpSize && columns.length <= most * tuning::kShortColumn) {
+    const int sharers = static_cast<int>(numeric::DivUp(columns.length, tuning::kShortColumn));
+    const dim3 block(lanes * numeric::DivUp(tuning::kFewestColumnWarps, sharers), sharers);
+    return Launch<SoftmaxHeldColumns<T, tuning::kShortColumn>>(
+        ctx, GetGpuLaunchConfig1D(block, columns.count), columns);
+  }
   if (lanes == kps::kWarpSize && columns.length <= tuning::kLongColumn) {
     const dim3 block(lanes, std::min<int64_t>(wanted, most));
     return Launch<SoftmaxColumns<T>>(ctx, GetGpuLaunchConfig1D(block, columns.count), columns);

@@ -5,37 +5,6 @@
 namespace phi::softmax {
 namespace {
 
-// A whole column of up to kMost elements, in one thread's registers.
-template <int kMost>
-struct ShortColumn {
-  struct Cursor : funcs::detail::ElementCursor<int64_t> {
-    int slot;
-  };
-
-  template <typename Function>
-  __device__ void ForEach(Function function) const {
-#pragma unroll
-    for (int i = 0; i < kMost; ++i) function(Cursor{{i * step, i < length}, i});
-  }
-
-  template <typename Function>
-  __device__ auto Keep(Function function) const {
-    Array<decltype(function(Cursor{})), kMost> kept;
-    ForEach([&](Cursor cursor) { kept[cursor.slot] = function(cursor); });
-    return [kept](Cursor cursor) { return kept[cursor.slot]; };
-  }
-
-  template <typename Reducer, typename Term>
-  __device__ auto Reduce(Reducer reducer, const Term& term) const {
-    auto total = reducer.initial();
-    ForEach([&](Cursor cursor) { total = reducer(total, term(cursor)); });
-    return total;
-  }
-
-  int length;
-  int64_t step;
-};
-
 // Along the last axis, a thread's stores would each fill little of a sector. So the block's rows go
 // out together, through shared memory.
 template <typename T, int kMost>

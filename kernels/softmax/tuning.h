@@ -24,12 +24,15 @@ inline constexpr int kFewestStagedVectors = 2;
 
 // In a block whose threads each take a short line.
 inline constexpr int kShortThreads = 256;
+// A block of short columns takes more of them, up to this size.
+inline constexpr int kFewestColumnWarps = 4;
 
 // The rest set the order of a sum, so they bear on the bits.
 
-// Up to this length one thread takes a line, unless it is a row of whole vectors.
+// Up to this length one thread takes a line, unless it is a row of whole vectors. Along an
+// outer axis, a block's threads each hold so many elements of a column, if that is all of it.
 inline constexpr int kShortColumn = 16;
-// Along an outer axis, a thread is added for each so many elements of a column.
+// If not, a thread is added for each so many elements of a column.
 inline constexpr int kColumnElementsPerThread = 8;
 // Past this length, or with few columns, a team's blocks may share a column. The team doubles while
 // a thread would have more than so many elements.

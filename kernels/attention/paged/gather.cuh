@@ -45,12 +45,13 @@ __device__ void BeginRows(Tile& tile, int first_row, const void* own_row, int he
   }
 }
 
-// Begins to copy a warp's 16 rows of a job's queries.
+// Begins to copy a warp's 16 rows of a job's queries, to those of the tile from `place` on.
 template <typename T, typename Tile>
-__device__ void BeginQueries(const Call<T>& p, const Job& job, int first_row, Tile& tile) {
+__device__ void BeginQueries(const Call<T>& p, const Job& job, int first_row, Tile& tile,
+                             int place) {
   const int row = first_row + kps::LaneId() % 16;
   const auto at = p.TokenAndHead(job, row);
-  BeginRows<T, 16>(tile, first_row, row < job.rows ? p.QueryAt(job, at) : nullptr, p.head_size,
+  BeginRows<T, 16>(tile, place, row < job.rows ? p.QueryAt(job, at) : nullptr, p.head_size,
                    p.has_query_vectors);
 }
 

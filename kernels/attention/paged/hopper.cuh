@@ -14,8 +14,8 @@
 //   tensor cores   | S(i) | O += P(i-1) . V(i-1) |      | S(i+1) | ...
 //   other units           | the softmax of S(i)    |
 //
-// A decode fills only a few of a group's rows, and leaves the other group idle, or to widen e4m3.
-// It is bound by memory even so.
+// A decode fills only a few of one group's rows, and is bound by memory even so. The groups take
+// such jobs in turn, so that one starts while the other ends. With e4m3, the second widens instead.
 #pragma once
 
 #include "kernels/attention/paged/hopper_producer.cuh"
@@ -51,14 +51,16 @@ class Consumer {
       const KeyRange keys = kps::WarpBroadcast(job.keys, 0);
       if (rows == 0) return;
       HalfMeans<P::kHead> means;
-      Rows own(p_, job, warp_ * kWarpQueries, means);
-      if (group_row() >= rows) {
-        StandBy(job, keys);
-      } else if (keys.begin < keys.end) {
-        MainLoop(keys, own);
-      }
+      const int first_row = FirstRow(turn, rows);
+      Rows own(p_, job, first_row, means);
+      const bool stands_by = (first_row & kps::kWarpgroupRows) >= rows;
+      // A ticket for the next job is not taken until this one's tiles have been released.
+      const bool looks_ahead = stands_by && TakesTurns();
+      if (!stands_by && keys.begin < keys.end) MainLoop(keys, own);
+      if (stands_by && !looks_ahead) StandBy(job, keys);
       BeginJob(turn + 1);
-      if (warp_ * kWarpQueries < rows) own.Finish();
+      if (looks_ahead) PassTiles(keys);
+      if (first_row < rows) own.Finish();
       shared_.job_ring.WarpRelease(turn);
     }
   }
@@ -69,13 +71,22 @@ class Consumer {
 
   __device__ int group_row() const { return warp_ / 4 * kps::kWarpgroupRows; }
 
+  __device__ bool TakesTurns() const { return !p_.is_e4m3 && !p_.takes_tickets; }
+
+  // Of the job's rows that are this warp's.
+  __device__ int FirstRow(uint32_t turn, int rows) const {
+    const bool swaps = turn % 2 == 1 && rows <= kps::kWarpgroupRows && TakesTurns();
+    return warp_ * kWarpQueries ^ (swaps ? kps::kWarpgroupRows : 0);
+  }
+
   // Its queries come in while the last job's results go out.
   __device__ void BeginJob(uint32_t turn) const {
     shared_.job_ring.WaitUntilFull(turn);
     const Job& job = shared_.jobs[shared_.job_ring.StageOf(turn)];
-    if (group_row() >= job.rows || job.keys.begin == job.keys.end) return;
+    const int first_row = FirstRow(turn, job.rows);
+    if ((first_row & kps::kWarpgroupRows) >= job.rows || job.keys.begin == job.keys.end) return;
     kps::SyncWarpgroup(1 + warp_ / 4);  // the last job's products have all read theirs
-    BeginQueries(p_, job, warp_ * kWarpQueries, shared_.q);
+    BeginQueries(p_, job, first_row, shared_.q, warp_ * kWarpQueries);
   }
 
   __device__ void MainLoop(KeyRange keys, Rows& rows) {
@@ -164,12 +175,20 @@ class Consumer {
         kps::FenceForAsyncReaders();
         shared_.RingOf(side).WaitUntilEmpty(step).Arrive();
       }
-      if (key == keys.begin) continue;
-      shared_.k_ring.WaitUntilFull(step_);
-      shared_.k_ring.WarpRelease(step_);
-      shared_.v_ring.WaitUntilFull(step_);
-      shared_.v_ring.WarpRelease(step_++);
+      if (key != keys.begin) PassTile();
     }
+  }
+
+  __device__ void PassTiles(KeyRange keys) {
+#pragma unroll 1
+    for (int key = keys.begin; key < keys.end; key += P::kKeys) PassTile();
+  }
+
+  __device__ void PassTile() {
+    shared_.k_ring.WaitUntilFull(step_);
+    shared_.k_ring.WarpRelease(step_);
+    shared_.v_ring.WaitUntilFull(step_);
+    shared_.v_ring.WarpRelease(step_++);
   }
 
   const Call<T>& p_;

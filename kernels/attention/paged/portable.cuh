@@ -44,7 +44,8 @@ __device__ void AttendToJob(const Call<typename P::T>& p, typename P::Shared& sh
   WarpRows<typename P::T, P::kHead, /*kMayHaveBias=*/true> rows(p, job, first_row, means);
   const int own_copied = first_copied + kps::LaneId() % kWarpKeys;
   CacheSlot next(p, job, job.keys.begin + own_copied);
-  if (has_rows && job.keys.begin < job.keys.end) BeginQueries(p, job, first_row, shared.q);
+  if (has_rows && job.keys.begin < job.keys.end)
+    BeginQueries(p, job, first_row, shared.q, first_row);
 
   // The first turn only begins copies.
   int stage = 0;

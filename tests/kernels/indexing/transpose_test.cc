@@ -26,13 +26,13 @@ TEST_P(Transpose, MatchesTheReferenceForEveryOrderOfAxes) {
   }
 }
 
-// Only so many elements go through tiles. These fill each shape of tile, with ragged edges, or
-// none.
+// These take each size of tile, with last tiles that overlap, or have axes too short for any.
 TEST_P(Transpose, TakesLargeMatricesOfAnyProportion) {
   if (backend() == Backend::CPU) GTEST_SKIP() << "the CPU has no tiles";
-  for (const DDim& dims : {DDim{2, 510, 601}, DDim{1, 40001, 15}, DDim{1, 15, 40001},
-                           DDim{1, 80001, 7}, DDim{1, 7, 80001}, DDim{2, 140001, 2},
-                           DDim{2, 2, 140001}, DDim{2100, 16, 16}, DDim{30001, 3, 7}}) {
+  for (const DDim& dims :
+       {DDim{2, 510, 601}, DDim{1, 40001, 15}, DDim{1, 15, 40001}, DDim{1, 80001, 7},
+        DDim{1, 7, 80001}, DDim{2, 140001, 2}, DDim{2, 2, 140001}, DDim{2100, 16, 16},
+        DDim{30001, 3, 7}, DDim{3, 1201, 1168}, DDim{2, 240001, 9}, DDim{5, 33, 7001}}) {
     const DenseTensor x = RandomTensor(dtype(), dims, 1, 0, 250);
     const std::vector<int> axes = {0, 2, 1};
     EXPECT_TRUE(IsTransposition(RunOp(ctx(), "transpose", {x}, {axes}), x, axes));

@@ -18,7 +18,7 @@ PHI_RUN_ON_EACH_BACKEND_WITH(SegmentMean, testing::ValuesIn(kFloatDataTypes));
 
 // The mean length sets how many threads share a run.
 TEST_P(SegmentMean, MatchesTheReferenceForShortLongAndEmptyRuns) {
-  for (const int rows : {4, 30, 70, 3000}) {
+  for (const int rows : {4, 30, 70, 3000, 6000}) {
     const DenseTensor offsets = Offsets({1, 1, 2, rows / 2, rows / 2, rows - 1});
     for (const DDim& dims : {DDim{rows}, DDim{rows, 7}, DDim{rows, 3, 136}}) {
       const DenseTensor x = RandomTensor(dtype(), dims, 1);

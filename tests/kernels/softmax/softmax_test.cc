@@ -53,8 +53,9 @@ TEST_P(Softmax, GivesALongRowTheSameBitsInAnyBatchAndAtAnyAlignment) {
 }
 
 TEST_P(Softmax, MatchesTheReferenceAlongOtherAxes) {
-  for (const DDim& dims : {DDim{3, 5, 7}, DDim{2, 1000, 33}, DDim{20001, 1, 2}, DDim{3, 2500, 35},
-                           DDim{5, 9001, 3}, DDim{2, 600, 6}}) {
+  for (const DDim& dims :
+       {DDim{3, 5, 7}, DDim{2, 1000, 33}, DDim{20001, 1, 2}, DDim{3, 2500, 35}, DDim{5, 9001, 3},
+        DDim{2, 600, 6}, DDim{17, 50, 37}, DDim{2, 512, 70}, DDim{2, 513, 33}}) {
     const DenseTensor x = RandomTensor(dtype(), dims, 1);
     for (const int axis : {0, 1})
       EXPECT_TRUE(IsSoftmax(RunOp(ctx(), "softmax", {x}, {axis - 3}), x, axis));
