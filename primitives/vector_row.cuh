@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "phi/primitives/bit_mask.h"
 #include "phi/primitives/prefetch.cuh"
 #include "phi/primitives/vector_access.h"
 #include "phi/primitives/vector_split.h"
@@ -13,10 +14,12 @@
 namespace phi::kps {
 
 // Vector 0 starts at the 16-byte boundary at or before the row. Elements outside the row read as
-// `padding`, and their memory is never touched. The row has from 1 to 2^30 elements.
-template <typename T>
+// `padding`, and their memory is never touched. Those that the mask hides read as `padding` too.
+// The row has from 1 to 2^30 elements.
+template <typename T, typename Mask = NoMask>
 class VectorRow {
  public:
+  static constexpr bool kIsMasked = Mask::kHides;
   static constexpr int kWidth = kVectorWidth<T>;
   using Vector = AlignedVector<T, kWidth>;
   using Words = PackedVector<T, kWidth>;
@@ -27,10 +30,13 @@ class VectorRow {
     return (size + (are_aligned ? 0 : kWidth - 1) + kWidth - 1) / kWidth;
   }
 
-  __device__ VectorRow(const T* data, int size, T padding)
-      : data_(data), size_(size), padding_(padding) {}
+  __device__ VectorRow(const T* data, int size, T padding, Mask mask = {})
+      : data_(data), size_(size), padding_(padding), mask_(mask) {}
 
-  __device__ T operator[](int index) const { return data_[index]; }
+  __device__ VectorRow<T> Unmasked() const { return {data_, size_, padding_}; }
+
+  __device__ T operator[](int index) const { return Shown(data_[index], index); }
+  __device__ int size() const { return size_; }
   __device__ int vector_count() const { return VectorOf(size_ - 1) + 1; }
   // The row index of a vector's first element; negative for vector 0 of an unaligned row.
   __device__ int FirstIndex(int vector) const { return vector * kWidth - skew(); }
@@ -43,11 +49,19 @@ class VectorRow {
 
   __device__ Vector Load(int vector) const {
     const int first = FirstIndex(vector);
-    if (IsWhole(first)) return ReadData<kWidth>(data_ + first).Unpack();
     Vector values = Padding();
+    if (IsWhole(first)) {
+      values = ReadData<kWidth>(data_ + first).Unpack();
+    } else {
 #pragma unroll
-    for (int i = 0; i < kWidth; ++i) {
-      if (Contains(first + i)) values[i] = data_[first + i];
+      for (int i = 0; i < kWidth; ++i) {
+        if (Contains(first + i)) values[i] = data_[first + i];
+      }
+    }
+    if constexpr (kIsMasked) {
+      const uint32_t bits = mask_.Window(first, size_);
+#pragma unroll
+      for (int i = 0; i < kWidth; ++i) values[i] = (bits >> i & 1) != 0 ? values[i] : padding_;
     }
     return values;
   }
@@ -55,30 +69,29 @@ class VectorRow {
   // Asks L2 for the 1024 elements from this vector on, as far as they are in the row.
   __device__ void WarpPrefetch(int first_vector) const {
     const int index = FirstIndex(first_vector) + LaneId() * kWarpSize;
-    if (Contains(index)) PrefetchLineToL2(data_ + index);
+    if (!Contains(index)) return;
+    PrefetchLineToL2(data_ + index);
+    if constexpr (kIsMasked) PrefetchLineToL2(mask_.words + (index >> 5));
   }
 
   // A warp shares a tile, the kDepth * 32 vectors from `first_vector`, and calls visit(value, the
-  // FirstIndex of its vector) once for each of its elements. It also visits padding, so that has to
-  // be a value with no effect. A lane's loads are all in flight before its first call.
+  // FirstIndex of its vector, the value without the mask) once for each of its elements. It also
+  // visits padding, so that has to be a value with no effect. A lane's loads are all in flight
+  // before its first call.
   template <int kDepth, Reuse kReuse = Reuse::kLikely, typename Visit>
   __device__ void WarpForEach(int first_vector, Visit visit) const {
     const Tile<kDepth> tile = LoadTile<kDepth, kReuse>(first_vector);
-    tile.ForEachVector([&](const Vector& values, int first) {
-#pragma unroll
-      for (int i = 0; i < kWidth; ++i) visit(values[i], first);
-    });
-    visit(tile.loose, ((tile.loose_index + skew()) & -kWidth) - skew());
+    ForEachWhole(tile,
+                 [&](T value, int first, int /*i*/, T unmasked) { visit(value, first, unmasked); });
+    visit(tile.loose, ((tile.loose_index + skew()) & -kWidth) - skew(), tile.loose_unmasked);
   }
 
-  // The same, but it calls visit(value, row index), and skips the padding.
+  // The same, but it calls visit(value, row index), and skips what lies outside the row.
   template <int kDepth, typename Visit>
   __device__ void WarpForEachIndexed(int first_vector, Visit visit) const {
     const Tile<kDepth> tile = LoadTile<kDepth>(first_vector);
-    tile.ForEachVector([&](const Vector& values, int first) {
-      if (!IsWhole(first)) return;
-#pragma unroll
-      for (int i = 0; i < kWidth; ++i) visit(values[i], first + i);
+    ForEachWhole(tile, [&](T value, int first, int i, T /*unmasked*/) {
+      if (IsWhole(first)) visit(value, first + i);
     });
     if (tile.loose_index >= 0) visit(tile.loose, tile.loose_index);
   }
@@ -95,15 +108,14 @@ class VectorRow {
   // Those for which wanted(value) holds, as it must not for the padding.
   template <int kDepth, typename Wanted>
   __device__ Picks WarpPick(int first_vector, Wanted wanted) const {
-    static_assert(kDepth * kWidth <= 32);
     const Tile<kDepth> tile = LoadTile<kDepth>(first_vector);
     uint32_t places = 0;
     uint32_t bit = 1;
-    tile.ForEachVector([&](const Vector& values, int /*first*/) {
-#pragma unroll
-      for (int i = 0; i < kWidth; ++i, bit *= 2) places |= wanted(values[i]) ? bit : 0;
+    ForEachWhole(tile, [&](T /*value*/, int /*first*/, int /*i*/, T unmasked) {
+      places |= wanted(unmasked) ? bit : 0;
+      bit *= 2;
     });
-    return {places, tile.first, wanted(tile.loose) ? tile.loose_index : -1};
+    return {places & tile.shown, tile.first, wanted(tile.loose) ? tile.loose_index : -1};
   }
 
   // Calls visit(value, row index). It reads each again, so it is for when there are few.
@@ -129,25 +141,53 @@ class VectorRow {
   // the row's ends go one to a lane, which keeps the code short and free of divergence.
   template <int kDepth>
   struct Tile {
-    template <typename Visit>
-    __device__ void ForEachVector(Visit visit) const {
-#pragma unroll
-      for (int v = 0; v < kDepth; ++v) {
-        visit(words[v].Unpack(), first + v * kWarpElements);
-      }
-    }
-
     Words words[kDepth];
     int first;
     T loose;
+    T loose_unmasked;
     int loose_index;  // -1 if this lane has none
+    uint32_t shown;   // the mask's bit for each element of `words`
   };
+
+  // Calls visit(value, its vector's first index, its place in the vector, value without the mask).
+  template <int kDepth, typename Visit>
+  __device__ void ForEachWhole(const Tile<kDepth>& tile, Visit visit) const {
+#pragma unroll
+    for (int v = 0; v < kDepth; ++v) {
+      const Vector values = tile.words[v].Unpack();
+#pragma unroll
+      for (int i = 0; i < kWidth; ++i) {
+        const bool is_shown = (tile.shown >> (v * kWidth + i) & 1) != 0;
+        visit(is_shown ? values[i] : padding_, tile.first + v * kWarpElements, i, values[i]);
+      }
+    }
+  }
 
   template <int kDepth, Reuse kReuse = Reuse::kLikely>
   __device__ Tile<kDepth> LoadTile(int first_vector) const {
+    static_assert(kDepth * kWidth <= 32, "A word has a bit for each of a lane's elements");
     const int begin = FirstIndex(first_vector);
+    if constexpr (kIsMasked) {
+      // The warp loads the tile's mask a word to a lane, and each lane then fetches its own bits.
+      const uint32_t window = mask_.Window(begin + LaneId() * 32, size_);
+      Tile<kDepth> tile = LoadValues<kDepth, kReuse>(begin);
+      const int offset = LaneId() * kWidth;
+      tile.shown = 0;
+#pragma unroll
+      for (int v = 0; v < kDepth; ++v) {
+        const uint32_t bits = WarpBroadcast(window, v * kWidth + offset / 32) >> offset % 32;
+        tile.shown |= (bits & ((1U << kWidth) - 1)) << v * kWidth;
+      }
+      return tile;
+    } else {
+      return LoadValues<kDepth, kReuse>(begin);
+    }
+  }
+
+  template <int kDepth, Reuse kReuse>
+  __device__ Tile<kDepth> LoadValues(int begin) const {
     const int end = begin + kDepth * kWarpElements;
-    Tile<kDepth> tile{{}, begin + LaneId() * kWidth, padding_, -1};
+    Tile<kDepth> tile{{}, begin + LaneId() * kWidth, padding_, padding_, -1, UINT32_MAX};
     if (begin >= 0 && end <= size_) {
 #pragma unroll
       for (int v = 0; v < kDepth; ++v)
@@ -164,7 +204,8 @@ class VectorRow {
     const auto split = VectorSplit<kWidth>::AtBoundaries(data_, size_);
     const int index = split.LooseIndex(LaneId());
     if (split.HasLoose(LaneId()) && index >= begin && index < end) {
-      tile.loose = data_[index];
+      tile.loose_unmasked = data_[index];
+      tile.loose = Shown(tile.loose_unmasked, index);
       tile.loose_index = index;
     }
     return tile;
@@ -174,6 +215,8 @@ class VectorRow {
   __device__ int skew() const {
     return static_cast<int>(reinterpret_cast<uintptr_t>(data_) % kVectorBytes / sizeof(T));
   }
+
+  __device__ T Shown(T value, int index) const { return mask_.Has(index) ? value : padding_; }
 
   __device__ bool IsWhole(int first) const { return first >= 0 && first <= size_ - kWidth; }
 
@@ -187,6 +230,7 @@ class VectorRow {
   const T* data_;
   int size_;
   T padding_;
+  Mask mask_;
 };
 
 }  // namespace phi::kps

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "device.h"
 
@@ -77,35 +76,20 @@ void Decoder::MultiplyAndAdd(const DenseTensor& x, const Linear& linear, DenseTe
 }
 
 void Decoder::Sample() {
-  DenseTensor drawn = drawn_.Slice(0, shape_.sequences);
-  sample_logits_(ctx_,
-                 {logits_.Slice(0, shape_.sequences), in_.temperatures, in_.top_ks, in_.top_ps,
-                  in_.min_ps, in_.seeds, in_.draws},
-                 {}, {&drawn});
-}
-
-// No kernel does this, so a row that needs it goes through the host, and the step samples again.
-void Decoder::PenalizeRepeats(const std::vector<Chunk>& chunks) {
-  bool has_changed = false;
-  for (int64_t row = 0; row < static_cast<int64_t>(chunks.size()); ++row) {
-    const Sequence& sequence = *chunks[row].sequence;
-    const float penalty = sequence.sampling.repetition_penalty;
-    if (penalty == 1) continue;
-    std::vector<float> logits = LogitsOf(row);
-    for (const int32_t token : std::set(sequence.tokens.begin(), sequence.tokens.end()))
-      logits[token] = logits[token] < 0 ? logits[token] * penalty : logits[token] / penalty;
-    DenseTensor own = logits_.Slice(row, row + 1);
-    example::Upload(ctx_, std::move(logits), own.dims(), &own);
-    has_changed = true;
-  }
-  if (has_changed) Sample();
+  DenseTensor logits = logits_.Slice(0, shape_.sequences),
+              drawn = drawn_.Slice(0, shape_.sequences);
+  if (shape_.has_penalties)
+    penalize_logits_(ctx_, {logits, in_.histories, in_.lengths, {}, in_.repetitions}, {},
+                     {&logits});
+  sample_logits_(
+      ctx_, {logits, in_.temperatures, in_.top_ks, in_.top_ps, in_.min_ps, in_.seeds, in_.draws},
+      {}, {&drawn});
 }
 
 std::vector<int32_t> Decoder::Step(const std::vector<Chunk>& chunks) {
   shape_ = StepShape(chunks);
   in_.Upload(chunks, shape_);
   Repeat();
-  PenalizeRepeats(chunks);
 
   DenseTensor drawn;
   phi::Copy(ctx_, drawn_.Slice(0, static_cast<int64_t>(chunks.size())), phi::CPUPlace(),

@@ -40,12 +40,12 @@ class Decoder {
   void Multiply(const phi::DenseTensor& x, const Linear& linear, phi::DenseTensor* out,
                 const char* activation = "") const;
   void MultiplyAndAdd(const phi::DenseTensor& x, const Linear& linear, phi::DenseTensor* sum) const;
-  void PenalizeRepeats(const std::vector<Chunk>& chunks);
   void Sample();
 
   const phi::Op embedding_ = phi::FindOp("embedding");
   const phi::Op linear_ = phi::FindOp("linear");
   const phi::Op paged_attention_ = phi::FindOp("paged_attention");
+  const phi::Op penalize_logits_ = phi::FindOp("penalize_logits");
   const phi::Op rms_norm_ = phi::FindOp("rms_norm");
   const phi::Op rope_cache_append_ = phi::FindOp("rope_cache_append");
   const phi::Op sample_logits_ = phi::FindOp("sample_logits");

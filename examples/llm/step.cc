@@ -16,15 +16,18 @@ StepShape::StepShape(const std::vector<Chunk>& chunks)
   for (const Chunk& chunk : chunks) {
     tokens += chunk.tokens;
     while (table_width < PagesFor(chunk.sequence->cached + chunk.tokens)) table_width *= 2;
+    has_penalties |= chunk.sequence->sampling.repetition_penalty != 1;
   }
   if (IsDecode()) tokens = sequences = PaddedBatch(sequences);
 }
 
-StepInputs::StepInputs(const phi::DeviceContext& ctx, const Limits& limits) : ctx_(ctx) {
-  // Generous, since it is small: 4 words for a token, and for a sequence 64 and its row of the
-  // tables.
-  const int64_t words = 4 * limits.step_tokens + StepShape::PaddedBatch(limits.sequences) *
-                                                     (64 + 2 * PagesFor(limits.context));
+StepInputs::StepInputs(const phi::DeviceContext& ctx, const Limits& limits)
+    : ctx_(ctx), context_(limits.context) {
+  // Generous, since it is small: 4 words for a token, and for a sequence 64, its row of the tables
+  // and its history.
+  const int64_t of_sequence = 64 + 2 * PagesFor(context_) + context_;
+  const int64_t words =
+      4 * limits.step_tokens + StepShape::PaddedBatch(limits.sequences) * of_sequence;
   ctx.Alloc<uint8_t>(&buffer_.Resize({4 * words}));
 }
 
@@ -89,6 +92,20 @@ void StepInputs::Upload(const std::vector<Chunk>& chunks, const StepShape& shape
   seeds = setting(&Sampling::seed);
   // A token's position picks its draw, so the batch and the chunks have no say in it.
   draws = for_each_sequence(length_after);
+
+  if (shape.has_penalties) {
+    const int64_t width = std::min(shape.table_width * kPageSize, context_);
+    std::vector<int32_t> history;
+    std::vector<float> penalties;
+    for (const Chunk& chunk : chunks) {
+      const auto first = chunk.sequence->tokens.begin();
+      history.insert(history.end(), first, first + length_after(chunk));
+      penalties.push_back(chunk.sequence->sampling.repetition_penalty);
+      history.resize(penalties.size() * width);
+    }
+    histories = Pack(std::move(history), {shape.sequences, width});
+    repetitions = Pack(std::move(penalties), {shape.sequences}, 1.F);
+  }
 
   const auto bytes = static_cast<int64_t>(host_.size());
   phi::DenseTensor used = buffer_.Slice(0, bytes);

@@ -41,14 +41,15 @@ struct StepShape {
   static int64_t PaddedBatch(int64_t sequences);
 
   bool operator<(const StepShape& other) const {
-    return std::tie(sequences, tokens, table_width) <
-           std::tie(other.sequences, other.tokens, other.table_width);
+    return std::tie(sequences, tokens, table_width, has_penalties) <
+           std::tie(other.sequences, other.tokens, other.table_width, other.has_penalties);
   }
   bool IsDecode() const { return tokens == sequences; }
 
   int64_t sequences;
   int64_t tokens = 0;
   int64_t table_width = 1;
+  bool has_penalties = false;
 };
 
 // They are all views of one buffer, so a step takes one copy. Their addresses follow from the
@@ -62,6 +63,7 @@ class StepInputs {
   phi::DenseTensor tokens, positions, slots;                            // for each token
   phi::DenseTensor offsets, lengths, last_tokens, tables;               // for each sequence
   phi::DenseTensor temperatures, top_ks, top_ps, min_ps, seeds, draws;  // the same
+  phi::DenseTensor histories, repetitions;  // the same, if the shape has penalties
 
  private:
   // Adds the values, and then `padding` up to the size of `dims`.
@@ -69,6 +71,7 @@ class StepInputs {
   phi::DenseTensor Pack(std::vector<T> values, const phi::DDim& dims, T padding = 0);
 
   const phi::DeviceContext& ctx_;
+  const int64_t context_;
   std::vector<uint8_t> host_;
   phi::DenseTensor buffer_;
 };

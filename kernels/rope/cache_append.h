@@ -5,24 +5,12 @@
 #include "phi/core/device_context.h"
 #include "phi/core/report_fault.h"
 #include "phi/funcs/paged_cache.h"
+#include "phi/funcs/tensor_data.h"
 
 namespace phi::rope {
 
+using funcs::Indices;
 using funcs::TokenHeads;
-
-// int32 or int64.
-struct Indices {
-  static Indices Of(const DenseTensor& tensor) {
-    return {tensor.data(), tensor.dtype() == DataType::INT64};
-  }
-
-  HOSTDEVICE int64_t operator[](int64_t i) const {
-    return are_wide ? static_cast<const int64_t*>(data)[i] : static_cast<const int32_t*>(data)[i];
-  }
-
-  const void* data;
-  bool are_wide;
-};
 
 template <typename T>
 struct CacheAppend {

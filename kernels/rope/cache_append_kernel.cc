@@ -115,11 +115,6 @@ funcs::PagedCache<char> CacheToWrite(const Context& ctx, const DenseTensor& cach
   return to;
 }
 
-template <typename T>
-const T* DataOrNull(const optional<DenseTensor>& tensor) {
-  return tensor ? tensor->data<T>() : nullptr;
-}
-
 }  // namespace
 }  // namespace rope
 
@@ -156,10 +151,10 @@ void RopeCacheAppendKernel(const Context& ctx, const DenseTensor& q, const Dense
   p.q_out = rope::TokenHeads<T>::Of(q_out->data<T>(), *q_out);
   p.positions = rope::Indices::Of(positions);
   p.slots = rope::Indices::Of(slots);
-  p.cos_sin = rope::DataOrNull<float>(cos_sin);
+  p.cos_sin = funcs::DataOrNull<float>(cos_sin);
   p.table_rows = cos_sin ? cos_sin->dims()[0] : 0;
-  p.q_weight = rope::DataOrNull<T>(q_weight);
-  p.k_weight = rope::DataOrNull<T>(k_weight);
+  p.q_weight = funcs::DataOrNull<T>(q_weight);
+  p.k_weight = funcs::DataOrNull<T>(k_weight);
   p.epsilon = epsilon;
   p.k_cache = rope::CacheToWrite(ctx, k_cache, k_scale, k_out);
   p.v_cache = rope::CacheToWrite(ctx, v_cache, v_scale, v_out);

@@ -39,4 +39,11 @@ inline constexpr int kRereadParts = 4;
 // than to compute the weights of the whole tile.
 inline constexpr uint32_t kFewInALane = 6;
 
+// A warp takes a whole row of up to this many tokens, once there is a row on each SM for every so
+// many of them. With fewer rows, a team's shorter latency wins.
+inline constexpr int kMostWarpTokens = 4096;
+inline constexpr int kWarpTokensPerRowOfSm = 256;
+// Under graph capture each block opens the generator with an atomic, so they take rows in turn.
+inline constexpr int kWarpRowBlocksPerSm = 32;
+
 }  // namespace phi::sampling::tuning

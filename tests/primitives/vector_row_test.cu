@@ -26,7 +26,7 @@ __global__ void CountVisits(const T* data, int size, int* counts) {
     }
   }
   for (int tile = 0; tile < row.vector_count() + 64; tile += 2 * kps::kWarpSize) {
-    row.template WarpForEach<2>(tile, [&](T value, int first) {
+    row.template WarpForEach<2>(tile, [&](T value, int first, T /*unmasked*/) {
       if (value != 0) count(value, first == row.FirstIndex(row.VectorOf(value - 1)), 10);
     });
     row.template WarpForEachIndexed<2>(

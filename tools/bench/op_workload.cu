@@ -99,13 +99,6 @@ DenseTensor MakeNoise(const GPUContext& ctx, const Noise& noise) {
   return block.Slice(noise.shift, block.numel()).Resize(noise.dims);
 }
 
-DenseTensor Upload(const GPUContext& ctx, std::vector<int32_t> values, const DDim& dims) {
-  DenseTensor on_gpu;
-  Copy(ctx, DenseTensor::Borrow(values.data(), CPUPlace(), {DataType::INT32, dims}), ctx.GetPlace(),
-       true, &on_gpu);
-  return on_gpu;
-}
-
 void HostTensors::Add(const GPUContext& ctx, const DenseTensor& tensor) {
   DenseTensor& host = tensors_.emplace_back();
   if (tensor.IsInitialized()) Copy(ctx, tensor, CPUPlace(), true, &host);

@@ -21,7 +21,13 @@ struct Noise {
 
 DenseTensor MakeNoise(const GPUContext& ctx, const Noise& noise);
 // The first of `values`, as many as `dims` holds.
-DenseTensor Upload(const GPUContext& ctx, std::vector<int32_t> values, const DDim& dims);
+template <typename T = int32_t>
+DenseTensor Upload(const GPUContext& ctx, std::vector<T> values, const DDim& dims) {
+  DenseTensor tensor;
+  Copy(ctx, DenseTensor::Borrow(values.data(), CPUPlace(), {kDataTypeOf<T>, dims}), ctx.GetPlace(),
+       true, &tensor);
+  return tensor;
+}
 
 // A call's tensors on the host, in the schema's order with the lists laid end to end.
 class HostTensors {

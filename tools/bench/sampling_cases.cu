@@ -149,6 +149,8 @@ void Add(const Settings& s, const char* variation) {
     Add<float>({rows, 128256}, "peaked");
   }
   for (const int64_t rows : {8, 64, 1024}) Add<float>({rows, 32000}, "peaked");
+  Add<float>({65536, 32}, "small");
+  Add<float>({4096, 1024}, "small");
   return true;
 }();
 

@@ -8,6 +8,7 @@ from .sampling import flashinfer, fresh_seeding, with_torch
 from .timing import Inputs, Table
 
 TEMPERATURE, P = 0.8, 0.9
+N = 20  # of top_logprobs
 
 
 def table(k: int) -> Table:
@@ -61,4 +62,23 @@ def table(k: int) -> Table:
     )
 
 
-TABLES = [table(50), table(0)]
+def top_in_torch(logits: Any) -> Any:
+    return tuple(logits.log_softmax(-1).topk(N))
+
+
+def top_in_flashinfer(logits: Any) -> Any:
+    top, ids = flashinfer.top_k(logits, N, sorted=True)
+    return top - logits.logsumexp(-1, keepdim=True), ids
+
+
+TABLES = [each for t in (table(50), table(0)) for each in (t, t.one_row_behind_a_kernel())]
+TABLES.append(
+    Table.beside_torch(
+        "top_logprobs",
+        f"top_logprobs: float32, 4 N(0, 1), n = {N}",
+        ("batch x vocabulary", [(rows, 128256) for rows in (1, 64, 256)]),
+        lambda *shape: [4 * torch.randn(shape, device="cuda")],
+        lambda logits: ops.top_logprobs(logits, N),
+        top_in_torch,
+    ).with_peer("FlashInfer", top_in_flashinfer if flashinfer else None)
+)

@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from phi_kernels import ops
 
+from .sampling import flashinfer
 from .timing import Inputs, Shape, Table, noise
 
 EPSILON = 1e-5
@@ -37,6 +38,24 @@ def fused_rms_norm(x: Any, residual: Any, weight: Any) -> Any:
     return functional.rms_norm(total, x.shape[-1:], weight, EPSILON), total
 
 
+def rms_norm_in_flashinfer(x: Any, residual: Any, weight: Any) -> Any:
+    """It works in place, so a call that is checked gets copies."""
+    if not torch.cuda.is_current_stream_capturing():
+        x, residual = x.clone(), residual.clone()
+    flashinfer.norm.fused_add_rmsnorm(x, residual, weight, EPSILON)
+    return x, residual
+
+
+def layer_norm_inputs(rows: int, width: int) -> Inputs:
+    """The last two are the weights again, in the float32 that FlashInfer needs."""
+    x, weight, bias = operands("rcc")(rows, width)
+    return x, weight, bias, weight.float(), bias.float()
+
+
+def layer_norm_in_flashinfer(*inputs: Any) -> Any:
+    return flashinfer.norm.layernorm(inputs[0], *inputs[3:], EPSILON)
+
+
 def embedding_inputs(batch: int, length: int) -> Inputs:
     """BERT-base's tables, with the positions in order."""
     ids = [torch.randint(rows, (batch, length), device="cuda") for rows in (30522, 2)]
@@ -66,15 +85,15 @@ TABLES = [
         operands("rrc"),
         lambda x, residual, weight: ops.rms_norm(x, None, residual, weight, None, EPSILON, 1),
         fused_rms_norm,
-    ),
+    ).with_peer("FlashInfer", rms_norm_in_flashinfer if flashinfer else None),
     Table.beside_torch(
         "layer_norm",
         "layer_norm: bfloat16",
         ("rows x width", [(32768, 768), (16384, 4096)]),
-        operands("rcc"),
-        ops.layer_norm,
-        layer_norm,
-    ),
+        layer_norm_inputs,
+        lambda *inputs: ops.layer_norm(*inputs[:3]),
+        lambda *inputs: layer_norm(*inputs[:3]),
+    ).with_peer("FlashInfer", layer_norm_in_flashinfer if flashinfer else None),
     Table.beside_torch(
         "embedding",
         "embeddings + layer norm: float16, tables of 30522, 512 and 2 x 768",

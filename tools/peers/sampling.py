@@ -79,3 +79,4 @@ TABLES = [
         check=check,
     )
 ]
+TABLES.append(TABLES[0].one_row_behind_a_kernel())

@@ -5,7 +5,7 @@ import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -51,6 +51,20 @@ class Table:
     restore: Callable[[Inputs], None] = lambda _: None
     # From a shape's parts, the bytes that any contender must read. The results then give a limit.
     least_bytes: Callable[..., int] | None = None
+    # The time is then what a call adds behind an ordinary kernel, which it cannot overlap.
+    is_behind_a_kernel: bool = False
+
+    def one_row_behind_a_kernel(self) -> "Table":
+        return replace(
+            self,
+            name=f"{self.name}, behind a kernel",
+            title=f"{self.title}; behind another kernel",
+            shapes=[shape for shape in self.shapes if shape[0] == 1],
+            is_behind_a_kernel=True,
+        )
+
+    def with_peer(self, name: str, peer: Contender | None) -> "Table":
+        return replace(self, contenders={**self.contenders, name: peer})
 
     @staticmethod
     def beside_torch(
@@ -113,7 +127,16 @@ def microseconds(table: Table, contender: Contender, copies: list[Inputs]) -> fl
         table.restore(copies[0])
         table.check(copies[0], contender(*copies[0]))
     torch.cuda.empty_cache()
+    if table.is_behind_a_kernel:
+        return added_microseconds(contender, copies, table.launches)
     return replayed_microseconds(contender, copies, table.launches)
+
+
+def added_microseconds(call: Callable[..., Any], copies: list[Inputs], launches: int) -> float:
+    ordinary = torch.zeros(1 << 14, device="cuda").neg_
+    ordinary()
+    both = replayed_microseconds(lambda *inputs: (ordinary(), call(*inputs)), copies, launches)
+    return both - replayed_microseconds(ordinary, [()], launches)
 
 
 def replayed_microseconds(call: Callable[..., Any], copies: list[Inputs], launches: int) -> float:

@@ -33,7 +33,7 @@ struct Candidate {
   Mass offset;  // how far into the token's own mass the target fell
 };
 
-// On the host it is the procedure's bits_for.
+// It is the procedure's bits_for.
 struct RowRandomness {
   kps::RandomStream stream;
   uint64_t row;
@@ -41,8 +41,9 @@ struct RowRandomness {
   HOSTDEVICE kps::Bits128 Block(int block) const {
     return stream.Block(row * kBlocksPerRow + block);
   }
-  uint64_t operator()(int round) const {
-    return round % 2 == 0 ? Block(round / 2).low : Block(round / 2).high;
+  HOSTDEVICE uint64_t operator()(int round) const {
+    const kps::Bits128 bits = Block(round / 2);
+    return round % 2 == 0 ? bits.low : bits.high;
   }
 };
 

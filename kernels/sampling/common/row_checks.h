@@ -5,7 +5,7 @@
 
 namespace phi::sampling {
 
-// What both samplers ask of their [rows, vocabulary] input.
+// What every op of the family asks of its [rows, vocabulary] input.
 inline void CheckRows(const ArgumentChecks& check, const char* name, const MetaTensor& x) {
   check.Rank(name, x, 2);
   check.Dtype(name, x, {DataType::FLOAT32, DataType::FLOAT16, DataType::BFLOAT16});

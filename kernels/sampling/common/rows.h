@@ -2,12 +2,16 @@
 
 #include <cstdint>
 
-#include "phi/common/macros.h"
+#include "phi/core/dense_tensor.h"
 
 namespace phi::sampling {
 
 template <typename T>
 struct Rows {
+  static Rows Of(const DenseTensor& x) {
+    return {x.data<T>(), x.dims()[0], x.strides()[0], static_cast<int>(x.dims()[1])};
+  }
+
   const T* data;
   int64_t count;
   int64_t stride;

@@ -1,18 +1,9 @@
 #pragma once
 
-#include <algorithm>
-
 #include "kernels/sampling/common/nucleus.h"
+#include "kernels/sampling/common/serial_row.h"
 
 namespace phi::sampling {
-
-template <typename T>
-Token BestOf(const T* row, int size) {
-  uint64_t best = 0;
-  for (int index = 0; index < size; ++index) best = std::max(best, Token{row[index], index}.Key());
-  const int index = Token::FromKey(best).index;
-  return {row[index], index};
-}
 
 // The Pool of nucleus.h at its plainest: each question is one pass over the row.
 template <typename T, typename Weights>

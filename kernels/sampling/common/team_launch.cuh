@@ -14,7 +14,7 @@ void LaunchTeams(const GPUContext& ctx, const char* op, const Call<T>& call, int
   const Rows<T>& x = call.x;
   const TeamPlan plan =
       PlanTeams({x.count, kps::VectorRow<T>::MostVectors(x.data, x.stride, x.vocabulary),
-                 kTileDepth<T> * kps::kWarpSize, passes, ctx.GetSMCount(),
+                 kTileDepth<kps::VectorRow<T>> * kps::kWarpSize, passes, ctx.GetSMCount(),
                  MaxClusterBlocks<kKernel, 32 * tuning::kPairedBlockWarps>(ctx)});
   VLOG(3) << op << " variant: " << (plan.blocks > 1 ? "cluster" : "single block") << ", "
           << plan.blocks << " x " << plan.threads << " threads per row, " << plan.spans.count

@@ -19,21 +19,23 @@ struct alignas(16) SpanReport {
   float max;
 };
 
-struct TeamPoolStorage {
-  SpanReport rereads[2][kMaxTeamBlockThreads];
-  SpanReport spans[kMaxTeamBlockThreads];
+// The mass of each span ahead of a cut, for two exchanges. Declare it __shared__.
+struct RereadInbox {
+  Mass masses[2][kMaxTeamBlockThreads];
 };
 
-template <typename T, typename Weights>
+template <typename Values, typename Weights>
 class TeamPool {
  public:
-  // The exchange that has just ended brought `storage` a report of each span's tokens before `cut`.
-  __device__ TeamPool(TeamRow<T>& row, TeamPoolStorage& storage, Weights weights, Token cut)
+  // An exchange has brought a report of each span's tokens before `cut`.
+  __device__ TeamPool(TeamRow<Values>& row, const SpanReport* reports, RereadInbox& inbox,
+                      Weights weights, Token cut)
       : row_(row),
-        storage_(storage),
+        reports_(reports),
+        inbox_(inbox),
         weights_(weights),
         cut_(cut),
-        span_mass_(my_span() < row.spans.count ? storage.spans[my_span()].mass : 0),
+        span_mass_(my_span() < row.spans.count ? reports[my_span()].mass : 0),
         prefix_(row.block.ExclusiveSum(span_mass_)) {}
 
   __device__ Mass mass() const { return prefix_.total; }
@@ -95,8 +97,8 @@ class TeamPool {
     for (int done = 0, next = row_.spans.first_reread; done < row_.spans.count; next *= 2) {
       if (row_.block.Sum(bound) < at_least) return false;
       next = min(next, row_.spans.count);
-      const SpanReport* reports = Reread(done, next, cut);
-      if (done <= my_span() && my_span() < next) bound = reports[my_span()].mass;
+      const Mass* masses = Reread(done, next, cut);
+      if (done <= my_span() && my_span() < next) bound = masses[my_span()];
       done = next;
     }
 
@@ -114,12 +116,12 @@ class TeamPool {
   }
 
  private:
-  static constexpr int kWidth = kps::VectorRow<T>::kWidth;
+  static constexpr int kWidth = Values::kWidth;
 
   __device__ static int my_span() { return static_cast<int>(threadIdx.x); }
 
   __device__ float MaxOf(int span) const {
-    return span < row_.spans.count ? storage_.spans[span].max : NAN;
+    return span < row_.spans.count ? reports_[span].max : NAN;
   }
 
   __device__ bool MayPrecede(int span, Token cut) const {
@@ -127,20 +129,21 @@ class TeamPool {
   }
 
   // One exchange: the exact mass ahead of `cut` in each span of [first, last).
-  __device__ const SpanReport* Reread(int first, int last, Token cut) {
-    SpanReport* inbox = storage_.rereads[row_.team.parity()];
+  __device__ const Mass* Reread(int first, int last, Token cut) {
+    Mass* inbox = inbox_.masses[row_.team.parity()];
     for (int span = first + row_.warp; span < last; span += row_.team.warp_count()) {
       const Mass mass = MayPrecede(span, cut) ? WarpSumBefore(row_.values, row_.Begin(span),
                                                               row_.Begin(span + 1), weights_, cut)
                                               : 0;
-      row_.team.WarpSendToAll(&inbox[span], {mass, 0});
+      row_.team.WarpSendToAll(&inbox[span], mass);
     }
-    row_.team.Receive(last - first);
+    row_.team.Receive(last - first, sizeof(Mass));
     return inbox;
   }
 
-  TeamRow<T>& row_;
-  TeamPoolStorage& storage_;
+  TeamRow<Values>& row_;
+  const SpanReport* reports_;
+  RereadInbox& inbox_;
   const Weights weights_;
   Token cut_;
   Mass span_mass_;

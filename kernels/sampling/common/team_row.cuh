@@ -2,6 +2,7 @@
 // and a warp reads a span at a time.
 #pragma once
 
+#include "kernels/sampling/common/rows.h"
 #include "kernels/sampling/common/team_plan.h"
 #include "kernels/sampling/common/token.h"
 #include "phi/primitives/block.cuh"
@@ -16,13 +17,20 @@ struct TeamRowStorage {
   kps::BlockCollectives::Storage block;
 };
 
-template <typename T>
+// A row as the kernels read it. NaN has no mass and is no maximum, so it stands for padding and for
+// a hidden token.
+template <typename T, typename Mask = kps::NoMask>
+__device__ kps::VectorRow<T, Mask> ValuesOf(const Rows<T>& x, int64_t row, Mask mask = {}) {
+  return {x[row], x.vocabulary, T(NAN), mask};
+}
+
+template <typename Values>
 struct TeamRow {
   // It touches no global memory.
-  __device__ TeamRow(TeamRowStorage& storage, const T* row, int size, const Spans& spans)
+  __device__ TeamRow(TeamRowStorage& storage, const Values& values, const Spans& spans)
       : team(storage.team, kps::Team::MeetsLater()),
         block(storage.block),
-        values(row, size, T(NAN)),
+        values(values),
         spans(spans),
         warp(kps::WarpBroadcast(team.warp_id(), 0)) {}
 
@@ -66,7 +74,7 @@ struct TeamRow {
 
   kps::Team team;
   kps::BlockCollectives block;
-  const kps::VectorRow<T> values;  // padded with NaN, which has no mass and is no maximum
+  const Values values;
   const Spans spans;
   // In the team. Once broadcast, it and all that follows from it can stay in uniform registers.
   const int warp;

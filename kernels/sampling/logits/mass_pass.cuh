@@ -2,47 +2,47 @@
 // from.
 #pragma once
 
-#include "kernels/sampling/logits/log_softmax.cuh"
-#include "kernels/sampling/logits/max_pass.cuh"
 #include "kernels/sampling/logits/rule.h"
+#include "kernels/sampling/passes/log_softmax.cuh"
+#include "kernels/sampling/passes/max_pass.cuh"
 
 namespace phi::sampling {
 
-template <typename T, typename MassOfSpan>
-__device__ void SendSpanReports(const LogitRow<T>& logits, const Maxima& maxima,
-                                MassOfSpan mass_of) {
-  logits.row.ForEachOwnSpanBackwards([&](int span, int turn) {
+template <typename Values, typename MassOfSpan>
+__device__ void SendSpanReports(const RowPasses<Values>& passes, const Maxima& maxima,
+                                SpanReport* reports, MassOfSpan mass_of) {
+  passes.row.ForEachOwnSpanBackwards([&](int span, int turn) {
     const float max = maxima.OfOwnSpan(turn);
-    logits.row.team.WarpSendToAll(&logits.storage.pool.spans[span], {mass_of(span, max), max});
+    passes.row.team.WarpSendToAll(&reports[span], {mass_of(span, max), max});
   });
 }
 
 // Of every token.
-template <typename T>
-__device__ void ShareMasses(const LogitRow<T>& logits, const Maxima& maxima, LogitWeights weights,
-                            LogSoftmax* log_softmax) {
+template <typename Values>
+__device__ void ShareMasses(const RowPasses<Values>& passes, const Maxima& maxima,
+                            SpanReport* reports, LogitWeights weights, LogSoftmax* log_softmax) {
   Mass terms = 0;
-  const auto add = [&](auto& sums, float value, int /*first*/) {
+  const auto add = [&](auto& sums, float value, int /*first*/, [[maybe_unused]] float unmasked) {
     sums[0].Add(weights(value));
     if constexpr (std::extent_v<std::remove_reference_t<decltype(sums)>> == 2)
-      sums[1].Add(log_softmax->Term(value));
+      sums[1].Add(log_softmax->Term(unmasked));
   };
-  SendSpanReports(logits, maxima, [&](int span, float /*max*/) {
-    if (!log_softmax->is_wanted) return logits.template WarpSum<1>(span, add)[0];
-    const Array<Mass, 2> totals = logits.template WarpSum<2>(span, add);
+  SendSpanReports(passes, maxima, reports, [&](int span, float /*max*/) {
+    if (!log_softmax->needs_total()) return passes.template WarpSum<1>(span, add)[0];
+    const Array<Mass, 2> totals = passes.template WarpSum<2>(span, add);
     terms += totals[1];
     return totals[0];
   });
-  const auto of_blocks = logits.Exchange({{logits.SumOfWarps(terms), 0}}, logits.row.spans.count);
-  if (log_softmax->is_wanted) log_softmax->total = kps::WarpSum(of_blocks[0]);
+  const auto of_blocks = passes.Exchange({{passes.SumOfWarps(terms), 0}}, passes.row.spans.count);
+  if (log_softmax->needs_total()) log_softmax->total = kps::WarpSum(of_blocks[0]);
 }
 
 // Of the tokens that precede `cut`.
-template <typename T>
-__device__ void ShareMassesBefore(const LogitRow<T>& logits, const Maxima& maxima,
-                                  LogitWeights weights, Token cut) {
-  TeamRow<T>& row = logits.row;
-  SendSpanReports(logits, maxima, [&](int span, float max) {
+template <typename Values>
+__device__ void ShareMassesBefore(const RowPasses<Values>& passes, const Maxima& maxima,
+                                  SpanReport* reports, LogitWeights weights, Token cut) {
+  TeamRow<Values>& row = passes.row;
+  SendSpanReports(passes, maxima, reports, [&](int span, float max) {
     return max >= cut.value
                ? WarpSumBefore(row.values, row.Begin(span), row.Begin(span + 1), weights, cut)
                : 0;

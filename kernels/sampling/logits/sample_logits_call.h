@@ -8,6 +8,7 @@
 #include "phi/core/cpu_context.h"
 #include "phi/core/gpu_context.h"
 #include "phi/core/report_fault.h"
+#include "phi/primitives/bit_mask.h"
 #include "phi/primitives/random_source.h"
 
 namespace phi::sampling {
@@ -22,6 +23,8 @@ struct LogitsCall {
   const float* min_ps;
   const int64_t* seeds;  // if not null, they replace `random`
   const int64_t* offsets;
+  const uint32_t* allowed;
+  int64_t allowed_stride;
   kps::RandomSource random;
   int64_t* ids;
   float* logprobs;
@@ -30,6 +33,12 @@ struct LogitsCall {
   HOSTDEVICE LogitRule RuleOf(int64_t row) const {
     return {temperatures ? temperatures[row] : 1, top_ks ? top_ks[row] : 0,
             top_ps ? top_ps[row] : 1, min_ps ? min_ps[row] : 0};
+  }
+
+  template <typename Mask>
+  HOSTDEVICE Mask MaskOf(int64_t row) const {
+    if constexpr (Mask::kHides) return {allowed + row * allowed_stride};
+    return {};
   }
 
   HOSTDEVICE RowRandomness RandomnessOf(int64_t row, kps::RandomStream stream) const {

@@ -22,34 +22,32 @@ Token TopKCut(const T* row, int size, size_t k, Token massless) {
 }
 
 template <typename T>
-float LogSoftmax(const T* row, int size, double best, int id) {
-  double total = 0;
-  for (int index = 0; index < size; ++index) {
-    const double logit = row[index];
-    if (!std::isnan(logit)) total += std::exp(logit - best);
-  }
-  return static_cast<float>(static_cast<double>(row[id]) - best - std::log(total));
-}
-
-template <typename T>
 void SampleRow(const LogitsCall<T>& call, int64_t index) {
-  const T* row = call.x[index];
+  const T* raw = call.x[index];
   const int size = call.x.vocabulary;
+  std::vector<T> masked;
+  if (call.allowed != nullptr) {
+    const auto mask = call.template MaskOf<kps::BitMask>(index);
+    masked.resize(size);
+    for (int i = 0; i < size; ++i) masked[i] = mask.Has(i) ? raw[i] : T(NAN);
+  }
+  const T* row = masked.empty() ? raw : masked.data();
+
   const LogitRule rule = call.RuleOf(index);
   const Token best = BestOf(row, size);
   if (!rule.IsUsable() || !(best.value > -INFINITY)) return call.WriteUnusable(index);
-  if (best.value == INFINITY) return call.Write(index, best.index, 0);
 
   Token token = best;
-  if (!rule.KeepsOnlyTheBest()) {
+  if (!rule.KeepsOnlyTheBest() && best.value < INFINITY) {
     Token cut = rule.MasslessCut(best.value);
     if (rule.HasTopK(size)) cut = TopKCut(row, size, rule.top_k, cut);
     SerialPool pool(row, size, rule.Weights(best.value), cut);
     token =
         DrawFromLogits(pool, cut, rule, best.value, call.RandomnessOf(index, call.random.stream));
   }
-  call.Write(index, token.index,
-             call.logprobs ? LogSoftmax(row, size, best.value, token.index) : 0);
+  if (call.logprobs == nullptr) return call.Write(index, token.index, 0);
+  const SerialLogSoftmax log_softmax(raw, size, row == raw ? best.value : BestOf(raw, size).value);
+  call.Write(index, token.index, log_softmax(token.value));
 }
 
 }  // namespace

@@ -3,18 +3,34 @@
 #include "phi/kernels/sample_logits_kernel.h"
 
 #include "kernels/sampling/logits/sample_logits_call.h"
-#include "phi/core/kernel_registry.h"
 #include "phi/core/op_scope.h"
+#include "phi/core/short_form.h"
+#include "phi/funcs/tensor_data.h"
 
 namespace phi {
-namespace {
 
-template <typename T>
-const T* DataOrNull(const optional<DenseTensor>& tensor) {
-  return tensor ? tensor->data<T>() : nullptr;
+template <typename T, typename Context>
+void SampleLogitsWithMaskKernel(
+    const Context& ctx, const DenseTensor& logits, const optional<DenseTensor>& temperature,
+    const optional<DenseTensor>& top_k, const optional<DenseTensor>& top_p,
+    const optional<DenseTensor>& min_p, const optional<DenseTensor>& seeds,
+    const optional<DenseTensor>& offsets, const optional<DenseTensor>& allowed, DenseTensor* ids,
+    DenseTensor* logprobs) {
+  PHI_OPEN_KERNEL(sample_logits, T, SampleLogitsWithMaskInferMeta, ctx, logits, temperature, top_k,
+                  top_p, min_p, seeds, offsets, allowed, ids, logprobs);
+  if (logits.numel() == 0) return;
+
+  using funcs::DataOrNull;
+  const DeviceContext::RandomCall state =
+      seeds ? DeviceContext::RandomCall{{}, ctx.data_fault_word()} : ctx.NextRandomCall();
+  sampling::SampleRows<T>(
+      ctx, {sampling::Rows<T>::Of(logits), DataOrNull<float>(temperature),
+            DataOrNull<int32_t>(top_k), DataOrNull<float>(top_p), DataOrNull<float>(min_p),
+            DataOrNull<int64_t>(seeds), DataOrNull<int64_t>(offsets),
+            reinterpret_cast<const uint32_t*>(DataOrNull<int32_t>(allowed)),
+            allowed ? allowed->strides()[0] : 0, state.random, ids->data<int64_t>(),
+            logprobs ? logprobs->data<float>() : nullptr, state.data_faults});
 }
-
-}  // namespace
 
 template <typename T, typename Context>
 void SampleLogitsKernel(const Context& ctx, const DenseTensor& logits,
@@ -23,28 +39,11 @@ void SampleLogitsKernel(const Context& ctx, const DenseTensor& logits,
                         const optional<DenseTensor>& min_p, const optional<DenseTensor>& seeds,
                         const optional<DenseTensor>& offsets, DenseTensor* ids,
                         DenseTensor* logprobs) {
-  PHI_OPEN_KERNEL(sample_logits, T, SampleLogitsInferMeta, ctx, logits, temperature, top_k, top_p,
-                  min_p, seeds, offsets, ids, logprobs);
-  if (logits.numel() == 0) return;
-
-  const DeviceContext::RandomCall state =
-      seeds ? DeviceContext::RandomCall{{}, ctx.data_fault_word()} : ctx.NextRandomCall();
-  sampling::SampleRows(
-      ctx, sampling::LogitsCall<T>{{logits.data<T>(), logits.dims()[0], logits.strides()[0],
-                                    static_cast<int>(logits.dims()[1])},
-                                   DataOrNull<float>(temperature),
-                                   DataOrNull<int32_t>(top_k),
-                                   DataOrNull<float>(top_p),
-                                   DataOrNull<float>(min_p),
-                                   DataOrNull<int64_t>(seeds),
-                                   DataOrNull<int64_t>(offsets),
-                                   state.random,
-                                   ids->data<int64_t>(),
-                                   logprobs ? logprobs->data<float>() : nullptr,
-                                   state.data_faults});
+  SampleLogitsWithMaskKernel<T>(ctx, logits, temperature, top_k, top_p, min_p, seeds, offsets, none,
+                                ids, logprobs);
 }
 
 }  // namespace phi
 
-PHI_REGISTER_ON_EACH_BACKEND(sample_logits, phi::SampleLogitsKernel, float, phi::float16,
-                             phi::bfloat16) {}
+PHI_REGISTER_WITH_SHORT_FORM(sample_logits, phi::SampleLogitsWithMaskKernel,
+                             phi::SampleLogitsKernel, float, phi::float16, phi::bfloat16);

@@ -7,6 +7,7 @@
 #include "kernels/sampling/common/rows.h"
 #include "phi/core/cpu_context.h"
 #include "phi/core/gpu_context.h"
+#include "phi/core/report_fault.h"
 #include "phi/primitives/random_source.h"
 
 namespace phi::sampling {
@@ -38,6 +39,9 @@ struct TopPCall {
   bool truncated;
   T* out;
   int64_t* ids;
+  int k;  // 0 if neither of the next two is wanted
+  T* top_scores;
+  int64_t* top_ids;
   uint32_t* data_faults;
 
   // A row with a seed of its own is row 0 of that seed, wherever it stands in the batch.
@@ -46,25 +50,18 @@ struct TopPCall {
     return {stream, static_cast<uint64_t>(row)};
   }
 
-  // Returns whether the row was usable.
-  HOSTDEVICE bool Write(int64_t row, Token token) const {
+  HOSTDEVICE void Write(int64_t row, Token token) const {
     out[row] = T(token.value);
     ids[row] = token.index;
-    return !std::isnan(token.value);
+    if (std::isnan(token.value)) ReportDataFault(data_faults, kSamplingRowFault);
   }
-};
 
-template <typename T>
-struct TopKCall {
-  Rows<T> x;
-  int k;
-  T* scores;  // either output may be null
-  int64_t* ids;
-
-  HOSTDEVICE void Write(int64_t row, int rank, uint64_t key) const {
-    const int index = Token::FromKey(key).index;
-    if (scores != nullptr) scores[row * k + rank] = x[row][index];
-    if (ids != nullptr) ids[row * k + rank] = index;
+  // A key keeps neither the sign of a zero nor the bits of a NaN, so the score is read again.
+  HOSTDEVICE auto TopKWriter(int64_t row) const {
+    return [this, row](int rank, Token token) {
+      if (top_scores != nullptr) top_scores[row * k + rank] = x[row][token.index];
+      if (top_ids != nullptr) top_ids[row * k + rank] = token.index;
+    };
   }
 };
 
@@ -72,9 +69,5 @@ template <typename T>
 void SampleRows(const CPUContext& ctx, const TopPCall<T>& call);
 template <typename T>
 void SampleRows(const GPUContext& ctx, const TopPCall<T>& call);
-template <typename T>
-void SelectTopK(const CPUContext& ctx, const TopKCall<T>& call);
-template <typename T>
-void SelectTopK(const GPUContext& ctx, const TopKCall<T>& call);
 
 }  // namespace phi::sampling

@@ -4,63 +4,88 @@
 #include "kernels/sampling/common/team_launch.cuh"
 #include "kernels/sampling/common/team_pool.cuh"
 #include "kernels/sampling/common/team_randomness.cuh"
-#include "kernels/sampling/top_p/top_k.cuh"
+#include "kernels/sampling/passes/best_first.cuh"
+#include "kernels/sampling/small/warp_launch.cuh"
+#include "kernels/sampling/small/warp_pool.cuh"
 #include "kernels/sampling/top_p/top_p_sampling_call.h"
-#include "phi/core/report_fault.h"
 
 namespace phi::sampling {
 namespace {
 
-template <typename T>
-__global__ __maxnreg__(tuning::kRegisters) void TopPRows(const TopPCall<T> call,
+template <typename T, bool kHasTopK>
+__global__ __maxnreg__(tuning::kRegisters) void TopPRows(const __grid_constant__ TopPCall<T> call,
                                                          const Spans spans) {
   __shared__ TeamRowStorage row_storage;
-  __shared__ TeamPoolStorage pool_storage;
+  __shared__ SpanReport reports[kMaxTeamBlockThreads];
+  __shared__ RereadInbox rereads;
   __shared__ TeamRandomness randomness;
+  __shared__ PassStorage storage;  // it takes no room without a top k
 
   const int64_t index = kps::Team::id();
-  TeamRow<T> row(row_storage, call.x[index], call.x.vocabulary, spans);
+  TeamRow row(row_storage, ValuesOf(call.x, index), spans);
+  const RowPasses<kps::VectorRow<T>> passes{row, storage};
+  if constexpr (kHasTopK) TopKBound::Prepare(storage.bound);
   row.Start();
   const float p = call.ps[index];
   const float threshold = call.thresholds[index];
   randomness.Send(row.team, call, index);
 
   constexpr ProbabilityWeights kWeights;
-  row.ForEachOwnSpan([&](int span, int /*turn*/) {
+  const auto report_span = [&](int span, auto note) {
     float max = NAN;
     const Mass mass = WarpSumVectors<1>(row.values, row.Begin(span), row.Begin(span + 1),
-                                        [&](auto& sums, float value, int /*first*/) {
+                                        [&](auto& sums, float value, int /*first*/, float) {
                                           max = fmaxf(max, value);
                                           sums[0].Add(kWeights(value, value >= threshold));
                                         })[0];
-    row.team.WarpSendToAll(&pool_storage.spans[span], {mass, kps::WarpMax(max)});
-  });
-  row.team.Receive(spans.count + TeamRandomness::kMessages);
-
-  TeamPool pool(row, pool_storage, kWeights, Token::LastWithValue(threshold));
-  const Token token = SampleNucleus(pool, p, call.truncated, randomness.BitsFor());
-  if (row.is_leader() && !call.Write(index, token)) {
-    ReportDataFault(call.data_faults, kSamplingRowFault);
+    note(max, max);
+    row.team.WarpSendToAll(&reports[span], {mass, kps::WarpMax(max)});
+  };
+  const int messages = spans.count + TeamRandomness::kMessages;
+  [[maybe_unused]] Maxima maxima{};
+  if constexpr (kHasTopK) {
+    maxima = FindMaxima(passes, call.k, messages, report_span);
+  } else {
+    row.ForEachOwnSpan([&](int span, int /*turn*/) { report_span(span, [](float, float) {}); });
+    row.team.Receive(messages);
   }
+
+  TeamPool pool(row, reports, rereads, kWeights, Token::LastWithValue(threshold));
+  const Token token = SampleNucleus(pool, p, call.truncated, randomness.BitsFor());
+  if (row.is_leader()) call.Write(index, token);
+
+  if constexpr (kHasTopK) {
+    LogSoftmax unwanted{};
+    WriteBestFirst(passes, maxima, call.k, &unwanted, call.TopKWriter(index));
+  }
+}
+
+template <typename T>
+__global__ __launch_bounds__(kWarpRowThreads) void TopPShortRows(
+    const __grid_constant__ TopPCall<T> call) {
+  kps::WaitForPriorKernel();
+  const kps::RandomStream stream = kps::BlockOpenStream(call.random);
+  ForEachWarpRow(call.x, [&](const WarpRow& row, int64_t index) {
+    WarpPool pool(row, ProbabilityWeights(), Token::LastWithValue(call.thresholds[index]));
+    const Token token = SampleNucleus(pool, call.ps[index], call.truncated,
+                                      WarpBitsFor(call.RandomnessOf(index, stream)));
+    if (kps::LaneId() == 0) call.Write(index, token);
+    if (call.k > 0) row.WriteBestFirst(call.k, call.TopKWriter(index));
+  });
 }
 
 }  // namespace
 
 template <typename T>
 void SampleRows(const GPUContext& ctx, const TopPCall<T>& call) {
-  LaunchTeams<TopPRows<T>>(ctx, "top_p_sampling", call, /*passes=*/1);
-}
-
-template <typename T>
-void SelectTopK(const GPUContext& ctx, const TopKCall<T>& call) {
-  Launch<TopKRows<T>>(ctx, {call.x.count, kTopKThreads}, call);
+  constexpr const char* kOp = "top_p_sampling";
+  if (SuitsWarps(ctx, call.x)) return LaunchWarps<TopPShortRows<T>>(ctx, kOp, call);
+  if (call.k > 0) return LaunchTeams<TopPRows<T, true>>(ctx, kOp, call, /*passes=*/2);
+  LaunchTeams<TopPRows<T, false>>(ctx, kOp, call, /*passes=*/1);
 }
 
 template void SampleRows(const GPUContext&, const TopPCall<float>&);
 template void SampleRows(const GPUContext&, const TopPCall<float16>&);
 template void SampleRows(const GPUContext&, const TopPCall<bfloat16>&);
-template void SelectTopK(const GPUContext&, const TopKCall<float>&);
-template void SelectTopK(const GPUContext&, const TopKCall<float16>&);
-template void SelectTopK(const GPUContext&, const TopKCall<bfloat16>&);
 
 }  // namespace phi::sampling

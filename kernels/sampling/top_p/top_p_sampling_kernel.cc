@@ -1,10 +1,11 @@
 // top_p_sampling. common/nucleus.h defines the draw for every backend, in terms of a pool of
-// tokens. The CPU has SerialPool, and top_p_sampling_gpu.cu has TeamPool.
+// tokens. The CPU has SerialPool, and top_p_sampling_gpu.cu has TeamPool and WarpPool.
 #include "phi/kernels/top_p_sampling_kernel.h"
 
 #include "kernels/sampling/top_p/top_p_sampling_call.h"
 #include "phi/core/kernel_registry.h"
 #include "phi/core/op_scope.h"
+#include "phi/funcs/tensor_data.h"
 
 namespace phi {
 
@@ -19,21 +20,17 @@ void TopPSamplingKernel(const Context& ctx, const DenseTensor& x, const DenseTen
                   k, mode, out, ids, topk_scores, topk_ids);
   if (x.numel() == 0) return;
 
-  const sampling::Rows<T> rows{x.data<T>(), x.dims()[0], x.strides()[0],
-                               static_cast<int>(x.dims()[1])};
   const DeviceContext::RandomCall state =
       seed == -1 && !topp_seed
           ? ctx.NextRandomCall()
           : DeviceContext::RandomCall{kps::RandomSource::Eager({static_cast<uint64_t>(seed), 0}),
                                       ctx.data_fault_word()};
   sampling::SampleRows<T>(
-      ctx, {rows, sampling::RowSettings<T>(&ps), sampling::RowSettings<T>(threshold.get_ptr()),
-            topp_seed ? topp_seed->data<int64_t>() : nullptr, state.random, mode != "non-truncated",
-            out->data<T>(), ids->data<int64_t>(), state.data_faults});
-  if (topk_scores != nullptr || topk_ids != nullptr) {
-    sampling::SelectTopK<T>(ctx, {rows, k, topk_scores ? topk_scores->data<T>() : nullptr,
-                                  topk_ids ? topk_ids->data<int64_t>() : nullptr});
-  }
+      ctx, {sampling::Rows<T>::Of(x), sampling::RowSettings<T>(&ps),
+            sampling::RowSettings<T>(threshold.get_ptr()), funcs::DataOrNull<int64_t>(topp_seed),
+            state.random, mode != "non-truncated", out->data<T>(), ids->data<int64_t>(),
+            topk_scores || topk_ids ? k : 0, topk_scores ? topk_scores->data<T>() : nullptr,
+            topk_ids ? topk_ids->data<int64_t>() : nullptr, state.data_faults});
 }
 
 }  // namespace phi

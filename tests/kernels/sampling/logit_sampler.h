@@ -7,6 +7,14 @@
 
 namespace phi::test {
 
+// As a row of `allowed`. The bits past the last token are set, and must be ignored.
+inline std::vector<int32_t> PackBits(const std::vector<bool>& bits) {
+  std::vector<int32_t> words((bits.size() + 31) / 32, -1);
+  for (size_t i = 0; i < bits.size(); ++i)
+    words[i / 32] ^= static_cast<int32_t>(bits[i] ? 0 : 1U << i % 32);
+  return words;
+}
+
 // The arguments of one call of sample_logits, on a device.
 class LogitSampler {
  public:
@@ -21,8 +29,17 @@ class LogitSampler {
     min_p = PerRow(requests, &Request::min_p);
   }
 
+  // For every row.
+  void Allow(const std::vector<bool>& bits) {
+    const std::vector<int32_t> words = PackBits(bits);
+    const auto count = static_cast<int64_t>(words.size());
+    allowed = ToDevice(ctx_, HostTensor({1, count}, words));
+    allowed->set_meta({DataType::INT32, {logits.dims()[0], count}, DDim{0, 1}});
+  }
+
   void Launch(bool wants_logprobs = true) {
-    FindOp("sample_logits")(ctx_, {logits, temperature, top_k, top_p, min_p, seeds, offsets}, {},
+    FindOp("sample_logits")(ctx_,
+                            {logits, temperature, top_k, top_p, min_p, seeds, offsets, allowed}, {},
                             {&ids, wants_logprobs ? &logprobs : nullptr});
   }
   std::vector<int64_t> Ids() const { return Download<int64_t>(ctx_, ids); }
@@ -40,7 +57,7 @@ class LogitSampler {
   }
 
   DenseTensor logits;
-  optional<DenseTensor> temperature, top_k, top_p, min_p, seeds, offsets;
+  optional<DenseTensor> temperature, top_k, top_p, min_p, seeds, offsets, allowed;
   DenseTensor ids, logprobs;
 
  private:

@@ -69,4 +69,22 @@ Row LogSoftmax(const Row& logits) {
   return result;
 }
 
+Row Penalized(Row logits, const std::vector<int64_t>& history, size_t prompt_length,
+              const Penalty& penalty) {
+  std::vector<int> in_all(logits.size()), in_output(logits.size());
+  for (size_t i = 0; i < history.size(); ++i) {
+    if (static_cast<size_t>(history[i]) >= logits.size()) continue;
+    ++in_all[history[i]];
+    in_output[history[i]] += i >= prompt_length ? 1 : 0;
+  }
+  for (size_t id = 0; id < logits.size(); ++id) {
+    auto logit = static_cast<float>(logits[id]);
+    if (in_all[id] > 0) logit = logit > 0 ? logit / penalty.repetition : logit * penalty.repetition;
+    if (in_output[id] > 0)
+      logit -= static_cast<float>(penalty.presence + double{penalty.frequency} * in_output[id]);
+    logits[id] = logit;
+  }
+  return logits;
+}
+
 }  // namespace phi::test

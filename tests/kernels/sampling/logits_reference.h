@@ -1,4 +1,4 @@
-// sample_logits by sorting, in float64. It shares nothing with the kernels but Philox.
+// The ops on logits, by sorting and in float64. It shares nothing with the kernels but Philox.
 #pragma once
 
 #include <cstdint>
@@ -26,5 +26,15 @@ bool IsBorderline(const Row& logits, const Request& request);
 // The token that docs/ops/logits.md prescribes at offset 0, but for the rounding of the weights.
 int FollowLogitsProcedure(const Row& logits, const Request& request, int64_t seed);
 Row LogSoftmax(const Row& logits);
+
+struct Penalty {
+  float repetition = 1;
+  float presence = 0;
+  float frequency = 0;
+};
+
+// penalize_logits, token by token of the vocabulary. Each step is rounded to float32.
+Row Penalized(Row logits, const std::vector<int64_t>& history, size_t prompt_length,
+              const Penalty& penalty);
 
 }  // namespace phi::test

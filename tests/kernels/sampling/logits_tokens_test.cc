@@ -127,17 +127,20 @@ TEST_P(Logits, AnAbsentArgumentHasNoEffect) {
   EXPECT_EQ(sampler.Ids(), expected);
 }
 
-// The batch decides how many blocks share a row, and the odd width shifts each row's alignment.
+// The batch decides whether a warp or how many blocks take a row, and the odd width shifts each
+// row's alignment.
 TEST_P(Logits, ASeededRowIsTheSameInAnyBatch) {
-  const Row row = GaussianRow(30001, 2, 6);
   const std::vector<Request> requests = MixedRequests();
   const int64_t batch = backend() == Backend::GPU ? 1024 : 33;
-  LogitSampler crowd(ctx(), std::vector<Row>(batch, row), requests);
-  const std::vector<int64_t> ids = crowd.Draw(Seeds(batch), Seeds(batch, -3));
-  for (int64_t b = batch - 22; b < batch; ++b) {
-    LogitSampler alone(ctx(), {row}, {requests[b % requests.size()]});
-    EXPECT_THAT(alone.Draw({b}, {b - 3}), ElementsAre(ids[b]));
-    EXPECT_THAT(alone.Logprobs(), ElementsAre(crowd.Logprobs()[b]));
+  for (const int size : {1001, 30001}) {
+    const Row row = GaussianRow(size, 2, 6);
+    LogitSampler crowd(ctx(), std::vector<Row>(batch, row), requests);
+    const std::vector<int64_t> ids = crowd.Draw(Seeds(batch), Seeds(batch, -3));
+    for (int64_t b = batch - 22; b < batch; ++b) {
+      LogitSampler alone(ctx(), {row}, {requests[b % requests.size()]});
+      EXPECT_THAT(alone.Draw({b}, {b - 3}), ElementsAre(ids[b]));
+      EXPECT_THAT(alone.Logprobs(), ElementsAre(crowd.Logprobs()[b]));
+    }
   }
 }
 
@@ -183,6 +186,8 @@ TEST_P(Logits, BadArgumentsAreRefusedBeforeAnythingIsWritten) {
   expect_refused("min_p", &S::min_p, zeros(DataType::FLOAT32, {4}));
   expect_refused("seeds", &S::seeds, zeros(DataType::INT32, {3}));
   expect_refused("offsets must come with seeds", &S::offsets, zeros(DataType::INT64, {3}));
+  expect_refused("a bit for each token", &S::allowed, zeros(DataType::INT32, {3, 2}));
+  expect_refused("allowed", &S::allowed, zeros(DataType::INT64, {3, 1}));
   if (backend() == Backend::GPU)
     expect_refused("top_p", &S::top_p, HostTensor<float>({3}, {1, 1, 1}));
 }
@@ -193,6 +198,12 @@ TEST_P(Logits, TheKernelLinksByName) {
     SampleLogitsKernel<float16>(ctx, s.logits, none, none, none, none, none, none, &s.ids, nullptr);
   });
   EXPECT_THAT(s.Ids(), ElementsAre(2));
+  s.Allow({false, true, false});
+  WithContext([&](const auto& ctx) {
+    SampleLogitsWithMaskKernel<float16>(ctx, s.logits, none, none, none, none, none, none,
+                                        s.allowed, &s.ids, nullptr);
+  });
+  EXPECT_THAT(s.Ids(), ElementsAre(1));
 }
 
 class LogitsOnBothBackends : public OnGpu {
@@ -224,6 +235,32 @@ TEST_F(LogitsOnBothBackends, AgreeOnLongRowsAtEveryBatchSize) {
                       FloatTypes()[variation++ % 3], batch);
   }
   ExpectAgreement(GaussianRow(1200001, 2, 5), MixedRequests(), DataType::FLOAT32, 11);
+}
+
+TEST_F(LogitsOnBothBackends, AgreeOnManyShortRows) {
+  int variation = 0;
+  for (const int size : {1, 31, 32, 33, 64, 1000, 4096}) {
+    Row row = GaussianRow(size, 2, size);
+    for (int i = 3; i < size; i += 3) row[i] = i % 2 == 0 ? std::round(row[i]) : NAN;
+    ExpectAgreement(row, MixedRequests(), FloatTypes()[variation++ % 3], 2400);
+  }
+}
+
+// With every kind of range for the histogram: around 0, far from it, tiny, huge and all one value.
+TEST_F(LogitsOnBothBackends, AgreeOnWhereALargeKEnds) {
+  for (const auto& [centre, spread] : std::vector<std::pair<double, float>>{
+           {0, 3}, {-900, 1}, {1e6, 2}, {0, 1e-36F}, {0, 1e36F}, {0.3, 0}}) {
+    Row row = GaussianRow(60001, spread > 0 ? spread : 1e-30, 3);
+    for (double& value : row) value += centre;
+    std::vector<Request> requests;
+    for (const int k : {3, 1024, 1025, 2032, 2033, 10000, 30000, 60000}) {
+      // A small p makes the draw depend on the total of all k.
+      for (const float heat : {0.3F, 50.F})
+        requests.push_back({heat * std::max(spread, 1e-36F), k, 0.4F});
+    }
+    for (const DataType dtype : {DataType::FLOAT32, DataType::BFLOAT16})
+      ExpectAgreement(row, requests, dtype, dtype == DataType::FLOAT32 ? 16 : 80);
+  }
 }
 
 // Sorted rows, masks and ties are where a first guess at the top k is furthest off.

@@ -26,7 +26,6 @@ class TopK : public OnEachBackend {
 };
 PHI_RUN_ON_EACH_BACKEND(TopK);
 
-// At k = 1024 the first bound lets too many tokens through, and radix selection takes over.
 TEST_P(TopK, MatchesASort) {
   for (const DataType dtype : FloatTypes()) {
     for (const int size : {1024, 2049, 50257}) {
@@ -48,6 +47,14 @@ TEST_P(TopK, BreaksTiesByIndexHoweverManyThereAre) {
   Row rising(70001);
   std::iota(rising.begin(), rising.end(), 1.0);
   ExpectSorted(rising, 1000, DataType::BFLOAT16);
+}
+
+TEST_P(TopK, IsTheSameForManyShortRows) {
+  const Row row = {0.25, NAN, 0.5, -0.0, 0.25, 0};
+  Sampler sampler(ctx(), {row}, {0.9F}, DataType::FLOAT16, 3000);
+  sampler.Launch(1, 6);
+  EXPECT_THAT(sampler.Values(sampler.topk_ids.Slice(2999, 3000)),
+              testing::ElementsAre(2, 0, 4, 3, 5, 1));
 }
 
 TEST_P(TopK, ChangesNoDrawAndIsLeftAloneUnlessKIsPositive) {

@@ -92,3 +92,47 @@ def test_sample_logits_keeps_to_top_k_and_top_p_as_the_cpu_does(draw):
     expected = exact.log_softmax(1).gather(1, chosen)[:, 0]
     assert_rounds_from(logprobs, expected, 16 * WORKING * (1 - expected))
     assert_equal(ids, ops.sample_logits(logits, **settings)[0])
+
+
+@for_any_call
+def test_a_mask_draws_as_minus_infinity_does(draw):
+    logits = draw_logits(draw)
+    rows, size = logits.shape
+    words = draw.integers((rows, (size + 31) // 32), -(1 << 31), 1 << 31).int() | 1
+    bits = (words[:, :, None] >> torch.arange(32) & 1).flatten(1)[:, :size]
+    ks = torch.tensor([draw.extent(size) for _ in logits], dtype=torch.int32)
+    settings = {"top_k": ks, "seeds": draw.integers(ks.shape, 0, 1 << 40)}
+    placed = {name: draw.place(setting) for name, setting in settings.items()}
+    ids, _ = ops.sample_logits(draw.place(logits, 1), allowed=draw.place(words, 1), **placed)
+    assert_equal(ids, ops.sample_logits(logits.masked_fill(bits == 0, -torch.inf), **settings)[0])
+
+
+@for_any_call
+def test_top_logprobs_are_the_head_of_a_stable_sort(draw):
+    logits = draw_logits(draw)
+    n = draw.extent(min(logits.shape[1], 1024))
+    logprobs, ids = ops.top_logprobs(draw.place(logits, 1), n)
+    assert_equal(ids, logits.sort(descending=True, stable=True).indices[:, :n])
+    expected = logits.double().log_softmax(1).gather(1, ids.cpu())
+    assert_rounds_from(logprobs, expected, 16 * WORKING * (1 - expected))
+
+
+@for_any_call
+def test_penalties_follow_the_counts_of_the_history(draw):
+    logits = draw_logits(draw)
+    rows, size = logits.shape
+    tokens = draw.integers((rows, draw.extent(1 << 14)), 0, size)
+    lengths, prompt_lens = (draw.integers((rows,), 0, tokens.shape[1] + 1) for _ in "lp")
+    settings = [torch.full((rows,), value) for value in (1.5, 0.5, 0.25)]
+    others = map(draw.place, (lengths, prompt_lens, *settings))
+    out = ops.penalize_logits(draw.place(logits.clone(), 1), draw.place(tokens, 1), *others)
+
+    places = torch.arange(tokens.shape[1])
+    counts = places < lengths[:, None]
+    seen, said = (
+        torch.zeros(rows, size).scatter_add(1, tokens, among.float())
+        for among in (counts, counts & (places >= prompt_lens[:, None]))
+    )
+    x = logits.float()
+    x = torch.where(seen > 0, torch.where(x > 0, x / 1.5, x * 1.5), x)
+    assert_equal(out, torch.where(said > 0, x - (0.5 + 0.25 * said), x).to(logits.dtype))

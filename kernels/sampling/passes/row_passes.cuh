@@ -1,23 +1,26 @@
-// What a team's passes over a row of logits share. In all of them, every thread makes every call
-// with the same arguments, and gets the same result.
+// What a team's passes over a row share. In all of them, every thread makes every call with the
+// same arguments, and gets the same result.
 #pragma once
 
 #include "kernels/sampling/common/team_pool.cuh"
-#include "kernels/sampling/logits/top_k_bound.cuh"
+#include "kernels/sampling/passes/team_histogram.cuh"
+#include "kernels/sampling/passes/top_k_bound.cuh"
 
 namespace phi::sampling {
 
 inline constexpr int kListSize = 2048;
 // An empty block's part of the list is one key of padding.
 inline constexpr int kMostListed = kListSize - kps::kMostClusterBlocks;
+static_assert(kMostListed >= kMaxTopK);
 
 // Declare it __shared__.
-struct LogitStorage {
+struct PassStorage {
+  // Other blocks write to each of these, so an exchange must lie between the uses of any two.
   union {
     TopKBound::Storage bound;
-    // Other blocks may begin to fill pool.spans while this one still reads its list.
+    TeamHistogram::Storage histogram;
     uint64_t list[kListSize];
-    TeamPoolStorage pool;
+    RereadInbox rereads;
   };
   kps::TeamInbox<> inbox;
   union {
@@ -26,10 +29,10 @@ struct LogitStorage {
   };
   uint32_t listed;
 };
-static_assert(sizeof(LogitStorage::list) <= offsetof(TeamPoolStorage, spans));
 
-template <typename T>
-struct LogitRow {
+template <typename Values>
+struct RowPasses {
+  static constexpr int kDepth = kTileDepth<Values>;
   using Pair = AlignedVector<uint64_t, 2>;
 
   // Lane i gets the pair of block i, or else zeros. A block barrier must come before each call.
@@ -44,8 +47,7 @@ struct LogitRow {
   __device__ void ForEachTile(int span, Visit visit) const {
     const int end = min(row.Begin(span + 1), row.values.vector_count());
 #pragma unroll 1
-    for (int tile = row.Begin(span); tile < end; tile += kTileDepth<T> * kps::kWarpSize)
-      visit(tile);
+    for (int tile = row.Begin(span); tile < end; tile += kDepth * kps::kWarpSize) visit(tile);
   }
 
   // WarpSumVectors of a span that no later pass is likely to read.
@@ -59,8 +61,8 @@ struct LogitRow {
     return row.block.Sum(kps::LaneId() == 0 ? of_warp : 0);
   }
 
-  TeamRow<T>& row;
-  LogitStorage& storage;
+  TeamRow<Values>& row;
+  PassStorage& storage;
 };
 
 }  // namespace phi::sampling

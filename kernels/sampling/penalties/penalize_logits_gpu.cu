@@ -1,0 +1,166 @@
+// penalize_logits on the GPU. A block counts a row's tokens in a hash table in shared memory, and
+// then changes each of their logits once. The ids are dealt into classes by their low bits, so that
+// several blocks can share a row, and so that a class of any history fits the table.
+#include <algorithm>
+
+#include "kernels/sampling/penalties/penalize_logits_call.h"
+#include "phi/core/launch.cuh"
+#include "phi/primitives/dependent_launch.cuh"
+#include "phi/primitives/dynamic_shared.cuh"
+#include "phi/primitives/prefetch.cuh"
+
+namespace phi::sampling {
+namespace {
+
+constexpr int kThreads = 512;
+// Loads that a thread has in flight.
+constexpr int kBatch = 4;
+// An SM scatters about one access in a clock, so a row spreads over idle SMs until each has this
+// many tokens.
+constexpr int kFewestTokensPerBlock = 256;
+
+// The ids whose lowest `bits` are `residue`.
+struct IdClass {
+  __device__ bool Has(int id) const { return id >= 0 && (id & ((1 << bits) - 1)) == residue; }
+
+  int bits;
+  int residue;
+};
+
+class CountTable {
+ public:
+  struct Slot {
+    int id;  // or -1
+    uint32_t count;
+  };
+  static constexpr int kMostSlots = 8192;
+
+  // At most half full, where that is possible.
+  HOSTDEVICE static int SlotsFor(int tokens) {
+    int slots = kThreads;
+    while (slots < kMostSlots && slots / 2 < tokens) slots *= 2;
+    return slots;
+  }
+
+  // Every thread of the block must construct it.
+  __device__ CountTable(int size, int class_bits)
+      : slots_(&kps::DynamicShared<Slot>()), size_(size), class_bits_(class_bits) {
+    // Each thread clears the slots that it has read.
+    for (int i = threadIdx.x; i < size; i += kThreads) slots_[i] = {-1, 0};
+    __syncthreads();
+  }
+
+  // False if the table is too full.
+  __device__ bool Add(int id, bool counts) const {
+    // The multiplier is odd, so ids never collide in a class that has no more ids than slots.
+    uint32_t place = (id >> class_bits_) * 0x9E3779B1U;
+    for (int probe = 0; probe < kMostProbes; place += ++probe) {
+      Slot& slot = slots_[place & (size_ - 1)];
+      const int holder = atomicCAS(&slot.id, -1, id);
+      if (holder != -1 && holder != id) continue;
+      if (counts) atomicAdd(&slot.count, 1);
+      return true;
+    }
+    return false;
+  }
+
+  // After a barrier.
+  template <typename T>
+  __device__ void Apply(const Penalties& penalties, T* logits) const {
+    for (int first = threadIdx.x; first < size_; first += 2 * kBatch * kThreads) {
+      Slot slots[2 * kBatch];
+      T values[2 * kBatch];
+#pragma unroll
+      for (int i = 0; i < 2 * kBatch; ++i) {
+        const int place = first + i * kThreads;
+        slots[i] = place < size_ ? slots_[place] : Slot{-1, 0};
+        if (slots[i].id >= 0) values[i] = logits[slots[i].id];
+      }
+#pragma unroll
+      for (int i = 0; i < 2 * kBatch; ++i) {
+        if (slots[i].id >= 0) logits[slots[i].id] = penalties.Apply(values[i], slots[i].count);
+      }
+    }
+  }
+
+ private:
+  static constexpr int kMostProbes = 64;
+
+  Slot* slots_;
+  int size_;
+  int class_bits_;
+};
+
+// Returns false, with nothing changed, if the class has too many ids.
+template <typename T>
+__device__ bool PenalizeClass(const PenaltyCall<T>& call, int64_t row, const History& history,
+                              IdClass ids, int slots) {
+  T* logits = call.logits + row * call.stride;
+  const CountTable table(slots, ids.bits);
+  bool fits = true;
+  for (int64_t first = history.begin + threadIdx.x; first < history.end && fits;
+       first += kBatch * kThreads) {
+    int batch[kBatch];
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      const int64_t position = first + i * kThreads;
+      batch[i] = position < history.end ? call.TokenAt(row, position) : -1;
+    }
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) kps::PrefetchLineToL2If(ids.Has(batch[i]), logits + batch[i]);
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) {
+      if (ids.Has(batch[i])) fits &= table.Add(batch[i], first + i * kThreads >= history.output);
+    }
+  }
+  if (__syncthreads_and(fits) == 0) return false;
+  table.Apply(history.penalties, logits);
+  return true;
+}
+
+// A row has 2^block_bits blocks.
+template <typename T>
+__global__ __launch_bounds__(kThreads, 2) void PenalizeHistories(const PenaltyCall<T> call,
+                                                                 int block_bits) {
+  const int64_t row = blockIdx.x >> block_bits;
+  IdClass ids{block_bits, static_cast<int>(blockIdx.x) & ((1 << block_bits) - 1)};
+  kps::WaitForPriorKernel();
+  const History history = call.HistoryOf(row);
+  if (history.faults != 0 && threadIdx.x == 0) ReportDataFault(call.data_faults, history.faults);
+  const int tokens = history.end - history.begin;
+  if (tokens == 0) return;
+
+  // A class that is too large is halved, and the halves are taken in turn, depth first.
+  const int slots = CountTable::SlotsFor(tokens >> block_bits);
+  for (;;) {
+    const bool should_fit = tokens >> ids.bits <= slots / 2 || call.vocabulary >> ids.bits <= slots;
+    if (!should_fit || !PenalizeClass(call, row, history, ids, slots)) {
+      ++ids.bits;
+      continue;
+    }
+    while (ids.bits > block_bits && ids.residue >> (ids.bits - 1) != 0)
+      ids.residue -= 1 << --ids.bits;
+    if (ids.bits == block_bits) return;
+    ids.residue += 1 << (ids.bits - 1);
+  }
+}
+
+}  // namespace
+
+template <typename T>
+void PenalizeRows(const GPUContext& ctx, const PenaltyCall<T>& call) {
+  int block_bits = 0;
+  while (call.rows << block_bits <= ctx.GetSMCount() / 2 &&
+         call.most_tokens >> block_bits > kFewestTokensPerBlock) {
+    ++block_bits;
+  }
+  const int bytes = CountTable::SlotsFor(call.most_tokens >> block_bits) * sizeof(CountTable::Slot);
+  Launch<PenalizeHistories<T>>(ctx, {call.rows << block_bits, kThreads, 1, bytes}, call,
+                               block_bits);
+}
+
+template void PenalizeRows(const GPUContext&, const PenaltyCall<float>&);
+template void PenalizeRows(const GPUContext&, const PenaltyCall<float16>&);
+template void PenalizeRows(const GPUContext&, const PenaltyCall<bfloat16>&);
+
+}  // namespace phi::sampling
