@@ -102,7 +102,7 @@ class VectorRow {
     int first;
     int loose_index;  // or -1
 
-    __device__ int count() const { return __popc(places); }
+    __device__ int count() const { return __popc(places) + (loose_index >= 0 ? 1 : 0); }
   };
 
   // Those for which wanted(value) holds, as it must not for the padding.

@@ -39,10 +39,11 @@ inline constexpr int kRereadParts = 4;
 // than to compute the weights of the whole tile.
 inline constexpr uint32_t kFewInALane = 6;
 
-// A warp takes a whole row of up to this many tokens, once there is a row on each SM for every so
-// many of them. With fewer rows, a team's shorter latency wins.
-inline constexpr int kMostWarpTokens = 4096;
-inline constexpr int kWarpTokensPerRowOfSm = 256;
+// A warp takes a whole row of up to this many tokens, in any batch. With more, a team's latency is
+// shorter, until there are too many rows for the teams to take at once.
+inline constexpr int kMostWarpTokensForFewRows = 512;
+inline constexpr int kMostWarpTokens = 2048;
+inline constexpr int kWarpRowsPerSm = 3;
 // Under graph capture each block opens the generator with an atomic, so they take rows in turn.
 inline constexpr int kWarpRowBlocksPerSm = 32;
 

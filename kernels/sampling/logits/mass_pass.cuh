@@ -28,8 +28,11 @@ __device__ void ShareMasses(const RowPasses<Values>& passes, const Maxima& maxim
       sums[1].Add(log_softmax->Term(unmasked));
   };
   SendSpanReports(passes, maxima, reports, [&](int span, float /*max*/) {
-    if (!log_softmax->needs_total()) return passes.template WarpSum<1>(span, add)[0];
-    const Array<Mass, 2> totals = passes.template WarpSum<2>(span, add);
+    constexpr kps::Reuse kLast = kps::Reuse::kLast;
+    const int begin = passes.row.Begin(span), end = passes.row.Begin(span + 1);
+    if (!log_softmax->needs_total())
+      return WarpSumVectors<1, kLast>(passes.row.values, begin, end, add)[0];
+    const Array<Mass, 2> totals = WarpSumVectors<2, kLast>(passes.row.values, begin, end, add);
     terms += totals[1];
     return totals[0];
   });

@@ -18,17 +18,21 @@ __device__ void WarpWriteNans(const Values& values, int others, int k, Write wri
   }
 }
 
-// Calls write(rank, token) once for each, in the team's first block. It is the team's last step.
+// Calls write(rank, token) once for each, in some thread. It is the team's last step.
 template <typename Values, typename Write>
 __device__ void WriteBestFirst(const RowPasses<Values>& passes, const Maxima& maxima, int k,
                                LogSoftmax* log_softmax, Write write) {
   TopKList<Values> top(passes, maxima, k, -INFINITY);
   top.Collect(log_softmax);
-  top.Join(1);
-  if (passes.row.team.rank() != 0) return;
-
-  if (k <= blockDim.x / 2) {
+  const bool is_first_block = passes.row.team.rank() == 0;
+  if (k > blockDim.x / 4) {
+    top.RankOwnPart([&](int rank, uint64_t key) {
+      if (rank < k) write(rank, Token::FromKey(key));
+    });
+  } else {
     // Counting what lies ahead of each needs far fewer barriers than sorting.
+    top.Join(1);
+    if (!is_first_block) return;
     const auto [keys, length] = top.Shorten();
     const uint64_t mine = threadIdx.x < length ? keys[threadIdx.x] : 0;
     if (mine != 0) {
@@ -37,13 +41,8 @@ __device__ void WriteBestFirst(const RowPasses<Values>& passes, const Maxima& ma
       for (int i = 0; i < length; ++i) rank += keys[i] > mine ? 1 : 0;
       if (rank < k) write(rank, Token::FromKey(mine));
     }
-  } else {
-    const auto [keys, length] = top.Joined();
-    kps::BlockSortDescending(keys, length);
-    for (int rank = threadIdx.x; rank < min(k, top.count()); rank += blockDim.x)
-      write(rank, Token::FromKey(keys[rank]));
   }
-  if (kps::WarpId() == 0) WarpWriteNans(passes.row.values, top.count(), k, write);
+  if (is_first_block && kps::WarpId() == 0) WarpWriteNans(passes.row.values, top.count(), k, write);
 }
 
 }  // namespace phi::sampling

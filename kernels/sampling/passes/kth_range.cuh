@@ -86,9 +86,8 @@ class KthFinder {
         });
         return;
       }
-      const auto picks = values.template WarpPick<kDepth>(
-          tile, [&](float value) { return value >= least && value <= most; });
-      values.ForEach(picks, [&](float value, int index) {
+      values.template WarpForEachIndexed<kDepth>(tile, [&](float value, int index) {
+        if (!(value >= least && value <= most)) return;
         const uint64_t key = Token{value, index}.Key();
         if (key <= range.low || key > range.high) return;
         histogram.Add(static_cast<int>((key - range.low - 1) >> shift));

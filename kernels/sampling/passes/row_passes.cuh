@@ -50,13 +50,6 @@ struct RowPasses {
     for (int tile = row.Begin(span); tile < end; tile += kDepth * kps::kWarpSize) visit(tile);
   }
 
-  // WarpSumVectors of a span that no later pass is likely to read.
-  template <int N, typename Add>
-  __device__ Array<Mass, N> WarpSum(int span, Add add) const {
-    return WarpSumVectors<N, kps::Reuse::kLast>(row.values, row.Begin(span), row.Begin(span + 1),
-                                                add);
-  }
-
   __device__ Mass SumOfWarps(Mass of_warp) const {
     return row.block.Sum(kps::LaneId() == 0 ? of_warp : 0);
   }

@@ -18,9 +18,8 @@ inline constexpr int kWarpRowThreads = 128;
 
 template <typename T>
 bool SuitsWarps(const GPUContext& ctx, const Rows<T>& x) {
-  const int rows_per_sm = numeric::DivUp(x.vocabulary, tuning::kWarpTokensPerRowOfSm);
-  return x.vocabulary <= tuning::kMostWarpTokens &&
-         x.count >= int64_t{rows_per_sm} * ctx.GetSMCount();
+  const bool are_many = x.count > int64_t{tuning::kWarpRowsPerSm} * ctx.GetSMCount();
+  return x.vocabulary <= (are_many ? tuning::kMostWarpTokens : tuning::kMostWarpTokensForFewRows);
 }
 
 // Runs kKernel(call), which calls ForEachWarpRow(call.x, ...).

@@ -76,8 +76,12 @@ class WarpRow {
     uint32_t count = CountBefore(cut);
     if (count <= k) return cut;
     // Keys are unique, so the bisection meets one that exactly k exceed.
-    while (count != k) {
-      const uint64_t middle = many + (few - many) / 2;
+    for (int step = 0; count != k; ++step) {
+      // Halving the values is quicker at first, since half of all keys lie between -2 and 2.
+      uint64_t middle =
+          Token::LastWithValue(Token::FromKey(many).value / 2 + Token::FromKey(few).value / 2)
+              .Key();
+      if (step >= 16 || middle <= many || middle >= few) middle = many + (few - many) / 2;
       cut = Token::CutAt(middle);
       count = CountBefore(cut);
       (count > k ? many : few) = middle;

@@ -239,7 +239,7 @@ TEST_F(LogitsOnBothBackends, AgreeOnLongRowsAtEveryBatchSize) {
 
 TEST_F(LogitsOnBothBackends, AgreeOnManyShortRows) {
   int variation = 0;
-  for (const int size : {1, 31, 32, 33, 64, 1000, 4096}) {
+  for (const int size : {1, 31, 32, 33, 64, 1000, 2048}) {
     Row row = GaussianRow(size, 2, size);
     for (int i = 3; i < size; i += 3) row[i] = i % 2 == 0 ? std::round(row[i]) : NAN;
     ExpectAgreement(row, MixedRequests(), FloatTypes()[variation++ % 3], 2400);
