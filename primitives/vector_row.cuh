@@ -35,7 +35,7 @@ class VectorRow {
 
   __device__ VectorRow<T> Unmasked() const { return {data_, size_, padding_}; }
 
-  __device__ T operator[](int index) const { return Shown(data_[index], index); }
+  __device__ T operator[](int index) const { return mask_.Has(index) ? data_[index] : padding_; }
   __device__ int size() const { return size_; }
   __device__ int vector_count() const { return VectorOf(size_ - 1) + 1; }
   // The row index of a vector's first element; negative for vector 0 of an unaligned row.
@@ -167,46 +167,44 @@ class VectorRow {
   __device__ Tile<kDepth> LoadTile(int first_vector) const {
     static_assert(kDepth * kWidth <= 32, "A word has a bit for each of a lane's elements");
     const int begin = FirstIndex(first_vector);
-    if constexpr (kIsMasked) {
-      // The warp loads the tile's mask a word to a lane, and each lane then fetches its own bits.
-      const uint32_t window = mask_.Window(begin + LaneId() * 32, size_);
-      Tile<kDepth> tile = LoadValues<kDepth, kReuse>(begin);
-      const int offset = LaneId() * kWidth;
-      tile.shown = 0;
-#pragma unroll
-      for (int v = 0; v < kDepth; ++v) {
-        const uint32_t bits = WarpBroadcast(window, v * kWidth + offset / 32) >> offset % 32;
-        tile.shown |= (bits & ((1U << kWidth) - 1)) << v * kWidth;
-      }
-      return tile;
-    } else {
-      return LoadValues<kDepth, kReuse>(begin);
-    }
-  }
-
-  template <int kDepth, Reuse kReuse>
-  __device__ Tile<kDepth> LoadValues(int begin) const {
     const int end = begin + kDepth * kWarpElements;
     Tile<kDepth> tile{{}, begin + LaneId() * kWidth, padding_, padding_, -1, UINT32_MAX};
+    // The warp loads the tile's mask a word to a lane, and each lane then fetches its own bits.
+    uint32_t window = 0;
+    if constexpr (kIsMasked) window = mask_.Window(begin + LaneId() * 32, size_);
+    const auto bits_from = [&](int offset) {
+      return kIsMasked ? WarpBroadcast(window, offset >> 5) >> (offset & 31) : UINT32_MAX;
+    };
+
     if (begin >= 0 && end <= size_) {
 #pragma unroll
       for (int v = 0; v < kDepth; ++v)
         tile.words[v] =
             ReadData<kWidth, Align::kVector, kReuse>(data_ + tile.first + v * kWarpElements);
-      return tile;
-    }
+    } else {
 #pragma unroll
-    for (int v = 0; v < kDepth; ++v) {
-      const int first = tile.first + v * kWarpElements;
-      tile.words[v] =
-          IsWhole(first) ? ReadData<kWidth>(data_ + first) : detail::BitCast<Words>(Padding());
+      for (int v = 0; v < kDepth; ++v) {
+        const int first = tile.first + v * kWarpElements;
+        tile.words[v] =
+            IsWhole(first) ? ReadData<kWidth>(data_ + first) : detail::BitCast<Words>(Padding());
+      }
+      const auto split = VectorSplit<kWidth>::AtBoundaries(data_, size_);
+      const int index = split.LooseIndex(LaneId());
+      const bool is_shown = (bits_from(index - begin) & 1) != 0;
+      if (split.HasLoose(LaneId()) && index >= begin && index < end) {
+        tile.loose_unmasked = data_[index];
+        tile.loose = is_shown ? tile.loose_unmasked : padding_;
+        tile.loose_index = index;
+      }
     }
-    const auto split = VectorSplit<kWidth>::AtBoundaries(data_, size_);
-    const int index = split.LooseIndex(LaneId());
-    if (split.HasLoose(LaneId()) && index >= begin && index < end) {
-      tile.loose_unmasked = data_[index];
-      tile.loose = Shown(tile.loose_unmasked, index);
-      tile.loose_index = index;
+
+    if constexpr (kIsMasked) {
+      tile.shown = 0;
+#pragma unroll
+      for (int v = 0; v < kDepth; ++v) {
+        const uint32_t bits = bits_from(v * kWarpElements + LaneId() * kWidth);
+        tile.shown |= (bits & ((1U << kWidth) - 1)) << v * kWidth;
+      }
     }
     return tile;
   }
@@ -215,8 +213,6 @@ class VectorRow {
   __device__ int skew() const {
     return static_cast<int>(reinterpret_cast<uintptr_t>(data_) % kVectorBytes / sizeof(T));
   }
-
-  __device__ T Shown(T value, int index) const { return mask_.Has(index) ? value : padding_; }
 
   __device__ bool IsWhole(int first) const { return first >= 0 && first <= size_ - kWidth; }
 
