@@ -53,6 +53,12 @@ GRIDS = {
         "Rows", r"top_p_sampling/float32/peaked/(\d+)x(?P<column>50257|151936|262144)"
     ),
     "sample_logits": Grid("Case", r"sample_logits/(\w+/[^/]+)/(?P<column>\d+)x128256"),
+    "short rows": Grid(
+        "Case", r"(\w+)/float32/(small[^/]*|n=20)/(?P<column>65536x32|128x256|4096x1024|4096x8192)"
+    ),
+    "logit ops": Grid(
+        "Case", r"(top_logprobs|penalize_logits)/float32/([^/]+)/(?P<column>\d+)x128256"
+    ),
     "norms": Grid(
         "Case",
         r"(?P<column>(?:fused_layer|rms|layer)_norm)/(b?float\d+/\d+x\d+)",
