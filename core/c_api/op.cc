@@ -14,10 +14,13 @@ std::vector<phi_argument> Describe(const std::vector<phi::TensorSchema>& tensors
                                    phi::c_api::ValueStore* values) {
   std::vector<phi_argument> arguments;
   for (const phi::TensorSchema& tensor : tensors) {
-    const uint32_t flags = (tensor.is_optional ? PHI_ARGUMENT_OPTIONAL : 0) |
-                           (tensor.is_list ? PHI_ARGUMENT_LIST : 0) |
-                           (tensor.may_be_on_host ? PHI_ARGUMENT_MAY_BE_ON_HOST : 0) |
-                           (tensor.is_in_place ? PHI_ARGUMENT_IN_PLACE : 0);
+    const uint32_t flags =
+        (tensor.is_optional ? PHI_ARGUMENT_OPTIONAL : 0) |
+        (tensor.is_list ? PHI_ARGUMENT_LIST : 0) |
+        (tensor.may_be_on_host ? PHI_ARGUMENT_MAY_BE_ON_HOST : 0) |
+        (tensor.is_in_place ? PHI_ARGUMENT_IN_PLACE : 0) |
+        (tensor.number_dtype == phi::DataType::FLOAT32 ? PHI_ARGUMENT_OR_FLOAT32 : 0) |
+        (tensor.number_dtype == phi::DataType::INT64 ? PHI_ARGUMENT_OR_INT64 : 0);
     const char* may_alias = values->AddText(phi::JoinWithCommas(tensor.may_alias));
     arguments.push_back({tensor.name.c_str(), tensor.doc.c_str(), "Tensor", may_alias, flags, {}});
   }

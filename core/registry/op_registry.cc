@@ -96,6 +96,11 @@ OpSchemaBuilder& OpSchemaBuilder::MayBeOnHost() {
   return *this;
 }
 
+OpSchemaBuilder& OpSchemaBuilder::OrNumber(DataType dtype) {
+  LastTensor().number_dtype = dtype;
+  return *this;
+}
+
 OpSchemaBuilder& OpSchemaBuilder::MayAlias(const char* input) {
   LastTensor().may_alias.emplace_back(input);
   return *this;

@@ -44,9 +44,11 @@ void CheckAlignment(const OpSchema& op, const std::string& name, DataType dtype,
                                element, address);
 }
 
-void CheckMayBeElsewhere(const OpSchema& op, const TensorSchema& argument, const Place& place,
-                         const Place& expected) {
-  ArgumentChecks(op.name).That(argument.may_be_on_host && is_host_place(place),
+void CheckMayBeElsewhere(const OpSchema& op, const TensorSchema& argument,
+                         const DenseTensor& tensor, const Place& expected) {
+  const Place& place = tensor.place();
+  const bool is_number = argument.number_dtype != DataType::UNDEFINED && tensor.dims().size() == 0;
+  ArgumentChecks(op.name).That((argument.may_be_on_host || is_number) && is_host_place(place),
                                "%s must be on %s, like the context, but is on %s", argument.name,
                                expected, place);
 }
@@ -108,7 +110,7 @@ inline void OpScope::Add(const TensorSchema& argument, const DenseTensor* tensor
       errors::InvalidArgument("%s: %s %s is required, but is null", schema_.name,
                               first_output_ == SIZE_MAX ? "input" : "output", argument.name));
   if (tensor->IsInitialized() && tensor->place() != ctx_.GetPlace()) {
-    CheckMayBeElsewhere(schema_, argument, tensor->place(), ctx_.GetPlace());
+    CheckMayBeElsewhere(schema_, argument, *tensor, ctx_.GetPlace());
   }
   tensors_.push_back({&argument, tensor});
 }

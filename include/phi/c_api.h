@@ -157,7 +157,10 @@ enum {
   PHI_ARGUMENT_OPTIONAL = 1,
   PHI_ARGUMENT_LIST = 2,
   PHI_ARGUMENT_MAY_BE_ON_HOST = 4,
-  PHI_ARGUMENT_IN_PLACE = 8 /* an output that is meant to be its may_alias */
+  PHI_ARGUMENT_IN_PLACE = 8, /* an output that is meant to be its may_alias */
+  /* An input that may be one number: a tensor with no axes, which may be on the host. */
+  PHI_ARGUMENT_OR_FLOAT32 = 16,
+  PHI_ARGUMENT_OR_INT64 = 32
 };
 
 typedef struct {

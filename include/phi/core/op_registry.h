@@ -34,6 +34,9 @@ class PHI_API OpSchemaBuilder {
   OpSchemaBuilder& Optional();
   OpSchemaBuilder& List();
   OpSchemaBuilder& MayBeOnHost();
+  // The input may be a tensor with no axes, even on the host, and in Python a plain number. That
+  // arrives as FLOAT32 or as INT64, whichever is given here.
+  OpSchemaBuilder& OrNumber(DataType dtype);
   OpSchemaBuilder& MayAlias(const char* input);
   // Like MayAlias, and where an output can be left out, as in Python, it is then that input.
   OpSchemaBuilder& InPlaceOf(const char* input);

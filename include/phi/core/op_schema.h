@@ -21,6 +21,9 @@ struct TensorSchema {
   // Without either of these, it has the kernel's dtype. UNDEFINED is one that varies by the call.
   std::optional<DataType> dtype{};
   bool has_wide_dtype = false;  // float32, or float64 in a kernel for that
+  // If it is not UNDEFINED, the input may be one number: a tensor with no axes, which may be on the
+  // host. A binding turns a plain number into this dtype.
+  DataType number_dtype = DataType::UNDEFINED;
 
   bool MayAlias(const TensorSchema& input) const {
     return std::find(may_alias.begin(), may_alias.end(), input.name) != may_alias.end();

@@ -19,4 +19,14 @@ inline void CheckRows(const ArgumentChecks& check, const char* name, const MetaT
              dims);
 }
 
+// What a RowSetting reads: a value for each row, or one with no axes for them all.
+inline void CheckSetting(const ArgumentChecks& check, const char* name, const MetaTensor& setting,
+                         int64_t rows, ArrayView<DataType> dtypes) {
+  if (setting && setting.dims().size() > 0) check.OnePerRow(name, setting, rows);
+  check.Dtype(name, setting, dtypes);
+}
+
+inline constexpr DataType kRealSetting[] = {DataType::FLOAT32};
+inline constexpr DataType kIntegerSetting[] = {DataType::INT32, DataType::INT64};
+
 }  // namespace phi::sampling

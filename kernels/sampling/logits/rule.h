@@ -57,7 +57,6 @@ struct LogitRule {
   HOSTDEVICE bool KeepsOnlyTheBest() const {
     return temperature <= 0 || top_k == 1 || top_p <= 0 || min_p > 1;
   }
-  HOSTDEVICE bool HasTopK(int vocabulary) const { return top_k > 0 && top_k < vocabulary; }
 
   HOSTDEVICE LogitWeights Weights(float best) const { return {best, NormalTemperature()}; }
 
@@ -86,7 +85,7 @@ struct LogitRule {
   HOSTDEVICE float NormalTemperature() const { return fmaxf(temperature, FLT_MIN); }
 
   float temperature;
-  int32_t top_k;
+  int32_t top_k;  // below the vocabulary, or 0 for no limit
   float top_p;
   float min_p;
 };

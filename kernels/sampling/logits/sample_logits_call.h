@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "kernels/sampling/common/row_setting.h"
 #include "kernels/sampling/common/rows.h"
 #include "kernels/sampling/logits/rule.h"
 #include "phi/core/cpu_context.h"
@@ -13,16 +14,16 @@
 
 namespace phi::sampling {
 
-// Any pointer but `ids` and `data_faults` may be null.
+// `allowed` and `logprobs` may be null.
 template <typename T>
 struct LogitsCall {
   Rows<T> x;
-  const float* temperatures;
-  const int32_t* top_ks;
-  const float* top_ps;
-  const float* min_ps;
-  const int64_t* seeds;  // if not null, they replace `random`
-  const int64_t* offsets;
+  RealSetting temperatures;
+  IntegerSetting top_ks;
+  RealSetting top_ps;
+  RealSetting min_ps;
+  IntegerSetting seeds;  // if they are given, they replace `random`
+  IntegerSetting offsets;
   const uint32_t* allowed;
   int64_t allowed_stride;
   kps::RandomSource random;
@@ -31,8 +32,9 @@ struct LogitsCall {
   uint32_t* data_faults;
 
   HOSTDEVICE LogitRule RuleOf(int64_t row) const {
-    return {temperatures ? temperatures[row] : 1, top_ks ? top_ks[row] : 0,
-            top_ps ? top_ps[row] : 1, min_ps ? min_ps[row] : 0};
+    const int64_t k = top_ks[row];
+    return {temperatures[row], k > 0 && k < x.vocabulary ? static_cast<int32_t>(k) : 0, top_ps[row],
+            min_ps[row]};
   }
 
   template <typename Mask>
@@ -42,9 +44,8 @@ struct LogitsCall {
   }
 
   HOSTDEVICE RowRandomness RandomnessOf(int64_t row, kps::RandomStream stream) const {
-    if (seeds == nullptr) return {stream, static_cast<uint64_t>(row)};
-    return {{static_cast<uint64_t>(seeds[row]), static_cast<uint64_t>(offsets ? offsets[row] : 0)},
-            0};
+    if (!seeds.is_given()) return {stream, static_cast<uint64_t>(row)};
+    return {{static_cast<uint64_t>(seeds[row]), static_cast<uint64_t>(offsets[row])}, 0};
   }
 
   HOSTDEVICE void Write(int64_t row, int id, float logprob) const {

@@ -40,7 +40,7 @@ void SampleRow(const LogitsCall<T>& call, int64_t index) {
   Token token = best;
   if (!rule.KeepsOnlyTheBest() && best.value < INFINITY) {
     Token cut = rule.MasslessCut(best.value);
-    if (rule.HasTopK(size)) cut = TopKCut(row, size, rule.top_k, cut);
+    if (rule.top_k > 0) cut = TopKCut(row, size, rule.top_k, cut);
     SerialPool pool(row, size, rule.Weights(best.value), cut);
     token =
         DrawFromLogits(pool, cut, rule, best.value, call.RandomnessOf(index, call.random.stream));

@@ -31,7 +31,7 @@ __global__ __maxnreg__(tuning::kRegisters) void SampleLogitRows(const LogitsCall
 
   // 1. Find the best logit.
   const bool is_greedy = rule.KeepsOnlyTheBest();
-  const int k = !is_greedy && rule.HasTopK(call.x.vocabulary) ? rule.top_k : 0;
+  const int k = is_greedy ? 0 : rule.top_k;
   const Maxima maxima = FindMaxima(passes, k, TeamRandomness::kMessages);
   const float best = maxima.best;
   if (!rule.IsUsable() || !(best > -INFINITY)) {
@@ -97,7 +97,7 @@ __global__ __launch_bounds__(kWarpRowThreads) void SampleShortLogitRows(const Lo
       token = row.Best();
     } else {
       Token cut = rule.MasslessCut(best);
-      if (rule.HasTopK(call.x.vocabulary)) cut = row.TopKCut(rule.top_k, cut, best);
+      if (rule.top_k > 0) cut = row.TopKCut(rule.top_k, cut, best);
       WarpPool pool(row, rule.Weights(best), cut);
       token = DrawFromLogits(pool, cut, rule, best, WarpBitsFor(call.RandomnessOf(index, stream)));
     }

@@ -20,16 +20,22 @@ void SampleLogitsWithMaskKernel(
                   top_p, min_p, seeds, offsets, allowed, ids, logprobs);
   if (logits.numel() == 0) return;
 
-  using funcs::DataOrNull;
   const DeviceContext::RandomCall state =
       seeds ? DeviceContext::RandomCall{{}, ctx.data_fault_word()} : ctx.NextRandomCall();
-  sampling::SampleRows<T>(
-      ctx, {sampling::Rows<T>::Of(logits), DataOrNull<float>(temperature),
-            DataOrNull<int32_t>(top_k), DataOrNull<float>(top_p), DataOrNull<float>(min_p),
-            DataOrNull<int64_t>(seeds), DataOrNull<int64_t>(offsets),
-            reinterpret_cast<const uint32_t*>(DataOrNull<int32_t>(allowed)),
-            allowed ? allowed->strides()[0] : 0, state.random, ids->data<int64_t>(),
-            logprobs ? logprobs->data<float>() : nullptr, state.data_faults});
+  sampling::SampleRows<T>(ctx,
+                          {sampling::Rows<T>::Of(logits),
+                           {temperature, 1},
+                           {top_k, 0},
+                           {top_p, 1},
+                           {min_p, 0},
+                           {seeds, 0},
+                           {offsets, 0},
+                           reinterpret_cast<const uint32_t*>(funcs::DataOrNull<int32_t>(allowed)),
+                           allowed ? allowed->strides()[0] : 0,
+                           state.random,
+                           ids->data<int64_t>(),
+                           logprobs ? logprobs->data<float>() : nullptr,
+                           state.data_faults});
 }
 
 template <typename T, typename Context>

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "kernels/sampling/common/row_setting.h"
 #include "phi/core/cpu_context.h"
 #include "phi/core/gpu_context.h"
 #include "phi/core/report_fault.h"
@@ -45,7 +46,6 @@ struct History {
   uint32_t faults;
 };
 
-// The optional tensors are null if absent.
 template <typename T>
 struct PenaltyCall {
   T* logits;
@@ -55,17 +55,16 @@ struct PenaltyCall {
   funcs::Indices tokens;
   int64_t token_stride;
   int most_tokens;
-  funcs::Indices lengths;
-  funcs::Indices prompt_lens;
-  const float* repetitions;
-  const float* presences;
-  const float* frequencies;
+  IntegerSetting lengths;
+  IntegerSetting prompt_lens;
+  RealSetting repetitions;
+  RealSetting presences;
+  RealSetting frequencies;
   uint32_t* data_faults;
 
   HOSTDEVICE History HistoryOf(int64_t row) const {
-    const Penalties penalties{repetitions ? repetitions[row] : 1, presences ? presences[row] : 0,
-                              frequencies ? frequencies[row] : 0};
-    const int64_t length = lengths[row], prompt = prompt_lens.data ? prompt_lens[row] : 0;
+    const Penalties penalties{repetitions[row], presences[row], frequencies[row]};
+    const int64_t length = lengths[row], prompt = prompt_lens[row];
     const auto clamp = [](int64_t value, int most) {
       return static_cast<int>(value < 0 ? 0 : value > most ? most : value);
     };

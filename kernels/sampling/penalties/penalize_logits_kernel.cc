@@ -37,16 +37,11 @@ void PenalizeLogitsInferMeta(const MetaTensor& logits, const MetaTensor& tokens,
   check.ContiguousRows("tokens", tokens);
   check.That(tokens.dims()[0] == rows && tokens.dims()[1] <= INT32_MAX,
              "tokens must have %d rows of fewer than 2^31, but has shape %s", rows, tokens.dims());
-  for (const auto& [name, counts] :
-       {std::pair{"lengths", &lengths}, {"prompt_lens", &prompt_lens}}) {
-    check.OnePerRow(name, *counts, rows);
-    check.Dtype(name, *counts, {DataType::INT32, DataType::INT64});
-  }
-  for (const auto& [name, penalty] :
-       {std::pair{"repetition", &repetition}, {"presence", &presence}, {"frequency", &frequency}}) {
-    check.OnePerRow(name, *penalty, rows);
-    check.Dtype(name, *penalty, {DataType::FLOAT32});
-  }
+  sampling::CheckSetting(check, "lengths", lengths, rows, sampling::kIntegerSetting);
+  sampling::CheckSetting(check, "prompt_lens", prompt_lens, rows, sampling::kIntegerSetting);
+  sampling::CheckSetting(check, "repetition", repetition, rows, sampling::kRealSetting);
+  sampling::CheckSetting(check, "presence", presence, rows, sampling::kRealSetting);
+  sampling::CheckSetting(check, "frequency", frequency, rows, sampling::kRealSetting);
   check.SetOutputs({check.StridedOutput("out", out, logits.dtype(), logits.dims())});
 }
 
@@ -67,13 +62,20 @@ void PenalizeLogitsKernel(const Context& ctx, const DenseTensor& logits, const D
   T* data = out->data<T>();
   if (data != rows.data)
     funcs::ForRange(ctx, logits.numel())(CopyLogit<T>{rows, data, out->strides()[0]});
-  using funcs::DataOrNull, funcs::Indices;
-  sampling::PenalizeRows<T>(
-      ctx, {data, rows.count, out->strides()[0], rows.vocabulary,
-            tokens.numel() > 0 ? Indices::Of(tokens) : Indices{}, tokens.strides()[0],
-            static_cast<int>(tokens.dims()[1]), Indices::Of(lengths),
-            prompt_lens ? Indices::Of(*prompt_lens) : Indices{}, DataOrNull<float>(repetition),
-            DataOrNull<float>(presence), DataOrNull<float>(frequency), ctx.data_fault_word()});
+  using funcs::Indices;
+  sampling::PenalizeRows<T>(ctx, {data,
+                                  rows.count,
+                                  out->strides()[0],
+                                  rows.vocabulary,
+                                  tokens.numel() > 0 ? Indices::Of(tokens) : Indices{},
+                                  tokens.strides()[0],
+                                  static_cast<int>(tokens.dims()[1]),
+                                  {&lengths, 0},
+                                  {prompt_lens, 0},
+                                  {repetition, 1},
+                                  {presence, 0},
+                                  {frequency, 0},
+                                  ctx.data_fault_word()});
 }
 
 }  // namespace phi
@@ -85,11 +87,11 @@ PD_REGISTER_OP(penalize_logits)
          "c > 0 times after the prompt loses presence + c * frequency.")
     .Input("logits", "[B, V] with V < 2^24. Rows may be strided.")
     .Input("tokens", "int32 or int64 [B, L]: each row's prompt, and then its output. Ids outside the vocabulary are skipped. Rows may be strided.").DtypeVaries()
-    .Input("lengths", "int32 or int64 [B]: how many of each row's tokens count.").DtypeVaries()
-    .Input("prompt_lens", "int32 or int64 [B]: how many of those are the prompt. Without it, none are.").DtypeVaries().Optional()
-    .Input("repetition", "float32 [B], above 0. 1 has no effect.").Dtype(phi::DataType::FLOAT32).Optional()
-    .Input("presence", "float32 [B].").Dtype(phi::DataType::FLOAT32).Optional()
-    .Input("frequency", "float32 [B].").Dtype(phi::DataType::FLOAT32).Optional()
+    .Input("lengths", "int32 or int64 [B], or a number: how many of each row's tokens count.").DtypeVaries().OrNumber(phi::DataType::INT64)
+    .Input("prompt_lens", "int32 or int64 [B], or a number: how many of those are the prompt. Without it, none are.").DtypeVaries().OrNumber(phi::DataType::INT64).Optional()
+    .Input("repetition", "float32 [B], or a number, above 0. 1 has no effect.").Dtype(phi::DataType::FLOAT32).OrNumber(phi::DataType::FLOAT32).Optional()
+    .Input("presence", "float32 [B], or a number.").Dtype(phi::DataType::FLOAT32).OrNumber(phi::DataType::FLOAT32).Optional()
+    .Input("frequency", "float32 [B], or a number.").Dtype(phi::DataType::FLOAT32).OrNumber(phi::DataType::FLOAT32).Optional()
     .Output("out", "logits, which an empty tensor also means. One in other memory first gets a copy.").InPlaceOf("logits")
     .InferMeta<phi::PenalizeLogitsInferMeta>();
 // clang-format on

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/sampling/common/nucleus.h"
+#include "kernels/sampling/common/row_setting.h"
 #include "kernels/sampling/common/rows.h"
 #include "phi/core/cpu_context.h"
 #include "phi/core/gpu_context.h"
@@ -12,29 +13,12 @@
 
 namespace phi::sampling {
 
-// One setting per row, in T or in float32. An absent one reads as 0.
-template <typename T>
-struct RowSettings {
-  const void* data = nullptr;
-  bool is_float32 = false;
-
-  explicit RowSettings(const DenseTensor* tensor)
-      : data(tensor ? tensor->data() : nullptr),
-        is_float32(tensor && tensor->dtype() == DataType::FLOAT32) {}
-
-  HOSTDEVICE float operator[](int64_t row) const {
-    if (data == nullptr) return 0;
-    return is_float32 ? static_cast<const float*>(data)[row]
-                      : static_cast<float>(static_cast<const T*>(data)[row]);
-  }
-};
-
 template <typename T>
 struct TopPCall {
   Rows<T> x;
-  RowSettings<T> ps;
-  RowSettings<T> thresholds;
-  const int64_t* row_seeds;  // if not null, they replace `random`
+  RowSetting<float, T> ps;
+  RowSetting<float, T> thresholds;
+  IntegerSetting row_seeds;  // if they are given, they replace `random`
   kps::RandomSource random;
   bool truncated;
   T* out;
@@ -46,7 +30,7 @@ struct TopPCall {
 
   // A row with a seed of its own is row 0 of that seed, wherever it stands in the batch.
   HOSTDEVICE RowRandomness RandomnessOf(int64_t row, kps::RandomStream stream) const {
-    if (row_seeds != nullptr) return {{static_cast<uint64_t>(row_seeds[row]), 0}, 0};
+    if (row_seeds.is_given()) return {{static_cast<uint64_t>(row_seeds[row]), 0}, 0};
     return {stream, static_cast<uint64_t>(row)};
   }
 

@@ -5,7 +5,6 @@
 #include "kernels/sampling/top_p/top_p_sampling_call.h"
 #include "phi/core/kernel_registry.h"
 #include "phi/core/op_scope.h"
-#include "phi/funcs/tensor_data.h"
 
 namespace phi {
 
@@ -25,12 +24,18 @@ void TopPSamplingKernel(const Context& ctx, const DenseTensor& x, const DenseTen
           ? ctx.NextRandomCall()
           : DeviceContext::RandomCall{kps::RandomSource::Eager({static_cast<uint64_t>(seed), 0}),
                                       ctx.data_fault_word()};
-  sampling::SampleRows<T>(
-      ctx, {sampling::Rows<T>::Of(x), sampling::RowSettings<T>(&ps),
-            sampling::RowSettings<T>(threshold.get_ptr()), funcs::DataOrNull<int64_t>(topp_seed),
-            state.random, mode != "non-truncated", out->data<T>(), ids->data<int64_t>(),
-            topk_scores || topk_ids ? k : 0, topk_scores ? topk_scores->data<T>() : nullptr,
-            topk_ids ? topk_ids->data<int64_t>() : nullptr, state.data_faults});
+  sampling::SampleRows<T>(ctx, {sampling::Rows<T>::Of(x),
+                                {&ps, 0},
+                                {threshold, 0},
+                                {topp_seed, 0},
+                                state.random,
+                                mode != "non-truncated",
+                                out->data<T>(),
+                                ids->data<int64_t>(),
+                                topk_scores || topk_ids ? k : 0,
+                                topk_scores ? topk_scores->data<T>() : nullptr,
+                                topk_ids ? topk_ids->data<int64_t>() : nullptr,
+                                state.data_faults});
 }
 
 }  // namespace phi

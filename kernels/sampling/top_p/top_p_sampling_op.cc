@@ -13,12 +13,9 @@ void TopPSamplingInferMeta(const MetaTensor& x, const MetaTensor& ps, const Meta
   const int64_t rows = x.dims()[0];
   const int64_t vocabulary = x.dims()[1];
 
-  check.OnePerRow("ps", ps, rows);
-  check.Dtype("ps", ps, {x.dtype(), DataType::FLOAT32});
-  check.OnePerRow("threshold", threshold, rows);
-  check.Dtype("threshold", threshold, {x.dtype(), DataType::FLOAT32});
-  check.OnePerRow("topp_seed", topp_seed, rows);
-  check.Dtype("topp_seed", topp_seed, {DataType::INT64});
+  sampling::CheckSetting(check, "ps", ps, rows, {x.dtype(), DataType::FLOAT32});
+  sampling::CheckSetting(check, "threshold", threshold, rows, {x.dtype(), DataType::FLOAT32});
+  sampling::CheckSetting(check, "topp_seed", topp_seed, rows, sampling::kIntegerSetting);
 
   check.That(k <= sampling::kMaxTopK, "k must be at most %d, but is %d", sampling::kMaxTopK, k);
   check.That(k <= vocabulary, "k must be at most the %d columns of x, but is %d", vocabulary, k);
@@ -38,9 +35,9 @@ PD_REGISTER_OP(top_p_sampling)
     .Doc("Draws one token from each row's nucleus: its most likely tokens, up to the first that "
          "brings their total to p. A row with nothing to choose gives id 0, NaN and a data fault.")
     .Input("x", "Probabilities, [B, V] with V < 2^24. Rows may be strided, and are not normalised.")
-    .Input("ps", "Each row's p, [B] or [B, 1], in float32 or x's dtype. 0 or less is greedy.")
-    .Input("threshold", "Each row's lower bound, shaped like ps. Tokens below it are dropped.").Optional()
-    .Input("topp_seed", "Each row's seed, int64, shaped like ps. It overrides seed.").Dtype(phi::DataType::INT64).Optional()
+    .Input("ps", "Each row's p, [B], [B, 1] or a number, in float32 or x's dtype. 0 or less is greedy.").OrNumber(phi::DataType::FLOAT32)
+    .Input("threshold", "Each row's lower bound, shaped like ps. Tokens below it are dropped.").OrNumber(phi::DataType::FLOAT32).Optional()
+    .Input("topp_seed", "Each row's seed, int64 or int32, shaped like ps. It overrides seed.").Dtype(phi::DataType::INT64).OrNumber(phi::DataType::INT64).Optional()
     .Attr("seed", int64_t{-1}, "-1 draws from the context's generator; any other value is a fixed seed.")
     .Attr("k", 0, "How many of the best tokens to report, up to 1024. It does not limit sampling.")
     .Attr("mode", "truncated", "\"truncated\" counts the last token of the nucleus only up to p; "

@@ -110,8 +110,8 @@ TEST_P(Arguments, BadInputsAreRefusedOnEveryRoute) {
                 [&](Call& c) { c.threshold = Filled(DataType::FLOAT64, {40}); });
   ExpectRefused("topp_seed must have one value",
                 [&](Call& c) { c.topp_seed = Filled(DataType::INT64, {41}); });
-  ExpectRefused("topp_seed must be int64, but is int32",
-                [&](Call& c) { c.topp_seed = Filled(DataType::INT32, {40}); });
+  ExpectRefused("topp_seed must be int32 or int64, but is int16",
+                [&](Call& c) { c.topp_seed = Filled(DataType::INT16, {40}); });
   ExpectRefused("k must be at most the 4 columns of x, but is 5", [](Call& c) { c.k = 5; });
   ExpectRefused("k must be at most 1024, but is 1025", [](Call& c) { c.k = 1025; });
   ExpectRefused("but is \"Truncated\"", [](Call& c) { c.mode = "Truncated"; });

@@ -127,6 +127,23 @@ TEST_P(Logits, AnAbsentArgumentHasNoEffect) {
   EXPECT_EQ(sampler.Ids(), expected);
 }
 
+TEST_P(Logits, ASettingMayBeOneNumberAnywhereAndAnIntegerOfEitherWidth) {
+  LogitSampler sampler(ctx(), {GaussianRow(3000, 1, 2)}, {{0.7F, 40, 0.9F}}, DataType::FLOAT32, 30);
+  const std::vector<int64_t> expected = sampler.Draw(Seeds(30, -9), std::vector<int64_t>(30, 4));
+  sampler.temperature = HostTensor<float>({}, {0.7F});
+  sampler.top_k = HostTensor<int64_t>({}, {40});
+  sampler.top_p = ToDevice(ctx(), HostTensor<float>({}, {0.9F}));
+  sampler.offsets = ToDevice(ctx(), HostTensor<int32_t>({}, {4}));
+  sampler.seeds = ToDevice(
+      ctx(), HostTensor(DataType::INT32, {30}, AsDoubles(HostTensor({30}, Seeds(30, -9)))));
+  EXPECT_EQ(sampler.Draw(), expected);
+
+  sampler.top_k = HostTensor<int64_t>({}, {(int64_t{1} << 32) + 40});
+  const std::vector<int64_t> of_huge_k = sampler.Draw();
+  sampler.top_k = none;
+  EXPECT_EQ(of_huge_k, sampler.Draw());
+}
+
 // The batch decides whether a warp or how many blocks take a row, and the odd width shifts each
 // row's alignment.
 TEST_P(Logits, ASeededRowIsTheSameInAnyBatch) {
@@ -181,10 +198,10 @@ TEST_P(Logits, BadArgumentsAreRefusedBeforeAnythingIsWritten) {
   expect_refused("float64", &S::logits, zeros(DataType::FLOAT64, {3, 2}));
   expect_refused("temperature", &S::temperature, zeros(DataType::FLOAT32, {2}));
   expect_refused("temperature", &S::temperature, zeros(DataType::FLOAT16, {3}));
-  expect_refused("top_k", &S::top_k, zeros(DataType::INT64, {3}));
+  expect_refused("top_k", &S::top_k, zeros(DataType::FLOAT32, {3}));
   expect_refused("top_p", &S::top_p, zeros(DataType::FLOAT32, {1, 3}));
   expect_refused("min_p", &S::min_p, zeros(DataType::FLOAT32, {4}));
-  expect_refused("seeds", &S::seeds, zeros(DataType::INT32, {3}));
+  expect_refused("seeds", &S::seeds, zeros(DataType::INT16, {3}));
   expect_refused("offsets must come with seeds", &S::offsets, zeros(DataType::INT64, {3}));
   expect_refused("a bit for each token", &S::allowed, zeros(DataType::INT32, {3, 2}));
   expect_refused("allowed", &S::allowed, zeros(DataType::INT64, {3, 1}));
