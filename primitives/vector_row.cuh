@@ -169,12 +169,12 @@ class VectorRow {
     const int begin = FirstIndex(first_vector);
     const int end = begin + kDepth * kWarpElements;
     Tile<kDepth> tile{{}, begin + LaneId() * kWidth, padding_, padding_, -1, UINT32_MAX};
-    // The warp loads the tile's mask a word to a lane, and each lane then fetches its own bits.
+    // The warp loads the tile's mask a word to a lane. A word covers a vector of each lane in a
+    // group, and the group's lane v takes that of vector v.
+    constexpr int kGroup = 32 / kWidth;
     uint32_t window = 0;
-    if constexpr (kIsMasked) window = mask_.Window(begin + LaneId() * 32, size_);
-    const auto bits_from = [&](int offset) {
-      return kIsMasked ? WarpBroadcast(window, offset >> 5) >> (offset & 31) : UINT32_MAX;
-    };
+    if constexpr (kIsMasked)
+      window = mask_.Window(begin + 32 * (LaneId() % kGroup * kWidth + LaneId() / kGroup), size_);
 
     if (begin >= 0 && end <= size_) {
 #pragma unroll
@@ -188,12 +188,15 @@ class VectorRow {
         tile.words[v] =
             IsWhole(first) ? ReadData<kWidth>(data_ + first) : detail::BitCast<Words>(Padding());
       }
-      const auto split = VectorSplit<kWidth>::AtBoundaries(data_, size_);
+      // Hiding the size from the compiler keeps this arithmetic here. Hoisted out of the caller's
+      // loop, it would hold registers through every tile.
+      int size = size_;
+      asm volatile("" : "+r"(size));
+      const auto split = VectorSplit<kWidth>::AtBoundaries(data_, size);
       const int index = split.LooseIndex(LaneId());
-      const bool is_shown = (bits_from(index - begin) & 1) != 0;
       if (split.HasLoose(LaneId()) && index >= begin && index < end) {
         tile.loose_unmasked = data_[index];
-        tile.loose = is_shown ? tile.loose_unmasked : padding_;
+        tile.loose = mask_.Has(index) ? tile.loose_unmasked : padding_;
         tile.loose_index = index;
       }
     }
@@ -202,7 +205,8 @@ class VectorRow {
       tile.shown = 0;
 #pragma unroll
       for (int v = 0; v < kDepth; ++v) {
-        const uint32_t bits = bits_from(v * kWarpElements + LaneId() * kWidth);
+        const uint32_t bits =
+            __shfl_sync(kAllLanes, window, v, kGroup) >> LaneId() % kGroup * kWidth;
         tile.shown |= (bits & ((1U << kWidth) - 1)) << v * kWidth;
       }
     }

@@ -76,8 +76,7 @@ struct PenaltyCall {
   }
 
   // -1 for an id outside the vocabulary.
-  HOSTDEVICE int TokenAt(int64_t row, int64_t position) const {
-    const int64_t id = tokens[row * token_stride + position];
+  HOSTDEVICE int InVocabulary(int64_t id) const {
     return id >= 0 && id < vocabulary ? static_cast<int>(id) : -1;
   }
 };

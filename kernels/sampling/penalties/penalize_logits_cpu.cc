@@ -11,7 +11,7 @@ void PenalizeRows(const CPUContext& /*ctx*/, const PenaltyCall<T>& call) {
     if (history.faults != 0) ReportDataFault(call.data_faults, history.faults);
     std::unordered_map<int, uint32_t> counts;
     for (int position = history.begin; position < history.end; ++position) {
-      const int id = call.TokenAt(row, position);
+      const int id = call.InVocabulary(call.tokens[row * call.token_stride + position]);
       if (id >= 0) counts[id] += position >= history.output ? 1 : 0;
     }
     T* logits = call.logits + row * call.stride;

@@ -54,6 +54,7 @@ class CountTable {
   __device__ bool Add(int id, bool counts) const {
     // The multiplier is odd, so ids never collide in a class that has no more ids than slots.
     uint32_t place = (id >> class_bits_) * 0x9E3779B1U;
+#pragma unroll 1
     for (int probe = 0; probe < kMostProbes; place += ++probe) {
       Slot& slot = slots_[place & (size_ - 1)];
       const int holder = atomicCAS(&slot.id, -1, id);
@@ -67,17 +68,17 @@ class CountTable {
   // After a barrier.
   template <typename T>
   __device__ void Apply(const Penalties& penalties, T* logits) const {
-    for (int first = threadIdx.x; first < size_; first += 2 * kBatch * kThreads) {
-      Slot slots[2 * kBatch];
-      T values[2 * kBatch];
+    for (int first = threadIdx.x; first < size_; first += kBatch * kThreads) {
+      Slot slots[kBatch];
+      T values[kBatch];
 #pragma unroll
-      for (int i = 0; i < 2 * kBatch; ++i) {
+      for (int i = 0; i < kBatch; ++i) {
         const int place = first + i * kThreads;
         slots[i] = place < size_ ? slots_[place] : Slot{-1, 0};
         if (slots[i].id >= 0) values[i] = logits[slots[i].id];
       }
 #pragma unroll
-      for (int i = 0; i < 2 * kBatch; ++i) {
+      for (int i = 0; i < kBatch; ++i) {
         if (slots[i].id >= 0) logits[slots[i].id] = penalties.Apply(values[i], slots[i].count);
       }
     }
@@ -92,20 +93,22 @@ class CountTable {
 };
 
 // Returns false, with nothing changed, if the class has too many ids.
-template <typename T>
+template <typename Id, typename T>
 __device__ bool PenalizeClass(const PenaltyCall<T>& call, int64_t row, const History& history,
                               IdClass ids, int slots) {
   T* logits = call.logits + row * call.stride;
+  const Id* tokens = static_cast<const Id*>(call.tokens.data) + row * call.token_stride;
   const CountTable table(slots, ids.bits);
   bool fits = true;
   for (int64_t first = history.begin + threadIdx.x; first < history.end && fits;
        first += kBatch * kThreads) {
+    Id loaded[kBatch];
     int batch[kBatch];
 #pragma unroll
-    for (int i = 0; i < kBatch; ++i) {
-      const int64_t position = first + i * kThreads;
-      batch[i] = position < history.end ? call.TokenAt(row, position) : -1;
-    }
+    for (int i = 0; i < kBatch; ++i)
+      loaded[i] = first + i * kThreads < history.end ? tokens[first + i * kThreads] : -1;
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) batch[i] = call.InVocabulary(loaded[i]);
 #pragma unroll
     for (int i = 0; i < kBatch; ++i) kps::PrefetchLineToL2If(ids.Has(batch[i]), logits + batch[i]);
 #pragma unroll
@@ -119,11 +122,18 @@ __device__ bool PenalizeClass(const PenaltyCall<T>& call, int64_t row, const His
 }
 
 // A row has 2^block_bits blocks.
-template <typename T>
-__global__ __launch_bounds__(kThreads, 2) void PenalizeHistories(const PenaltyCall<T> call,
-                                                                 int block_bits) {
+template <typename T, typename Id>
+__global__ __launch_bounds__(kThreads,
+                             2) void PenalizeHistories(const __grid_constant__ PenaltyCall<T> call,
+                                                       int block_bits) {
   const int64_t row = blockIdx.x >> block_bits;
   IdClass ids{block_bits, static_cast<int>(blockIdx.x) & ((1 << block_bits) - 1)};
+  // The tokens' addresses depend on the settings, so this takes one wait for memory off the chain.
+  const int first_token = threadIdx.x * static_cast<int>(kps::kLineBytes / sizeof(Id));
+  kps::PrefetchLineToL2If(
+      first_token < min(call.most_tokens, kBatch * kThreads),
+      static_cast<const Id*>(call.tokens.data) + row * call.token_stride + first_token);
+  kps::WarmArgument(call);
   kps::WaitForPriorKernel();
   const History history = call.HistoryOf(row);
   if (history.faults != 0 && threadIdx.x == 0) ReportDataFault(call.data_faults, history.faults);
@@ -134,7 +144,7 @@ __global__ __launch_bounds__(kThreads, 2) void PenalizeHistories(const PenaltyCa
   const int slots = CountTable::SlotsFor(tokens >> block_bits);
   for (;;) {
     const bool should_fit = tokens >> ids.bits <= slots / 2 || call.vocabulary >> ids.bits <= slots;
-    if (!should_fit || !PenalizeClass(call, row, history, ids, slots)) {
+    if (!should_fit || !PenalizeClass<Id>(call, row, history, ids, slots)) {
       ++ids.bits;
       continue;
     }
@@ -155,8 +165,10 @@ void PenalizeRows(const GPUContext& ctx, const PenaltyCall<T>& call) {
     ++block_bits;
   }
   const int bytes = CountTable::SlotsFor(call.most_tokens >> block_bits) * sizeof(CountTable::Slot);
-  Launch<PenalizeHistories<T>>(ctx, {call.rows << block_bits, kThreads, 1, bytes}, call,
-                               block_bits);
+  const LaunchShape shape{call.rows << block_bits, kThreads, 1, bytes};
+  if (call.tokens.are_wide)
+    return Launch<PenalizeHistories<T, int64_t>>(ctx, shape, call, block_bits);
+  Launch<PenalizeHistories<T, int32_t>>(ctx, shape, call, block_bits);
 }
 
 template void PenalizeRows(const GPUContext&, const PenaltyCall<float>&);
