@@ -2,7 +2,7 @@ add_subdirectory(plugin)
 
 # Programs and tests find these relative to the build folder, so that a bundle can be moved.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
-foreach(scripts bert common generate llm)
+foreach(scripts bert common llm)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${scripts} ${PROJECT_BINARY_DIR}/share/${scripts} SYMBOLIC)
 endforeach()
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/sample/data ${PROJECT_BINARY_DIR}/share/sample SYMBOLIC)

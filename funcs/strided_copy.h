@@ -46,10 +46,9 @@ class CopiesInScratch {
   }
   // A context whose workspace is the rest.
   const Context& rest() const { return rest_; }
-
- private:
   void* At(size_t offset) const { return static_cast<char*>(block_->ptr()) + offset; }
 
+ private:
   Allocator::AllocationPtr block_;
   Context rest_;
 };

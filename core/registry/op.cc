@@ -49,14 +49,18 @@ void BindInputs(const OpSchema& op, ArrayView<OpInput> inputs, KernelContext* ca
   }
 }
 
-// Scalar and IntArray exist to be made from plain values, and an int64_t is often written as an
-// int. Nothing else is converted.
+// Scalar and IntArray exist to be made from plain values, an int64_t is often written as an int,
+// and a real number without a suffix or a point. Nothing else is converted.
 Attribute AsType(const Attribute& given, AttributeType type) {
   return std::visit(
       [&](const auto& value) -> Attribute {
         using Value = std::decay_t<decltype(value)>;
         if constexpr (std::is_same_v<Value, int>) {
           if (type == AttributeType::INT64) return int64_t{value};
+        }
+        if constexpr (std::is_same_v<Value, int> || std::is_floating_point_v<Value>) {
+          if (type == AttributeType::FLOAT32) return static_cast<float>(value);
+          if (type == AttributeType::FLOAT64) return static_cast<double>(value);
         }
         if constexpr (std::is_arithmetic_v<Value>) {
           if (type == AttributeType::SCALAR) return Scalar(value);

@@ -14,6 +14,7 @@
 #include "phi/core/op_scope.h"
 #include "phi/core/short_form.h"
 #include "phi/funcs/matrix_product.h"
+#include "phi/funcs/narrow_indices.h"
 
 namespace phi {
 
@@ -63,7 +64,12 @@ void FlashAttnUnpaddedWithOptionsKernel(
                   soft_cap, out, softmax, softmax_lse, seed_offset);
   attention::FlashCall<T> call(q, k, attn_mask.get_ptr(), window, soft_cap);
   call.SetOffsets(cu_seqlens_q, cu_seqlens_k, max_seqlen_q, max_seqlen_k);
-  call.Run(ctx, v, scale, causal, out, softmax_lse);
+  if (funcs::NarrowingBytes({&cu_seqlens_q, &cu_seqlens_k}) == 0)
+    return call.Run(ctx, v, scale, causal, out, softmax_lse);
+
+  const funcs::NarrowedIndices narrow(ctx, {&cu_seqlens_q, &cu_seqlens_k}, call.ScratchBytes(ctx));
+  call.SetOffsets(narrow[0], narrow[1], max_seqlen_q, max_seqlen_k);
+  call.Run(narrow.rest(), v, scale, causal, out, softmax_lse);
 }
 
 template <typename T, typename Context>

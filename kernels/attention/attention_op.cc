@@ -4,6 +4,7 @@
 #include "phi/core/argument_checks.h"
 #include "phi/core/op_registry.h"
 #include "phi/funcs/matrix_product.h"
+#include "phi/funcs/narrow_indices.h"
 #include "phi/kernels/attention_kernel.h"
 
 namespace phi {
@@ -171,10 +172,11 @@ size_t FlashScratch(const KernelContext& call) {
     using T = std::conditional_t<sizeof(zero) == 2, float16, float>;  // only its size matters
     attention::FlashCall<T> flash(q, call.InputAt(1), call.OptionalInputAt(call.InputSlots() - 1),
                                   call.AttrAt<int>(last - 1), call.AttrAt<float>(last));
-    if (q.dims().size() == 3)
-      flash.SetOffsets(call.InputAt(3), call.InputAt(4), call.AttrAt<int64_t>(0),
-                       call.AttrAt<int64_t>(1));
-    return flash.ScratchBytes(call.GetDeviceContext<DeviceContext>());
+    const auto& ctx = call.GetDeviceContext<DeviceContext>();
+    if (q.dims().size() != 3) return flash.ScratchBytes(ctx);
+    flash.SetOffsets(call.InputAt(3), call.InputAt(4), call.AttrAt<int64_t>(0),
+                     call.AttrAt<int64_t>(1));
+    return funcs::NarrowingBytes({&call.InputAt(3), &call.InputAt(4)}) + flash.ScratchBytes(ctx);
   });
 }
 
@@ -224,7 +226,7 @@ void FlashAttnUnpaddedWithOptionsInferMeta(
   check.Qkv(q, k, v, 3);
   for (const auto& [name, offsets] :
        {std::pair{"cu_seqlens_q", &cu_seqlens_q}, {"cu_seqlens_k", &cu_seqlens_k}}) {
-    check.Dtype(name, *offsets, {DataType::INT32});
+    check.Dtype(name, *offsets, {DataType::INT32, DataType::INT64});
     check.Rank(name, *offsets, 1);
     check.Contiguous(name, *offsets);
   }
@@ -307,7 +309,7 @@ PD_REGISTER_OP(flash_attn_unpadded)
     .Input("q", "[tokens, N, H]. All but the last axis may have any stride.")
     .Input("k", "[key tokens, Nk, H].")
     .Input("v", "Shaped like k.")
-    .Input("cu_seqlens_q", "int32 [B + 1]: where each sequence of q starts, and the last one ends.").Dtype(phi::DataType::INT32)
+    .Input("cu_seqlens_q", "int32 or int64 [B + 1]: where each sequence of q starts, and the last one ends.").Dtype(phi::DataType::INT32)
     .Input("cu_seqlens_k", "The same for k and v.").Dtype(phi::DataType::INT32)
     .With(phi::WithSeedAndMask)
     .RequiredAttr<int64_t>("max_seqlen_q", "Sq: no sequence of q is longer.")

@@ -95,7 +95,7 @@ class FlashCall {
     static constexpr int32_t kUnread = 0;  // null would mean that there are no offsets
     const int64_t total = tokens.dims()[0];
     return {static_cast<int>(std::min(longest, total)), static_cast<int>(total),
-            offsets.initialized() ? offsets.data<int32_t>() : &kUnread};
+            offsets.initialized() ? static_cast<const int32_t*>(offsets.data()) : &kUnread};
   }
 
   BoolMask<T> Mask() const {

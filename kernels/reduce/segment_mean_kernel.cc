@@ -9,6 +9,7 @@
 #include "phi/core/op_registry.h"
 #include "phi/core/op_scope.h"
 #include "phi/core/report_fault.h"
+#include "phi/funcs/tensor_data.h"
 #include "phi/primitives/fast_divmod.h"
 #include "phi/primitives/vector_access.h"
 #include "phi/primitives/vector_convert.h"
@@ -26,7 +27,7 @@ void SegmentMeanInferMeta(const MetaTensor& x, const MetaTensor& offsets, MetaTe
   check.Dtype("x", x, kFloatDataTypes);
   check.That(x.dims().size() > 0, "x must have an axis, but has shape %s", x.dims());
   check.Contiguous("x", x);
-  check.Dtype("offsets", offsets, {DataType::INT32});
+  check.Dtype("offsets", offsets, {DataType::INT32, DataType::INT64});
   check.Rank("offsets", offsets, 1);
   check.Contiguous("offsets", offsets);
   check.That(offsets.dims()[0] > 0,
@@ -80,7 +81,8 @@ struct Pieces {
   };
 
   HOSTDEVICE Run RunOf(int64_t piece) const {
-    const int32_t* ends = offsets + pieces_in_row.Div(piece);
+    const auto segment = static_cast<int64_t>(pieces_in_row.Div(piece));
+    const int64_t ends[] = {offsets[segment], offsets[segment + 1]};
     const auto clamp = [&](int64_t row, int64_t low) {
       return row < low ? low : row > rows ? rows : row;
     };
@@ -147,7 +149,7 @@ struct Pieces {
   }
 
   const T* x;
-  const int32_t* offsets;
+  funcs::Indices offsets;
   T* out;
   uint32_t* faults;
   int64_t rows;
@@ -227,7 +229,7 @@ void SegmentMeanKernel(const Context& ctx, const DenseTensor& x, const DenseTens
 
   const int64_t segments = out->dims()[0], width = out->numel() / segments;
   const auto average = [&](auto elements) {
-    Average(ctx, Pieces<T, decltype(elements)::value>{x.data<T>(), offsets.data<int32_t>(),
+    Average(ctx, Pieces<T, decltype(elements)::value>{x.data<T>(), funcs::Indices::Of(offsets),
                                                       out->data<T>(), ctx.data_fault_word(),
                                                       x.dims()[0], width, segments});
   };
@@ -250,7 +252,7 @@ PD_REGISTER_OP(segment_mean)
     .Doc("The mean of each run of rows, such as a sequence's tokens. An empty run gives zeros. "
          "Offsets that run backwards or out of range are clamped, with a data fault.")
     .Input("x", "[rows, ...].")
-    .Input("offsets", "int32 [B + 1]: the row where each run starts, and the last one ends.").Dtype(phi::DataType::INT32)
+    .Input("offsets", "int32 or int64 [B + 1]: the row where each run starts, and the last one ends.").Dtype(phi::DataType::INT32)
     .Output("out", "[B, ...].")
     .InferMeta<phi::SegmentMeanInferMeta>().Workspace(phi::Scratch);
 // clang-format on

@@ -4,6 +4,7 @@
 #include "phi/core/op_scope.h"
 #include "phi/core/report_fault.h"
 #include "phi/funcs/for_range.h"
+#include "phi/funcs/tensor_data.h"
 #include "phi/kernels/rope_kernel.h"
 #include "phi/primitives/fast_divmod.h"
 
@@ -50,8 +51,8 @@ struct Rotation {
   const T* cos;
   bool has_tables;
   int64_t table_rows;
-  const int64_t* position_ids;
-  double log2_ratio;  // of one pair's frequency to that of the pair before
+  funcs::Indices position_ids;  // with no data, if there are none
+  double log2_ratio;            // of one pair's frequency to that of the pair before
   uint32_t* faults;
 };
 
@@ -70,7 +71,7 @@ struct TurnGroup {
 
     PairValues values = group.Load(x.in.At(sequence, token, head));
     const int64_t position =
-        p.position_ids ? p.position_ids[token_and_head[0]] : static_cast<int64_t>(token);
+        p.position_ids.data ? p.position_ids[token_and_head[0]] : static_cast<int64_t>(token);
     if (!p.has_tables) {
       TurnByAngle(group, position, &values);
     } else if (position >= 0 && position < p.table_rows) {
@@ -152,7 +153,7 @@ void fusion::FusedRopeKernel(const Context& ctx, const DenseTensor& q,
     p.has_tables = true;
     p.table_rows = sin->numel() / q.dims()[3];
   }
-  p.position_ids = position_ids ? position_ids->data<int64_t>() : nullptr;
+  p.position_ids = position_ids ? funcs::Indices::Of(*position_ids) : funcs::Indices{};
   p.log2_ratio = -std::log2(static_cast<double>(rotary_emb_base)) / pairs;
   p.faults = ctx.data_fault_word();
   if (is_aligned && kps::IsAligned(p.sin) && kps::IsAligned(p.cos)) {

@@ -102,7 +102,7 @@ void FusedRopeInferMeta(const MetaTensor& q, const MetaTensor& k, const MetaTens
                "rotary_emb_base must be positive and finite, but is %g", rotary_emb_base);
   }
   if (position_ids) {
-    check.Dtype("position_ids", position_ids, {DataType::INT64});
+    check.Dtype("position_ids", position_ids, {DataType::INT32, DataType::INT64});
     check.That(position_ids.dims() == DDim{batch, length},
                "position_ids must have shape [%d, %d], but has shape %s", batch, length,
                position_ids.dims());
@@ -153,7 +153,7 @@ PD_REGISTER_OP(fused_rotary_position_embedding)
     .Input("sin", "[P, H] or [1, P, 1, H]. Without the tables, pair i turns by position * "
                   "rotary_emb_base^(-2 i / H).").Optional()
     .Input("cos", "Shaped like sin.").Optional()
-    .Input("position_ids", "int64 [B, S]: each token's row of the tables, which by default is its "
+    .Input("position_ids", "int32 or int64 [B, S]: each token's row of the tables, which by default is its "
                            "place in S. One out of range gives zeros and a data fault.").Dtype(phi::DataType::INT64).Optional()
     .Attr("use_neox_rotary_style", true, "True pairs neighbours. False pairs i with i + H / 2, as in "
                                          "Llama, and needs the tables.")

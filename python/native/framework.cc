@@ -1,5 +1,7 @@
 #include "python/native/framework.h"
 
+#include <algorithm>
+
 namespace phi::python {
 namespace {
 
@@ -55,8 +57,12 @@ struct Exported {
 }  // namespace
 
 Framework::Framework(PyObject* hooks, PyObject* lead, PyObject* op, const char* name)
-    : hooks_(hooks), op_(op), parts_(NewReference(PartsFor(lead))), lead_type_(Py_TYPE(lead)) {
-  Begin();
+    : hooks_(hooks),
+      op_(op),
+      parts_(NewReference(PartsFor(lead))),
+      lead_(lead),
+      lead_type_(Py_TYPE(lead)),
+      exchange_(ReadExchangeApi(Part(kExchange))) {
   DLTensor view{};
   if (exchange_ != nullptr && exchange_->view(lead, &view) == 0) {
     device_ = view.device;
@@ -71,7 +77,7 @@ Framework::Framework(PyObject* hooks, PyObject* device_name, PyObject* op)
     : hooks_(hooks), op_(op) {
   const Object choice = Checked(PyObject_CallMethod(hooks, "for_device", "OO", device_name, op));
   parts_ = NewReference(PyTuple_GetItem(choice.get(), 0));
-  Begin();
+  exchange_ = ReadExchangeApi(Part(kExchange));
   SetDevice(PyTuple_GetItem(choice.get(), 1));
   FindStream();
 }
@@ -86,9 +92,8 @@ PyObject* Framework::PartsFor(PyObject* tensor) const {
   return added;
 }
 
-void Framework::Begin() {
-  if (Part(kCheckCall) != Py_None) CallPython(Part(kCheckCall), op_);
-  exchange_ = ReadExchangeApi(Part(kExchange));
+void Framework::Refine(PyObject* dtype) {
+  if (Part(kRefine) != Py_None) parts_ = CallPython(Part(kRefine), lead_, dtype);
 }
 
 void Framework::SetDevice(PyObject* type_and_id) {
@@ -121,22 +126,25 @@ phi_tensor Framework::View(PyObject* tensor, const char* name, Use use) {
     PyErr_Clear();  // if the way below fails too, it names the argument
   }
   // The capsule is left unconsumed, so that releasing it releases the tensor.
-  PyObject* capsule =
-      capsules_
-          .emplace_back(Checked(PyObject_CallMethod(
-              hooks_, "capsule_of", "OKOsO", tensor, reinterpret_cast<unsigned long long>(stream_),
-              op_, name, use == Use::kOutput ? Py_True : Py_False)))
-          .get();
+  const Object& lent = capsules_.emplace_back(Checked(PyObject_CallMethod(
+      hooks_, "capsule_of", "OKOsO", tensor, reinterpret_cast<unsigned long long>(stream_), op_,
+      name, use == Use::kOutput ? Py_True : Py_False)));
+  PyObject* capsule = PyTuple_GetItem(lent.get(), 0);
+  phi_tensor view{};
   if (PyCapsule_IsValid(capsule, kLegacyCapsule)) {
-    return {static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, kLegacyCapsule))->dl_tensor,
-            0};
+    view.dl =
+        static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, kLegacyCapsule))->dl_tensor;
+  } else {
+    const auto* versioned =
+        static_cast<VersionedTensor*>(PyCapsule_GetPointer(capsule, kVersionedCapsule));
+    if (versioned == nullptr || versioned->major_version != kDLPackMajorVersion) {
+      Raise(PyExc_TypeError, "%U: %s did not give a capsule of DLPack 0 or 1", op_, name);
+    }
+    view = {versioned->dl_tensor, versioned->flags & PHI_TENSOR_READ_ONLY};
   }
-  const auto* versioned =
-      static_cast<VersionedTensor*>(PyCapsule_GetPointer(capsule, kVersionedCapsule));
-  if (versioned == nullptr || versioned->major_version != kDLPackMajorVersion) {
-    Raise(PyExc_TypeError, "%U: %s did not give a capsule of DLPack 0 or 1", op_, name);
-  }
-  return {versioned->dl_tensor, versioned->flags & PHI_TENSOR_READ_ONLY};
+  PyObject* true_dtype = PyTuple_GetItem(lent.get(), 1);
+  if (true_dtype != Py_None) view.dl.dtype = UnpackDtype(PyLong_AsLong(true_dtype));
+  return view;
 }
 
 void Framework::WillWrite(PyObject* tensor, PyObject* note) {
@@ -151,12 +159,13 @@ void Framework::NoteWrites() const {
 }
 
 Object Framework::Empty(const phi_shape& shape, PyObject* device) const {
-  const Object extents = Checked(PyTuple_New(shape.rank));
-  for (int axis = 0; axis < shape.rank; ++axis) {
-    PyTuple_SetItem(extents.get(), axis,
-                    Checked(PyLong_FromLongLong(shape.extents[axis])).release());
+  int64_t strides[PHI_MAX_RANK];
+  for (int64_t axis = shape.rank - 1, stride = 1; axis >= 0; --axis) {
+    strides[axis] = stride;
+    stride *= std::max<int64_t>(shape.extents[axis], 1);
   }
-  return CallPython(Part(kEmpty), extents.get(),
+  return CallPython(Part(kEmpty), ToTuple(shape.extents, shape.rank).get(),
+                    ToTuple(strides, shape.rank).get(),
                     Checked(PyLong_FromLong(PackDtype(shape.dtype))).get(), device);
 }
 
@@ -164,16 +173,27 @@ Object Framework::Finish(Object output) const {
   return Part(kFinish) == Py_None ? std::move(output) : CallPython(Part(kFinish), output.get());
 }
 
+Object ToTuple(const int64_t* extents, int rank) {
+  Object tuple = Checked(PyTuple_New(rank));
+  for (int axis = 0; axis < rank; ++axis)
+    PyTuple_SetItem(tuple.get(), axis, Checked(PyLong_FromLongLong(extents[axis])).release());
+  return tuple;
+}
+
+std::vector<int64_t> ToExtents(PyObject* tuple) {
+  std::vector<int64_t> extents(CheckedNumber(PyTuple_Size(tuple)));
+  for (size_t axis = 0; axis < extents.size(); ++axis)
+    extents[axis] = CheckedNumber(PyLong_AsLongLong(PyTuple_GetItem(tuple, axis)));
+  return extents;
+}
+
 Object ExportCapsule(PyObject* const* arguments) {
   const auto integer = [&](int i) { return CheckedNumber(PyLong_AsLong(arguments[i])); };
-  std::vector<int64_t> shape(CheckedNumber(PyTuple_Size(arguments[5])));
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    shape[axis] = CheckedNumber(PyLong_AsLongLong(PyTuple_GetItem(arguments[5], axis)));
-  }
+  const std::vector<int64_t> shape = ToExtents(arguments[5]);
   DLTensor tensor{};
   tensor.data = ToPointer(arguments[1]);
   tensor.device = {integer(2) == kDLCUDA ? kDLCUDA : kDLCPU, static_cast<int>(integer(3))};
-  tensor.dtype = {static_cast<uint8_t>(integer(4) >> 8), static_cast<uint8_t>(integer(4)), 1};
+  tensor.dtype = UnpackDtype(integer(4));
   tensor.ndim = static_cast<int>(shape.size());
   return integer(6) != 0
              ? Exported<VersionedTensor>::Capsule(kVersionedCapsule, arguments[0], tensor, shape)

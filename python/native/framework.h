@@ -17,6 +17,10 @@ class Framework {
   // For a call with no tensor, on a device named as in "cuda:1".
   Framework(PyObject* hooks, PyObject* device_name, PyObject* op);
 
+  // Lets the library choose its outputs' kind by the call's dtype attribute, as it was given.
+  void Refine(PyObject* dtype);
+  bool IsLeadType(PyObject* object) const { return Py_TYPE(object) == lead_type_; }
+
   DLDevice device() const { return device_; }
   void* stream() const { return stream_; }
 
@@ -33,7 +37,7 @@ class Framework {
   bool is_stream_ordered() const { return exchange_ != nullptr || Part(kStream) != Py_None; }
 
  private:
-  enum Field : uint8_t { kEmpty, kStream, kFinish, kExchange, kIsLazy, kCheckCall, kNoteWrites };
+  enum Field : uint8_t { kEmpty, kStream, kFinish, kExchange, kIsLazy, kRefine, kNoteWrites };
 
   // A library's note_writes, and the list to call it with.
   struct Written {
@@ -43,7 +47,6 @@ class Framework {
 
   PyObject* Part(Field field) const { return PyTuple_GetItem(parts_.get(), field); }
   PyObject* PartsFor(PyObject* tensor) const;
-  void Begin();
   void SetDevice(PyObject* type_and_id);
   void FindStream();
   void WillWrite(PyObject* tensor, PyObject* note);
@@ -51,6 +54,7 @@ class Framework {
   PyObject* hooks_;
   PyObject* op_;  // its name
   Object parts_;
+  PyObject* lead_ = Py_None;
   PyTypeObject* lead_type_ = nullptr;
   const ExchangeApi* exchange_ = nullptr;
   DLDevice device_{};
@@ -64,5 +68,11 @@ Object ExportCapsule(PyObject* const* arguments);
 
 // A DLDataType as one integer, as _dtypes.py keeps it.
 inline long PackDtype(DLDataType dtype) { return dtype.code << 8 | dtype.bits; }
+inline DLDataType UnpackDtype(long dtype) {
+  return {static_cast<uint8_t>(dtype >> 8), static_cast<uint8_t>(dtype), 1};
+}
+
+Object ToTuple(const int64_t* extents, int rank);
+std::vector<int64_t> ToExtents(PyObject* tuple);
 
 }  // namespace phi::python

@@ -3,25 +3,12 @@
 #include <algorithm>
 #include <iterator>
 
+#include "python/native/bound_op.h"
 #include "python/native/framework.h"
 #include "python/native/values.h"
 
 namespace phi::python {
 namespace {
-
-// _library.py fills in a ctypes struct of this layout.
-struct BoundOp {
-  const phi_op* op;
-  const phi_schema* schema;
-  decltype(&phi_op_call) call;
-  decltype(&phi_op_infer_shapes) infer_shapes;
-  decltype(&phi_op_workspace_bytes) workspace_bytes;
-  decltype(&phi_context_wait) wait;
-  PyObject* library;
-  PyObject* devices;  // the library's, by DeviceKey
-  PyObject* hooks;
-  PyObject* name;
-};
 
 long DeviceKey(DLDevice device) { return long{device.device_id} << 8 | device.device_type; }
 
@@ -38,22 +25,22 @@ bool HasShape(const DLTensor& tensor, const phi_shape& shape) {
 }
 
 Object ToList(const int64_t* extents, int rank) {
-  Object list = Checked(PyList_New(rank));
-  for (int axis = 0; axis < rank; ++axis)
-    PyList_SetItem(list.get(), axis, PyLong_FromLongLong(extents[axis]));
-  return list;
+  return Checked(PySequence_List(ToTuple(extents, rank).get()));
 }
 
 class Call {
  public:
-  // `arguments` are the inputs, the attributes and the outputs. A list input is a tuple.
-  Call(const BoundOp& bound, PyObject* device_name, PyObject* const* arguments)
+  // `arguments` are the inputs, the attributes and the outputs. A list input is a tuple. An
+  // optional output that is False is left out.
+  Call(const BoundOp& bound, PyObject* device_name, PyObject* dtype, PyObject* const* arguments)
       : bound_(bound),
         schema_(*bound.schema),
         given_inputs_(arguments),
         given_attributes_(given_inputs_ + schema_.input_count),
         given_outputs_(given_attributes_ + schema_.attribute_count),
-        framework_(ChooseFramework(device_name)) {}
+        framework_(ChooseFramework(device_name)) {
+    framework_.Refine(dtype);
+  }
 
   Object Run() {
     OpenDevice();
@@ -67,7 +54,7 @@ class Call {
     if (status == PHI_OK && !framework_.is_stream_ordered())
       status = bound_.wait(context_, call_.stream);
     PyEval_RestoreThread(thread);
-    Check(status);
+    bound_.Check(status);
     framework_.NoteWrites();
 
     if (schema_.output_count == 1) return Result(0);
@@ -89,6 +76,10 @@ class Call {
     return IsList(input) ? PyTuple_GetItem(given_inputs_[input], i) : given_inputs_[input];
   }
 
+  bool IsSupplied(size_t output) const {
+    return given_outputs_[output] != Py_None && !PyBool_Check(given_outputs_[output]);
+  }
+
   // The first tensor that has to be on the op's device decides.
   Framework ChooseFramework(PyObject* device_name) const {
     for (size_t i = 0; i < schema_.input_count; ++i) {
@@ -96,14 +87,10 @@ class Call {
       return {bound_.hooks, TensorIn(i, 0), bound_.name, schema_.inputs[i].name};
     }
     for (size_t i = 0; device_name == Py_None && i < schema_.output_count; ++i) {
-      if (given_outputs_[i] != Py_None)
+      if (IsSupplied(i))
         return {bound_.hooks, given_outputs_[i], bound_.name, schema_.outputs[i].name};
     }
     return {bound_.hooks, device_name, bound_.name};
-  }
-
-  void Check(phi_status status) const {
-    if (status != PHI_OK) Checked(PyObject_CallMethod(bound_.library, "check", "i", status));
   }
 
   void OpenDevice() {
@@ -114,6 +101,16 @@ class Call {
         ToPointer(Checked(PyObject_GetAttr(device_.get(), context)).get()));
   }
 
+  phi_tensor ViewInput(PyObject* given, const phi_argument& input) {
+    constexpr uint32_t kMayBeNumber = PHI_ARGUMENT_OR_FLOAT32 | PHI_ARGUMENT_OR_INT64;
+    // An array is a Python number too, but also a sequence.
+    if ((input.flags & kMayBeNumber) != 0 && !framework_.IsLeadType(given) &&
+        PyNumber_Check(given) && !PySequence_Check(given)) {
+      return values_.ReadNumber(given, schema_.name, input);
+    }
+    return framework_.View(given, input.name, Use::kInput);
+  }
+
   void ReadArguments() {
     size_t tensor_count = schema_.output_count;
     for (size_t i = 0; i < schema_.input_count; ++i) tensor_count += CountIn(i);
@@ -122,7 +119,7 @@ class Call {
     for (size_t i = 0; i < schema_.input_count; ++i) {
       inputs_[i] = {tensors_.data() + tensors_.size(), CountIn(i)};
       for (size_t j = 0; j < inputs_[i].count; ++j) {
-        tensors_.push_back(framework_.View(TensorIn(i, j), schema_.inputs[i].name, Use::kInput));
+        tensors_.push_back(ViewInput(TensorIn(i, j), schema_.inputs[i]));
       }
     }
     attributes_.resize(schema_.attribute_count);
@@ -134,17 +131,17 @@ class Call {
 
   void MakeOutputs() {
     std::vector<phi_shape> shapes(schema_.output_count);
-    Check(bound_.infer_shapes(bound_.op, &call_.arguments, shapes.data(), shapes.size()));
+    bound_.Check(bound_.infer_shapes(bound_.op, &call_.arguments, shapes.data(), shapes.size()));
     made_.resize(shapes.size());
     outputs_.resize(shapes.size());
     for (size_t i = 0; i < shapes.size(); ++i) {
       const char* name = schema_.outputs[i].name;
-      if (shapes[i].rank < 0 && given_outputs_[i] != Py_None) {
+      if (shapes[i].rank < 0 && IsSupplied(i)) {
         Raise(PyExc_ValueError, "%s: %s was given, but this call does not produce it", schema_.name,
               name);
       }
-      if (shapes[i].rank < 0) continue;
-      if (given_outputs_[i] == Py_None) made_[i] = framework_.Empty(shapes[i], device_.get());
+      if (shapes[i].rank < 0 || given_outputs_[i] == Py_False) continue;
+      if (!IsSupplied(i)) made_[i] = framework_.Empty(shapes[i], device_.get());
       outputs_[i] =
           &tensors_.emplace_back(made_[i] ? framework_.View(made_[i].get(), name, Use::kOwn)
                                           : framework_.View(given_outputs_[i], name, Use::kOutput));
@@ -162,7 +159,8 @@ class Call {
   // From the framework's allocator, which knows how to keep it for a graph.
   void MakeWorkspace() {
     if (schema_.uses_workspace == 0) return;
-    Check(bound_.workspace_bytes(bound_.op, context_, &call_.arguments, &call_.workspace_bytes));
+    bound_.Check(
+        bound_.workspace_bytes(bound_.op, context_, &call_.arguments, &call_.workspace_bytes));
     if (call_.workspace_bytes == 0) return;
     workspace_ = framework_.Empty(
         {{kDLUInt, 8, 1}, 1, {static_cast<int64_t>(call_.workspace_bytes)}}, device_.get());
@@ -195,8 +193,7 @@ class Call {
 };
 
 Object CallOp(PyObject* const* arguments) {
-  return Call(*static_cast<const BoundOp*>(ToPointer(arguments[0])), arguments[1], arguments + 2)
-      .Run();
+  return Call(BoundOp::At(arguments[0]), arguments[1], arguments[2], arguments + 3).Run();
 }
 
 // Only this package calls these, and with the right number of arguments.
@@ -221,8 +218,10 @@ PyMethodDef Method(const char* name) {
 
 PyMODINIT_FUNC PyInit__native() {  // NOLINT(bugprone-reserved-identifier): Python chooses the name
   namespace python = phi::python;
-  static PyMethodDef methods[] = {
-      python::Method<python::CallOp>("call"), python::Method<python::ExportCapsule>("export"), {}};
+  static PyMethodDef methods[] = {python::Method<python::CallOp>("call"),
+                                  python::Method<python::InferShapes>("shapes"),
+                                  python::Method<python::ExportCapsule>("export"),
+                                  {}};
   static PyModuleDef module = {PyModuleDef_HEAD_INIT,
                                "phi_kernels._native",
                                nullptr,

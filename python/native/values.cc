@@ -54,4 +54,22 @@ phi_value ValueReader::Read(PyObject* object, const char* op, const char* name) 
   return value;
 }
 
+phi_tensor ValueReader::ReadNumber(PyObject* number, const char* op, const phi_argument& input) {
+  const phi_value value = Read(number, op, input.name);
+  const bool is_real = value.kind == PHI_VALUE_REAL;
+  phi_tensor tensor{};
+  tensor.dl.device = {kDLCPU, 0};
+  if ((input.flags & PHI_ARGUMENT_OR_FLOAT32) != 0) {
+    tensor.dl.dtype = {kDLFloat, 32, 1};
+    tensor.dl.data =
+        &reals_.emplace_front(is_real ? value.as.real : static_cast<double>(value.as.integer));
+  } else {
+    if (is_real)
+      Raise(PyExc_TypeError, "%s: %s must be a whole number, but is %R", op, input.name, number);
+    tensor.dl.dtype = {kDLInt, 64, 1};
+    tensor.dl.data = &integers_.emplace_front(value.as.integer);
+  }
+  return tensor;
+}
+
 }  // namespace phi::python

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <forward_list>
 #include <list>
 #include <vector>
 
@@ -13,8 +14,12 @@ namespace phi::python {
 class ValueReader {
  public:
   phi_value Read(PyObject* object, const char* op, const char* name);
+  // As a tensor on the host with no axes, for an input that may be a number.
+  phi_tensor ReadNumber(PyObject* number, const char* op, const phi_argument& input);
 
  private:
+  std::forward_list<float> reals_;
+  std::forward_list<int64_t> integers_;
   std::list<std::vector<phi_value>> lists_;
   std::vector<Object> sequences_;
 };

@@ -5,10 +5,18 @@ import enum
 import operator
 import os
 
-from . import _frameworks, _libraries, ops
+from . import _frameworks, _libraries, functional, ops
 from ._tensor import Tensor
 
-__all__ = ["DataFault", "Tensor", "load_plugin", "manual_seed", "ops", "take_data_faults"]
+__all__ = [
+    "DataFault",
+    "Tensor",
+    "functional",
+    "load_plugin",
+    "manual_seed",
+    "ops",
+    "take_data_faults",
+]
 __version__: str = _libraries.own.api.phi_version().decode()
 
 

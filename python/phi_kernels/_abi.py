@@ -4,7 +4,7 @@ import ctypes as c
 
 VERSION = 1
 CPU, CUDA, CUDA_MANAGED = 1, 2, 13
-OPTIONAL, LIST, MAY_BE_ON_HOST, IN_PLACE = 1, 2, 4, 8
+OPTIONAL, LIST, MAY_BE_ON_HOST, IN_PLACE, OR_FLOAT32, OR_INT64 = 1, 2, 4, 8, 16, 32
 BOOL, INT, REAL, STRING, _DTYPE, VALUE_LIST = range(1, 7)
 EXCEPTIONS: dict[int, type[Exception]] = {
     1: ValueError,

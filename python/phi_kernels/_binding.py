@@ -1,10 +1,11 @@
 """Turns a library's ops into Python functions."""
 
 import ctypes as c
+import functools
 from collections.abc import Callable
 from typing import Any
 
-from . import _abi, _dtypes, _frameworks, _native
+from . import _abi, _dtypes, _frameworks, _native, _pytorch
 from ._library import Library
 from ._schema import Argument, Schema, identifier
 
@@ -12,7 +13,7 @@ _FUNCTIONS = ("phi_op_call", "phi_op_infer_shapes", "phi_op_workspace_bytes", "p
 
 
 class _BoundOp(c.Structure):
-    """BoundOp in native/module.cc."""
+    """BoundOp in native/bound_op.h."""
 
     _fields_ = (
         *((name, c.c_void_p) for name in ("op", "schema", *_FUNCTIONS)),
@@ -41,6 +42,22 @@ def _on_host(tensor: Any, label: str) -> Any:
     return tensor.cpu()
 
 
+class _Required:
+    """The default of a parameter that must be given, where Python demands a default."""
+
+    def __repr__(self) -> str:
+        return "<required>"
+
+
+_REQUIRED = _Required()
+
+
+def _instead(given: object, default: object, synonym: object, label: str) -> object:
+    if given != default:
+        raise TypeError(f"{label} are one argument, but both were given")
+    return synonym
+
+
 def _passed(schema: Schema, argument: Argument) -> str:
     if argument.is_list:
         return f"_as_tuple({argument.name}, '{schema.name}: {argument.name}')"
@@ -51,35 +68,84 @@ def _passed(schema: Schema, argument: Argument) -> str:
     return f"_dtype_name({argument.name})" if argument.type == "DataType" else argument.name
 
 
-def bind(library: Library, name: str) -> dict[str, Callable[..., Any]]:
-    """The op's function, under its name and its aliases.
+def _source(schema: Schema, address: int, may_trace: bool) -> list[str]:
+    late = schema.late_required()
+    lines = [
+        schema.definition(
+            lambda a: f"_defaults[{a.name!r}]" if a.is_optional or a in late else None
+        )
+    ]
+    for synonym, argument in schema.synonyms.items():
+        name = argument.name
+        label = f"{schema.name}: {name} and {synonym}"
+        lines.append(f"    if {synonym} is not None:")
+        lines.append(
+            f"        {name} = _instead({name}, _defaults[{name!r}], {synonym}, {label!r})"
+        )
+    lines += [f"    if {a.name} is _REQUIRED: {a.name} = None" for a in late]
 
-    It is compiled from source, as dataclasses' methods are, so that Python itself matches keywords,
-    reports wrong ones and shows the signature.
+    device = "device" if schema.takes_device else "None"
+    groups = schema.inputs, schema.attributes, schema.outputs
+    if may_trace:
+        tuples = ", ".join(f"({''.join(f'{a.name}, ' for a in group)})" for group in groups)
+        lines.append("    if _pytorch.is_tracing():")
+        lines.append(f"        _result = _pytorch.trace({schema.name!r}, {device}, {tuples})")
+        lines.append("        if _result is not None: return _result")
+    dtype = next((a.name for a in schema.attributes if a.type == "DataType"), "None")
+    passed = ", ".join(_passed(schema, argument) for group in groups for argument in group)
+    return [*lines, f"    return _call({address}, {device}, {dtype}, {passed})"]
+
+
+def _compile(schema: Schema, bound: _BoundOp, may_trace: bool) -> Callable[..., Any]:
+    """From source, as dataclasses' methods are, so that Python itself matches keywords, reports
+    wrong ones and shows the signature.
+
+    Its helpers are in a closure, since TorchDynamo would look for globals in the module `ops`.
     """
-    op, schema = find(library, name)
-    raw_schema = c.cast(library.api.phi_op_schema(op), c.c_void_p)
-    functions = map(library.address_of, _FUNCTIONS)
-    bound = _BoundOp(op, raw_schema, *functions, library, library.devices, _frameworks, schema.name)
-    arguments = schema.inputs + schema.attributes + schema.outputs
-    passed = [str(c.addressof(bound)), "device" if schema.takes_device else "None"]
-    passed += [_passed(schema, argument) for argument in arguments]
-    source = "\n".join(
-        [
-            "from __future__ import annotations",
-            schema.definition("_defaults[{0.name!r}]"),
-            f"    return _call({', '.join(passed)})",
-        ]
-    )
-    scope: dict[str, Any] = {
-        "__name__": "phi_kernels.ops",
-        "_bound": bound,  # keeps it alive
+    arguments = schema.inputs + schema.attributes
+    helpers = {
         "_call": _native.call,
+        "_pytorch": _pytorch,
         "_as_tuple": _as_tuple,
         "_on_host": _on_host,
+        "_instead": _instead,
         "_dtype_name": _dtypes.name_of,
-        "_defaults": {argument.name: argument.default for argument in arguments},
+        "_REQUIRED": _REQUIRED,
+        "_defaults": {a.name: a.default if a.is_optional else _REQUIRED for a in arguments},
     }
-    exec(compile(source, f"<phi_kernels.ops.{schema.name}>", "exec"), scope)
-    scope[schema.name].__doc__ = schema.docstring()
-    return dict.fromkeys([schema.name, *schema.aliases], scope[schema.name])
+    source = [
+        "from __future__ import annotations",
+        f"def _make({', '.join(helpers)}):",
+        *(f"    {line}" for line in _source(schema, c.addressof(bound), may_trace)),
+        f"    return {schema.name}",
+    ]
+    scope: dict[str, Any] = {"__name__": "phi_kernels.ops", "_bound": bound}  # keeps it alive
+    exec(compile("\n".join(source), f"<phi_kernels.ops.{schema.name}>", "exec"), scope)
+    function: Callable[..., Any] = scope["_make"](**helpers)
+    function.__qualname__ = schema.name
+    function.__doc__ = schema.docstring()
+    return function
+
+
+class Op:
+    """One of a library's ops."""
+
+    def __init__(self, library: Library, name: str) -> None:
+        op, self.schema = find(library, name)
+        self.is_of_a_plugin = library.number > 0
+        raw_schema = c.cast(library.api.phi_op_schema(op), c.c_void_p)
+        functions = map(library.address_of, _FUNCTIONS)
+        self._bound = _BoundOp(
+            op, raw_schema, *functions, library, library.devices, _frameworks, self.schema.name
+        )
+        self.function = _compile(self.schema, self._bound, may_trace=True)
+
+    @functools.cached_property
+    def run(self) -> Callable[..., Any]:
+        """The same function, but it runs the kernel even while PyTorch traces."""
+        return _compile(self.schema, self._bound, may_trace=False)
+
+    def shapes(
+        self, inputs: tuple[object, ...], attributes: tuple[object, ...]
+    ) -> "_native.Shapes":
+        return _native.shapes(c.addressof(self._bound), inputs, attributes)

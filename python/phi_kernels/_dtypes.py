@@ -17,6 +17,9 @@ NAMES = {
     10 << 8 | 8: "float8_e4m3fn",
     12 << 8 | 8: "float8_e5m2",
 }
+CODES = {name: code for code, name in NAMES.items()}
+# What NumPy has only through ml_dtypes.
+BEYOND_NUMPY = frozenset({"bfloat16", "float8_e4m3fn", "float8_e5m2"})
 
 
 def size_of(dtype: int) -> int:
@@ -24,7 +27,7 @@ def size_of(dtype: int) -> int:
 
 
 def name_of(dtype: object) -> str | None:
-    """The name of "float16", torch.float16, numpy.float16 or numpy.dtype("float16")."""
+    """The name of "float16", or of PyTorch's, Paddle's or NumPy's float16."""
     if dtype is None:
         return None
-    return str(getattr(dtype, "__name__", dtype)).removeprefix("torch.")
+    return str(getattr(dtype, "__name__", dtype)).removeprefix("torch.").removeprefix("paddle.")

@@ -9,19 +9,21 @@ from ._library import Device
 class Framework(NamedTuple):
     """The native module reads these fields by position."""
 
-    empty: Callable[[tuple[int, ...], int, Device], Any]
+    # From a shape, its contiguous strides, a dtype and a device.
+    empty: Callable[[tuple[int, ...], tuple[int, ...], int, Device], Any]
     # A GPU's current stream. Without it or exchange_api, calls use the default stream and wait.
     stream: Callable[[int], int] | None = None
     finish: Callable[[Any], Any] | None = None
     # DLPack's C functions, which serve a tensor unless it is_lazy: its memory is not its value.
     exchange_api: object = None
     is_lazy: Callable[[Any], bool] | None = None
-    # Given the op's name, it raises if no call may be made now.
-    check_call: Callable[[str], None] | None = None
+    # From the first tensor and the dtype attribute, either of which may be None, the one to use.
+    refine: Callable[[Any, Any], "Framework"] | None = None
     # It is given the caller's own tensors that a call has written.
     note_writes: Callable[[list[Any]], None] | None = None
-    # prepare(tensor, op, name, is_output) returns what to ask for a capsule, or raises.
-    prepare: Callable[[Any, str, str, bool], Any] | None = None
+    # prepare(tensor, op, name, is_output) returns what to ask for a capsule, or raises. With that
+    # comes the tensor's dtype, if the capsule will have another.
+    prepare: Callable[[Any, str, str, bool], tuple[Any, int | None]] | None = None
 
 
 def require_version(module: Any, major: int, minor: int) -> Any:

@@ -1,35 +1,23 @@
 """What a call needs from the caller's array library. The native module calls into this one."""
 
 import functools
-import importlib
 import re
 import sys
 from typing import Any
 
-from . import _abi, _dtypes, _torch
-from ._framework import Framework, require_version
+from . import _abi, _dtypes, _numpy, _torch
+from ._framework import Framework
 from ._library import Device
-from ._tensor import Tensor
+from ._tensor import empty_tensor
 
 _LEGACY_DEFAULT_STREAM = 1  # DLPack's number for it
-
-
-@functools.cache
-def _numpy() -> Framework:
-    numpy = require_version(importlib.import_module("numpy"), 2, 1)
-
-    def empty(shape: tuple[int, ...], dtype: int, device: Device) -> object:
-        name = _dtypes.NAMES[dtype]
-        return numpy.empty(shape, name) if hasattr(numpy, name) else Tensor(shape, dtype, device)
-
-    return Framework(empty)
 
 
 @functools.cache
 def _cupy() -> Framework:
     cupy = sys.modules["cupy"]
 
-    def empty(shape: tuple[int, ...], dtype: int, device: Device) -> object:
+    def empty(shape: tuple[int, ...], _strides: object, dtype: int, device: Device) -> object:
         with cupy.cuda.Device(device.id):
             return cupy.empty(shape, _dtypes.NAMES[dtype])
 
@@ -41,11 +29,11 @@ def _tell_paddle(written: list[Any]) -> None:
         tensor._bump_inplace_version()
 
 
-def _refuse_outputs(tensor: Any, op: str, name: str, is_output: bool) -> Any:
+def _refuse_outputs(tensor: Any, op: str, name: str, is_output: bool) -> tuple[Any, None]:
     """DLPack before 1.0 has no flag for this, so the capsule would be taken as writable."""
     if is_output:
         raise ValueError(f"{op}: {name} is an output, but a {type(tensor).__name__} is immutable")
-    return tensor
+    return tensor, None
 
 
 def _recognise(tensor: Any) -> Framework:
@@ -53,12 +41,12 @@ def _recognise(tensor: Any) -> Framework:
     if "torch" in packages:
         return _torch.framework_of(type(tensor))
     if "numpy" in packages:
-        return _numpy()
+        return _numpy.framework()
     if "cupy" in packages:
         return _cupy()
     namespace = getattr(tensor, "__array_namespace__", lambda: None)()
     return Framework(
-        Tensor,
+        empty_tensor,
         finish=getattr(namespace, "from_dlpack", None),
         note_writes=_tell_paddle if "paddle" in packages else None,
         prepare=_refuse_outputs if packages & {"jax", "tensorflow"} else None,
@@ -81,9 +69,13 @@ def for_device(name: object, op: str) -> tuple[Framework, tuple[int, int]]:
     if match is None:
         raise ValueError(f'{op}: device must be "cpu", "cuda" or "cuda:N", but is {name!r}')
     if match[0] == "cpu":
-        return (_torch.framework() if type(name).__module__ == "torch" else _numpy()), (_abi.CPU, 0)
+        return (_torch.framework() if type(name).__module__ == "torch" else _numpy.framework()), (
+            _abi.CPU,
+            0,
+        )
     if (torch := _torch_with_cuda()) is None:
-        return Framework(Tensor), (_abi.CUDA, int(match[1] or 0))
+        return Framework(empty_tensor), (_abi.CUDA, int(match[1] or 0))
+    torch.cuda.init()
     return _torch.framework(), (_abi.CUDA, int(match[1] or torch.cuda.current_device()))
 
 
@@ -114,15 +106,19 @@ def device_of(tensor: Any, op: str, name: str) -> tuple[int, int]:
     return int(kind), int(number or 0)  # Paddle has None for the CPU
 
 
-def capsule_of(tensor: Any, stream: int, op: str, name: str, is_output: bool) -> object:
+def capsule_of(
+    tensor: Any, stream: int, op: str, name: str, is_output: bool
+) -> tuple[object, int | None]:
+    """With the tensor's dtype, if the capsule has another."""
+    dtype = None
     if prepare := for_tensor(tensor).prepare:
-        tensor = prepare(tensor, op, name, is_output)
+        tensor, dtype = prepare(tensor, op, name, is_output)
     on_gpu = device_of(tensor, op, name)[0] in (_abi.CUDA, _abi.CUDA_MANAGED)
     ready_on = (stream or _LEGACY_DEFAULT_STREAM) if on_gpu else None
     try:
         try:
-            return tensor.__dlpack__(stream=ready_on, max_version=(1, 0))
+            return tensor.__dlpack__(stream=ready_on, max_version=(1, 0)), dtype
         except TypeError:  # a producer from before DLPack 1.0, such as CuPy 13
-            return tensor.__dlpack__(stream=ready_on)
+            return tensor.__dlpack__(stream=ready_on), dtype
     except Exception as error:
         raise _unusable(tensor, op, name, error) from error

@@ -41,7 +41,7 @@ class Library:
         _abi.declare(api)
         self.api = api
         self.devices = _Devices(self)
-        self._number = number
+        self.number = number
         self.current_seed: int | None = None
         self._lock = threading.Lock()
 
@@ -77,7 +77,7 @@ class Library:
     def _apply_seed(self, device: Device) -> None:
         if self.current_seed is not None:
             # Two libraries must not draw the same numbers.
-            seed = (self.current_seed + self._number * 0x9E3779B97F4A7C15) % 2**64
+            seed = (self.current_seed + self.number * 0x9E3779B97F4A7C15) % 2**64
             self.check(self.api.phi_context_seed(device.context, seed))
 
     def open_devices(self) -> list[Device]:

@@ -1,6 +1,6 @@
-from typing import Any
+from typing import Any, TypeAlias
 
-def call(bound_op: int, device: object, /, *arguments: object) -> Any: ...
+def call(bound_op: int, device: object, dtype: object, /, *arguments: object) -> Any: ...
 def export(
     owner: object,
     address: int,
@@ -11,3 +11,7 @@ def export(
     versioned: bool,
     /,
 ) -> object: ...
+
+Shapes: TypeAlias = tuple[tuple[int, tuple[int, ...]] | None, ...]
+
+def shapes(op: int, inputs: tuple[object, ...], attributes: tuple[object, ...], /) -> Shapes: ...

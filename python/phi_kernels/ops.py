@@ -6,7 +6,7 @@ several come as a tuple, with None for those that the call does not produce.
 
 from typing import Any as _Any
 
-from . import _binding, _libraries
+from . import _binding, _libraries, _pytorch
 from ._library import Library as _Library
 
 __all__: list[str] = []
@@ -14,10 +14,14 @@ __all__: list[str] = []
 
 def _add_ops_of(library: _Library) -> None:
     for registered in library.op_names():
-        for name, function in _binding.bind(library, registered).items():
+        if registered in __all__:
+            continue
+        op = _binding.Op(library, registered)
+        for name in (op.schema.name, *op.schema.aliases):
             if name not in __all__:
-                globals()[name] = function
+                globals()[name] = op.function
                 __all__.append(name)
+                _pytorch.add_operator(name, op)
 
 
 def __getattr__(name: str) -> _Any:

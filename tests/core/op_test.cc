@@ -45,7 +45,7 @@ TEST_F(OpHandle, NamesWhatIsWrongWithTheCall) {
   EXPECT_REFUSED(axpy(ctx, {x, std::vector<const DenseTensor*>{&x, &x}}, {1}, {&out}),
                  "bias takes one");
   EXPECT_REFUSED(axpy(ctx, {x}, {}, {&out}), "attribute a is missing");
-  EXPECT_REFUSED(axpy(ctx, {x}, {1, 2.0}, {&out}), "shift must be of type float", "double");
+  EXPECT_REFUSED(axpy(ctx, {x}, {1, true}, {&out}), "shift must be of type float", "bool");
   EXPECT_REFUSED(axpy(ctx, {x}, {{"b", 1}}, {&out}), "\"b\"", "a, shift");
   EXPECT_REFUSED(axpy(ctx, {x}, {1, {"a", 1}}, {&out}), "a was given twice");
   EXPECT_REFUSED(axpy(ctx, {x}, {{"a", 1}, 1.F}, {&out}), "follows a named one");

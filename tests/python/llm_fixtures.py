@@ -40,7 +40,7 @@ def byte_tokenizer():
     )
 
 
-def save_model(folder, family="llama", shard_size="1GB", **settings):
+def make_model(family="llama", **settings):
     torch, transformers = need_module("torch"), need_module("transformers")
     torch.manual_seed(1)
     config = transformers.AutoConfig.for_model(family, **(SHAPE | settings))
@@ -49,6 +49,11 @@ def save_model(folder, family="llama", shard_size="1GB", **settings):
         # Far from their usual 0 and 1, so that a mistake with any of them shows.
         for parameter in model.parameters():
             parameter += 0.2 * torch.randn_like(parameter)
+    return model
+
+
+def save_model(folder, family="llama", shard_size="1GB", **settings):
+    model = make_model(family, **settings)
     model.save_pretrained(folder, max_shard_size=shard_size)
     byte_tokenizer().save_pretrained(folder)
     return model

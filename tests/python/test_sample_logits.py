@@ -1,9 +1,8 @@
 import re
-import runpy
 
 import numpy as np
 import pytest
-from conftest import BUILT, need_module
+from conftest import need_module
 
 from phi_kernels import ops
 
@@ -11,18 +10,6 @@ from phi_kernels import ops
 @pytest.fixture(scope="module")
 def transformers(torch):
     return need_module("transformers")
-
-
-@pytest.fixture
-def generate(transformers):
-    return runpy.run_path(str(BUILT / "share/generate/generate.py"))["generate"]
-
-
-@pytest.fixture
-def model(torch, transformers, device):
-    torch.manual_seed(1)
-    sizes = {"n_embd": 32, "n_layer": 2, "n_head": 2, "initializer_range": 0.5}
-    return transformers.GPT2LMHeadModel(transformers.GPT2Config(**sizes)).eval().to(device)
 
 
 def test_the_last_position_of_a_numpy_batch_is_read_in_place():
@@ -98,15 +85,3 @@ def test_a_grammar_of_llguidance_decides_what_is_drawn(torch, device):
                 assert matchers[row].consume_token(token)
                 texts[row] += Pairs.tokens[token]
     assert all(re.fullmatch(pattern, text.decode()) for text in texts)
-
-
-def test_the_greedy_example_equals_transformers(torch, generate, model):
-    prompt = torch.tensor([[5, 6, 7]], device=model.device)
-    expected = model.generate(prompt, max_new_tokens=20, do_sample=False)[0, 3:].tolist()
-    assert len(set(expected)) > 5
-    assert [token for token, _ in generate(model, [5, 6, 7], 20, temperature=0)] == expected
-
-
-def test_the_seeded_example_repeats(generate, model):
-    first, again, other = (list(generate(model, [5], 20, top_k=50, seeds=s)) for s in (1, 1, 2))
-    assert first == again != other

@@ -19,24 +19,11 @@ def add_a_fill(x):
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
 @pytest.mark.parametrize("function", [double, add_a_fill])
-def test_jit_trace_is_refused(torch, device, function):
+def test_jit_trace_sees_the_op(torch, device, function):
     if not hasattr(torch.jit, "trace"):
         pytest.skip("this PyTorch no longer has torch.jit.trace")
-    x = torch.ones(3, device=device)
-    with pytest.raises(RuntimeError, match=r"cannot be called under torch\.jit\.trace"):
-        torch.jit.trace(function, x)
-    assert function(x).tolist() == [2, 2, 2]
-
-
-@pytest.mark.parametrize("function", [double, add_a_fill])
-def test_make_fx_is_refused(torch, device, function):
-    from torch.fx.experimental.proxy_tensor import make_fx
-
-    x = torch.ones(3, device=device)
-    for options in ({}, {"pre_dispatch": True}, {"tracing_mode": "fake"}):
-        with pytest.raises(RuntimeError, match="cannot be called under make_fx"):
-            make_fx(function, **options)(x)
-    assert function(x).tolist() == [2, 2, 2]
+    traced = torch.jit.trace(function, torch.zeros(3, device=device))
+    assert traced(torch.ones(3, device=device)).tolist() == [2, 2, 2]
 
 
 def test_a_mode_that_only_watches_is_allowed(torch):
@@ -55,7 +42,7 @@ real = torch.ones(2)
 with torch._subclasses.FakeTensorMode(allow_non_fake_inputs=True):
     fake = torch.ones(2)
     for x in (real, fake):
-        pytest.raises(RuntimeError, ops.scale, x, 2).match("FakeTensorMode")
+        assert type(ops.scale(x, 2)) is type(fake)
 pytest.raises(TypeError, ops.add, real, fake).match("y must be a real tensor")
 assert ops.scale(real, 2).tolist() == [2, 2]
 """

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 
 from . import (
+    accelerated,
     attention,
     bert,
     elementwise,
@@ -25,8 +26,8 @@ from . import (
     timing,
 )
 
-FAMILIES = [llm, linear, paged, rope, sampling, logits, norm, reduce, moe, attention, softmax]
-FAMILIES += [gemm, bert, fills, elementwise]
+FAMILIES = [llm, accelerated, linear, paged, rope, sampling, logits, norm, reduce, moe, attention]
+FAMILIES += [softmax, gemm, bert, fills, elementwise]
 
 
 def measure(results: dict[str, Any], filters: list[str], seed: int = 0) -> None:

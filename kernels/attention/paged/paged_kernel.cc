@@ -23,8 +23,10 @@
 
 #include "kernels/attention/attention.h"
 #include "kernels/attention/paged/problem.h"
+#include "kernels/attention/paged/scratch.h"
 #include "phi/core/kernel_registry.h"
 #include "phi/core/op_scope.h"
+#include "phi/funcs/narrow_indices.h"
 #include "phi/kernels/paged_attention_kernel.h"
 
 namespace phi {
@@ -42,6 +44,14 @@ void PagedAttentionKernel(const Context& ctx, const DenseTensor& q, const DenseT
   if (q.numel() == 0) return;
 
   namespace paged = attention::paged;
+  if (funcs::NarrowingBytes({&block_tables, &cu_seqlens_q, &seq_lens}) > 0) {
+    const funcs::NarrowedIndices narrow(ctx, {&block_tables, &cu_seqlens_q, &seq_lens},
+                                        paged::ScratchBytes(ctx, q, k_cache, block_tables));
+    return PagedAttentionKernel<T>(narrow.rest(), q, k_cache, v_cache, narrow[0], narrow[1],
+                                   narrow[2], sinks, k_scale, v_scale, scale, causal, window,
+                                   soft_cap, out, lse);
+  }
+
   using Cache = funcs::PagedCache<const char>;
   paged::Problem<T> p{};
   p.sequences = static_cast<int>(seq_lens.numel());

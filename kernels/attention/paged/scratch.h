@@ -90,4 +90,13 @@ class ScratchLayout {
   int64_t slots_ = 0;
 };
 
+inline size_t ScratchBytes(const DeviceContext& ctx, const DenseTensor& q,
+                           const DenseTensor& k_cache, const DenseTensor& block_tables) {
+  if (is_cpu_place(ctx.GetPlace())) return 0;
+  const DDim& dims = q.dims();
+  return ScratchLayout(dims[0] * dims[1], static_cast<int>(dims[2]),
+                       MostKeys(k_cache.dims(), block_tables.dims()))
+      .bytes();
+}
+
 }  // namespace phi::attention::paged

@@ -57,12 +57,12 @@ TEST_P(PagedArguments, RefusesQueriesAndCachesThatDisagree) {
 }
 
 TEST_P(PagedArguments, RefusesListsOfTheWrongDtypeOrLength) {
-  ExpectRefusedWith(&PagedInputs::tables, DataType::INT64, {2, 2}, "block_tables must be int32");
+  ExpectRefusedWith(&PagedInputs::tables, DataType::INT16, {2, 2}, "block_tables must be int32");
   ExpectRefusedWith(&PagedInputs::tables, DataType::INT32, {4}, "block_tables must have rank 2");
-  ExpectRefusedWith(&PagedInputs::offsets, DataType::INT64, {3}, "cu_seqlens_q must be int32");
+  ExpectRefusedWith(&PagedInputs::offsets, DataType::INT16, {3}, "cu_seqlens_q must be int32");
   ExpectRefusedWith(&PagedInputs::offsets, DataType::INT32, {2},
                     "cu_seqlens_q must have shape [3]");
-  ExpectRefusedWith(&PagedInputs::lengths, DataType::INT64, {2}, "seq_lens must be int32");
+  ExpectRefusedWith(&PagedInputs::lengths, DataType::INT16, {2}, "seq_lens must be int32");
   ExpectRefusedWith(&PagedInputs::lengths, DataType::INT32, {3}, "seq_lens must have shape [2]");
   ExpectRefusedWith(&PagedInputs::sinks, kHalf, {4}, "sinks must be float32");
   ExpectRefusedWith(&PagedInputs::sinks, DataType::FLOAT32, {2}, "sinks must have shape [4]");

@@ -56,7 +56,7 @@ TEST_P(SegmentMean, RefusesBadArguments) {
   const auto run = [&](const DenseTensor& data, const DenseTensor& offsets) {
     RunOp(ctx(), "segment_mean", {data, offsets});
   };
-  EXPECT_REFUSED(run(x, HostTensor<int64_t>({2}, {0, 4})), "segment_mean: offsets", "int64");
+  EXPECT_REFUSED(run(x, HostTensor<int16_t>({2}, {0, 4})), "segment_mean: offsets", "int16");
   EXPECT_REFUSED(run(x, HostTensor<int>({1, 2}, {0, 4})), "segment_mean: offsets", "[1, 2]");
   EXPECT_REFUSED(run(x, Offsets({})), "segment_mean: offsets", "empty");
   EXPECT_REFUSED(run(HostTensor(dtype(), make_ddim({}), {1}), Offsets({0})), "x must have an axis");

@@ -106,8 +106,8 @@ TEST_P(RopeArguments, FusedRopeRefusesShapesThatDisagree) {
                      "sin must be float16");
   ExpectFusedRefused({q, none, none, Halves({2, 8}), Halves({2, 8})}, {},
                      "a row for each of the 3 tokens");
-  ExpectFusedRefused({q, none, none, table, table, NanTensor(ctx(), DataType::INT32, {2, 3})}, {},
-                     "position_ids must be int64");
+  ExpectFusedRefused({q, none, none, table, table, NanTensor(ctx(), DataType::INT16, {2, 3})}, {},
+                     "position_ids must be int32 or int64");
   ExpectFusedRefused({q, none, none, table, table, NanTensor(ctx(), DataType::INT64, {2, 3})},
                      {{"time_major", true}}, "position_ids must have shape [3, 2]");
 }
