@@ -7,17 +7,27 @@
 
 namespace phi::sampling::tuning {
 
-// Enough to hold a tile without spilling it, and few enough for three blocks of 256 on an SM.
-inline constexpr int kRegisters = 80;
+// How a kernel trades its threads for registers.
+struct Budget {
+  int registers;
+  // Up to this many tiles for each SM, time is latency, so each warp gets one tile.
+  int few_tiles_per_sm;
+  // From this many tiles for each SM, a warp takes twice kVectorsPerWarp, or never if it is 0. That
+  // suits a kernel of two passes, since fewer warps then repeat a row's many serial steps.
+  int many_tiles_per_sm;
+  int warps_for_many;  // in a block, from then on
 
-// Up to this many tiles for each SM, time is latency, so each warp gets one tile.
-inline constexpr int kFewTilesPerSm = 32;
-// With more, a warp takes 8 KiB. Fewer warps then repeat a row's serial steps, yet the rows in
-// flight still fit in L2.
+  // An SM must hold two such blocks.
+  constexpr int paired_warps() const { return 1024 / registers; }
+};
+// Enough to hold a tile without spilling it, and few enough for three blocks of 256 on an SM.
+inline constexpr Budget kOnePass{80, 32, 0, 8};
+inline constexpr Budget kTwoPasses{kOnePass.registers, 32, 188, 8};
+// sample_logits has more state, which would spill. An SM then holds five blocks of 128.
+inline constexpr Budget kLogits{96, 16, 32, 4};
+
+// A warp otherwise takes 8 KiB. The rows in flight then still fit in L2.
 inline constexpr int kVectorsPerWarp = 512;
-// From this many rows for each SM, a warp takes that much for each pass, since each adds such
-// steps.
-inline constexpr double kSpareRowsPerSm = 1.5;
 
 // A cluster of more than 8 blocks shortens a row's latency, but costs throughput.
 inline constexpr int kMostBlocksForFewRows = kps::kMostClusterBlocks;
@@ -29,8 +39,6 @@ inline constexpr int kBusyWarps = 8;
 inline constexpr int kBusyWarpsWithIdleSms = 4;
 // It takes this many to search a tile in one step, even if some have no span to read.
 inline constexpr int kSearchWarps = 8;
-// At kRegisters, an SM holds two blocks of twelve warps, but only one of sixteen.
-inline constexpr int kPairedBlockWarps = 12;
 
 // The first reread covers one part in so many of a row, which settles most candidates of a flat
 // one.

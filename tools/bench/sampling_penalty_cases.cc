@@ -1,3 +1,5 @@
+#include <cmath>
+#include <random>
 #include <vector>
 
 #include "tools/bench/op_workload.h"
@@ -9,20 +11,28 @@ constexpr int64_t kVocabulary = 128256;
 // Mild, since the same logits are penalised again at every launch.
 constexpr float kRepetition = 1.001F, kPresence = 0.01F, kFrequency = 0.002F;
 
-// Tokens are drawn evenly from the vocabulary, which touches more logits than real text does. The
-// first half of a history is the prompt.
+// The first half of a history is the prompt.
 class PenaltyWorkload final : public Workload {
  public:
-  PenaltyWorkload(const GPUContext& ctx, int64_t rows, int32_t length, int copies)
+  PenaltyWorkload(const GPUContext& ctx, int64_t rows, int32_t length, bool is_like_text,
+                  int copies)
       : ctx_(ctx), rows_(rows), length_(length), copies_(copies) {
     lengths_ = PerRow(length);
     prompt_lens_ = PerRow(length / 2);
     repetition_ = PerRow(kRepetition);
     presence_ = PerRow(kPresence);
     frequency_ = PerRow(kFrequency);
+    std::mt19937 random(1);
+    std::vector<int32_t> tokens(rows * length);
     for (Tensors& copy : copies_) {
+      for (int32_t& id : tokens) {
+        // By Zipf's law, or else evenly.
+        const double share = std::uniform_real_distribution<>()(random);
+        id =
+            static_cast<int32_t>(is_like_text ? std::pow(kVocabulary, share) : share * kVocabulary);
+      }
       copy = {MakeNoise(ctx, {DataType::FLOAT32, {rows, kVocabulary}}),
-              MakeNoise(ctx, {DataType::INT32, {rows, length}, kVocabulary})};
+              Upload(ctx, tokens, {rows, length})};
     }
   }
 
@@ -67,15 +77,20 @@ class PenaltyWorkload final : public Workload {
   std::vector<Tensors> copies_;
 };
 
+void Add(int64_t rows, int32_t length, bool is_like_text) {
+  // The bytes are the logits', so that there are as many copies as the samplers have.
+  AllCases().push_back({Sprintf("penalize_logits/float32/L=%d,%s/%dx%d", length,
+                                is_like_text ? "Zipf" : "even", rows, kVocabulary),
+                        rows * kVocabulary * sizeof(float), [=](const GPUContext& ctx, int copies) {
+                          return std::make_unique<PenaltyWorkload>(ctx, rows, length, is_like_text,
+                                                                   copies);
+                        }});
+}
+
 [[maybe_unused]] const bool kAdded = [] {
   for (const int32_t length : {128, 2048, 16384, 131072}) {
-    for (const int64_t rows : {1, 8, 64, 256}) {
-      // The bytes are the logits', so that there are as many copies as the samplers have.
-      AllCases().push_back(
-          {Sprintf("penalize_logits/float32/L=%d/%dx%d", length, rows, kVocabulary),
-           rows * kVocabulary * sizeof(float), [=](const GPUContext& ctx, int copies) {
-             return std::make_unique<PenaltyWorkload>(ctx, rows, length, copies);
-           }});
+    for (const bool is_like_text : {true, false}) {
+      for (const int64_t rows : {1, 8, 64, 256}) Add(rows, length, is_like_text);
     }
   }
   return true;

@@ -14,11 +14,6 @@
 
 namespace phi::sampling {
 
-struct alignas(16) SpanReport {
-  Mass mass;
-  float max;
-};
-
 // The mass of each span ahead of a cut, for two exchanges. Declare it __shared__.
 struct RereadInbox {
   Mass masses[2][kMaxTeamBlockThreads];
@@ -27,15 +22,13 @@ struct RereadInbox {
 template <typename Values, typename Weights>
 class TeamPool {
  public:
-  // An exchange has brought a report of each span's tokens before `cut`.
-  __device__ TeamPool(TeamRow<Values>& row, const SpanReport* reports, RereadInbox& inbox,
-                      Weights weights, Token cut)
+  // An exchange has brought the row's reports, of each span's tokens before `cut`.
+  __device__ TeamPool(TeamRow<Values>& row, RereadInbox& inbox, Weights weights, Token cut)
       : row_(row),
-        reports_(reports),
         inbox_(inbox),
         weights_(weights),
         cut_(cut),
-        span_mass_(my_span() < row.spans.count ? reports[my_span()].mass : 0),
+        span_mass_(my_span() < row.spans.count ? row.reports()[my_span()].mass : 0),
         prefix_(row.block.ExclusiveSum(span_mass_)) {}
 
   __device__ Mass mass() const { return prefix_.total; }
@@ -121,7 +114,7 @@ class TeamPool {
   __device__ static int my_span() { return static_cast<int>(threadIdx.x); }
 
   __device__ float MaxOf(int span) const {
-    return span < row_.spans.count ? reports_[span].max : NAN;
+    return span < row_.spans.count ? row_.reports()[span].max : NAN;
   }
 
   __device__ bool MayPrecede(int span, Token cut) const {
@@ -142,7 +135,6 @@ class TeamPool {
   }
 
   TeamRow<Values>& row_;
-  const SpanReport* reports_;
   RereadInbox& inbox_;
   const Weights weights_;
   Token cut_;

@@ -7,10 +7,21 @@
 #include "kernels/sampling/common/token.h"
 #include "phi/primitives/block.cuh"
 #include "phi/primitives/dependent_launch.cuh"
+#include "phi/primitives/dynamic_shared.cuh"
 #include "phi/primitives/team.cuh"
 #include "phi/primitives/vector_row.cuh"
 
 namespace phi::sampling {
+
+struct alignas(16) SpanReport {
+  Mass mass;
+  float max;
+};
+
+// What follows the plan is dynamic, since shared memory is taken from L1.
+constexpr int TeamSharedBytes(int spans, int threads) {
+  return static_cast<int>(spans * sizeof(SpanReport) + threads * sizeof(uint64_t));
+}
 
 struct TeamRowStorage {
   kps::Team::Storage team;
@@ -35,6 +46,12 @@ struct TeamRow {
         warp(kps::WarpBroadcast(team.warp_id(), 0)) {}
 
   __device__ bool is_leader() const { return team.rank() == 0 && threadIdx.x == 0; }
+  // In shared memory: a report for each span, and a key for each thread.
+  __device__ SpanReport* reports() const { return &kps::DynamicShared<SpanReport>(); }
+  __device__ uint64_t* shortlist() const {
+    return reinterpret_cast<uint64_t*>(reports() + spans.count);
+  }
+
   // A span's first vector.
   __device__ int Begin(int span) const { return span * spans.vectors; }
 

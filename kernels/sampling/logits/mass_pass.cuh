@@ -10,24 +10,24 @@ namespace phi::sampling {
 
 template <typename Values, typename MassOfSpan>
 __device__ void SendSpanReports(const RowPasses<Values>& passes, const Maxima& maxima,
-                                SpanReport* reports, MassOfSpan mass_of) {
+                                MassOfSpan mass_of) {
   passes.row.ForEachOwnSpanBackwards([&](int span, int turn) {
     const float max = maxima.OfOwnSpan(turn);
-    passes.row.team.WarpSendToAll(&reports[span], {mass_of(span, max), max});
+    passes.row.team.WarpSendToAll(&passes.row.reports()[span], {mass_of(span, max), max});
   });
 }
 
 // Of every token.
 template <typename Values>
 __device__ void ShareMasses(const RowPasses<Values>& passes, const Maxima& maxima,
-                            SpanReport* reports, LogitWeights weights, LogSoftmax* log_softmax) {
+                            LogitWeights weights, LogSoftmax* log_softmax) {
   Mass terms = 0;
   const auto add = [&](auto& sums, float value, int /*first*/, [[maybe_unused]] float unmasked) {
     sums[0].Add(weights(value));
     if constexpr (std::extent_v<std::remove_reference_t<decltype(sums)>> == 2)
       sums[1].Add(log_softmax->Term(unmasked));
   };
-  SendSpanReports(passes, maxima, reports, [&](int span, float /*max*/) {
+  SendSpanReports(passes, maxima, [&](int span, float /*max*/) {
     constexpr kps::Reuse kLast = kps::Reuse::kLast;
     const int begin = passes.row.Begin(span), end = passes.row.Begin(span + 1);
     if (!log_softmax->needs_total())
@@ -43,9 +43,9 @@ __device__ void ShareMasses(const RowPasses<Values>& passes, const Maxima& maxim
 // Of the tokens that precede `cut`.
 template <typename Values>
 __device__ void ShareMassesBefore(const RowPasses<Values>& passes, const Maxima& maxima,
-                                  SpanReport* reports, LogitWeights weights, Token cut) {
+                                  LogitWeights weights, Token cut) {
   TeamRow<Values>& row = passes.row;
-  SendSpanReports(passes, maxima, reports, [&](int span, float max) {
+  SendSpanReports(passes, maxima, [&](int span, float max) {
     return max >= cut.value
                ? WarpSumBefore(row.values, row.Begin(span), row.Begin(span + 1), weights, cut)
                : 0;

@@ -13,18 +13,18 @@ namespace phi::sampling {
 namespace {
 
 template <typename T, typename Mask>
-__global__ __maxnreg__(tuning::kRegisters) void SampleLogitRows(const LogitsCall<T> call,
-                                                                const Spans spans) {
+__global__ __maxnreg__(tuning::kLogits.registers) void SampleLogitRows(
+    const __grid_constant__ LogitsCall<T> call, const Spans spans) {
   using Values = kps::VectorRow<T, Mask>;
   __shared__ TeamRowStorage row_storage;
   __shared__ PassStorage storage;
-  __shared__ SpanReport reports[kMaxTeamBlockThreads];
   __shared__ TeamRandomness randomness;
 
   const int64_t index = kps::Team::id();
   TeamRow row(row_storage, ValuesOf(call.x, index, call.template MaskOf<Mask>(index)), spans);
   const RowPasses<Values> passes{row, storage};
   TopKBound::Prepare(storage.bound);
+  kps::WarmArgument(call);
   row.Start();
   const LogitRule rule = call.RuleOf(index);
   randomness.Send(row.team, call, index);
@@ -63,11 +63,11 @@ __global__ __maxnreg__(tuning::kRegisters) void SampleLogitRows(const LogitsCall
       top.CutToK();
     }
     if (k > 0) {
-      ShareMassesBefore(passes, maxima, reports, weights, top.cut());
+      ShareMassesBefore(passes, maxima, weights, top.cut());
     } else {
-      ShareMasses(passes, maxima, reports, weights, &log_softmax);
+      ShareMasses(passes, maxima, weights, &log_softmax);
     }
-    TeamPool pool(row, reports, storage.rereads, weights, top.cut());
+    TeamPool pool(row, storage.rereads, weights, top.cut());
     token = DrawFromLogits(pool, top.cut(), rule, best, randomness.BitsFor());
   }
   if (row.is_leader())
@@ -113,8 +113,8 @@ void SampleRows(const GPUContext& ctx, const LogitsCall<T>& call) {
   constexpr const char* kOp = "sample_logits";
   if (SuitsWarps(ctx, call.x)) return LaunchWarps<SampleShortLogitRows<T>>(ctx, kOp, call);
   if (call.allowed != nullptr)
-    return LaunchTeams<SampleLogitRows<T, kps::BitMask>>(ctx, kOp, call, /*passes=*/2);
-  LaunchTeams<SampleLogitRows<T, kps::NoMask>>(ctx, kOp, call, /*passes=*/2);
+    return LaunchTeams<SampleLogitRows<T, kps::BitMask>, tuning::kLogits>(ctx, kOp, call);
+  LaunchTeams<SampleLogitRows<T, kps::NoMask>, tuning::kLogits>(ctx, kOp, call);
 }
 
 template void SampleRows(const GPUContext&, const LogitsCall<float>&);

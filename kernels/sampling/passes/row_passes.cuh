@@ -23,10 +23,7 @@ struct PassStorage {
     RereadInbox rereads;
   };
   kps::TeamInbox<> inbox;
-  union {
-    uint32_t digit_counts[256];
-    uint64_t shortlist[kMaxTeamBlockThreads];
-  };
+  uint32_t digit_counts[256];
   uint32_t listed;
 };
 

@@ -30,8 +30,7 @@ class TopKBound {
         k_(k),
         classes_(k <= 0 || k > kMostClasses
                      ? 0
-                     : min(max(4 << kps::Log2(k), kClassesPerWarp),
-                           min(kClassesPerWarp << kps::Log2(kps::WarpCount()), kMostClasses))),
+                     : min(max(4 << kps::Log2(k), kClassesPerWarp), kMostClasses)),
         own_classes_(classes_ >> kps::Log2(kps::Team::size())) {}
 
   // Each lane's maximum in its warp's span number `turn`.
@@ -55,10 +54,11 @@ class TopKBound {
   __device__ float Find(kps::BlockCollectives& block, float best) const {
     const int warps = classes_ / kClassesPerWarp;
     uint32_t bound = UINT32_MAX;
-    if (kps::WarpId() < warps) {
-      const int first = kps::LaneId() * warps + kps::WarpId();
-      bound = WarpKeyReachedBy((k_ + warps - 1) >> kps::Log2(warps), kps::OrderKey(best) + 1,
-                               storage_.all[first], storage_.all[first + warps * kps::kWarpSize]);
+    for (int warp = kps::WarpId(); warp < warps; warp += kps::WarpCount()) {
+      const int first = kps::LaneId() * warps + warp;
+      bound = min(bound, WarpKeyReachedBy((k_ + warps - 1) >> kps::Log2(warps),
+                                          kps::OrderKey(best) + 1, storage_.all[first],
+                                          storage_.all[first + warps * kps::kWarpSize]));
     }
     return kps::FromOrderKey(~block.Max(~bound));  // UINT32_MAX is a NaN too
   }

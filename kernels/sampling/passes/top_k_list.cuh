@@ -79,10 +79,10 @@ class TopKList {
     __syncthreads();
     if (threadIdx.x == 0) storage.listed = 0;
     __syncthreads();
-    ForEachListed(bound,
-                  [&](uint64_t key) { storage.shortlist[atomicAdd(&storage.listed, 1)] = key; });
+    ForEachListed(
+        bound, [&](uint64_t key) { passes_.row.shortlist()[atomicAdd(&storage.listed, 1)] = key; });
     __syncthreads();
-    return {storage.shortlist, static_cast<int>(storage.listed)};
+    return {passes_.row.shortlist(), static_cast<int>(storage.listed)};
   }
 
   // In place of Join: each block sorts its own part, and calls visit(rank in the list, key) for the

@@ -8,6 +8,7 @@
 #include "phi/primitives/dependent_launch.cuh"
 #include "phi/primitives/dynamic_shared.cuh"
 #include "phi/primitives/prefetch.cuh"
+#include "phi/primitives/warp.cuh"
 
 namespace phi::sampling {
 namespace {
@@ -21,7 +22,7 @@ constexpr int kFewestTokensPerBlock = 256;
 
 // The ids whose lowest `bits` are `residue`.
 struct IdClass {
-  __device__ bool Has(int id) const { return id >= 0 && (id & ((1 << bits) - 1)) == residue; }
+  __device__ bool Has(int id) const { return (id & ((1 << bits) - 1)) == residue; }
 
   int bits;
   int residue;
@@ -29,7 +30,7 @@ struct IdClass {
 
 class CountTable {
  public:
-  struct Slot {
+  struct alignas(8) Slot {
     int id;  // or -1
     uint32_t count;
   };
@@ -37,7 +38,7 @@ class CountTable {
 
   // At most half full, where that is possible.
   HOSTDEVICE static int SlotsFor(int tokens) {
-    int slots = kThreads;
+    int slots = kBatch * kThreads;
     while (slots < kMostSlots && slots / 2 < tokens) slots *= 2;
     return slots;
   }
@@ -50,17 +51,30 @@ class CountTable {
     __syncthreads();
   }
 
-  // False if the table is too full.
-  __device__ bool Add(int id, bool counts) const {
-    // The multiplier is odd, so ids never collide in a class that has no more ids than slots.
-    uint32_t place = (id >> class_bits_) * 0x9E3779B1U;
+  // Adds the ids that are not -1, and counts those from `first_counted` on. The whole warp probes
+  // in step, since lanes that left the loop one by one would not meet again. False if it is too
+  // full.
+  __device__ bool WarpAdd(int (&ids)[kBatch], int first_counted) const {
 #pragma unroll 1
-    for (int probe = 0; probe < kMostProbes; place += ++probe) {
-      Slot& slot = slots_[place & (size_ - 1)];
-      const int holder = atomicCAS(&slot.id, -1, id);
-      if (holder != -1 && holder != id) continue;
-      if (counts) atomicAdd(&slot.count, 1);
-      return true;
+    for (int probe = 0; probe < kMostProbes; ++probe) {
+      Slot* slots[kBatch];
+      int holders[kBatch];
+#pragma unroll
+      for (int i = 0; i < kBatch; ++i) {
+        // The multiplier is odd, so ids never collide in a class that has no more ids than slots.
+        const uint32_t place = (ids[i] >> class_bits_) * 0x9E3779B1U + probe * (probe + 1) / 2;
+        slots[i] = &slots_[place & (size_ - 1)];
+        holders[i] = ids[i] >= 0 ? atomicCAS(&slots[i]->id, -1, ids[i]) : -1;
+      }
+      bool has_more = false;
+#pragma unroll
+      for (int i = 0; i < kBatch; ++i) {
+        const bool is_placed = holders[i] == -1 || holders[i] == ids[i];
+        if (is_placed && ids[i] >= 0 && i >= first_counted) atomicAdd(&slots[i]->count, 1);
+        if (is_placed) ids[i] = -1;
+        has_more |= !is_placed;
+      }
+      if (kps::WarpBallot(has_more) == 0) return true;
     }
     return false;
   }
@@ -73,8 +87,7 @@ class CountTable {
       T values[kBatch];
 #pragma unroll
       for (int i = 0; i < kBatch; ++i) {
-        const int place = first + i * kThreads;
-        slots[i] = place < size_ ? slots_[place] : Slot{-1, 0};
+        slots[i] = slots_[first + i * kThreads];
         if (slots[i].id >= 0) values[i] = logits[slots[i].id];
       }
 #pragma unroll
@@ -100,21 +113,21 @@ __device__ bool PenalizeClass(const PenaltyCall<T>& call, int64_t row, const His
   const Id* tokens = static_cast<const Id*>(call.tokens.data) + row * call.token_stride;
   const CountTable table(slots, ids.bits);
   bool fits = true;
-  for (int64_t first = history.begin + threadIdx.x; first < history.end && fits;
-       first += kBatch * kThreads) {
+  for (int64_t start = history.begin; start < history.end && fits; start += kBatch * kThreads) {
+    const int64_t first = start + threadIdx.x;
     Id loaded[kBatch];
-    int batch[kBatch];
 #pragma unroll
     for (int i = 0; i < kBatch; ++i)
       loaded[i] = first + i * kThreads < history.end ? tokens[first + i * kThreads] : -1;
-#pragma unroll
-    for (int i = 0; i < kBatch; ++i) batch[i] = call.InVocabulary(loaded[i]);
-#pragma unroll
-    for (int i = 0; i < kBatch; ++i) kps::PrefetchLineToL2If(ids.Has(batch[i]), logits + batch[i]);
+    int batch[kBatch];
 #pragma unroll
     for (int i = 0; i < kBatch; ++i) {
-      if (ids.Has(batch[i])) fits &= table.Add(batch[i], first + i * kThreads >= history.output);
+      const int id = call.InVocabulary(loaded[i]);
+      batch[i] = ids.Has(id) ? id : -1;
+      kps::PrefetchLineToL2If(batch[i] >= 0, logits + batch[i]);
     }
+    const int64_t prompt_left = max(history.output - first, int64_t{0});
+    fits = table.WarpAdd(batch, static_cast<int>(numeric::DivUp(prompt_left, kThreads)));
   }
   if (__syncthreads_and(fits) == 0) return false;
   table.Apply(history.penalties, logits);

@@ -8,7 +8,7 @@ namespace phi::sampling {
 namespace {
 
 template <typename T>
-__global__ __maxnreg__(tuning::kRegisters) void TopLogprobRows(
+__global__ __maxnreg__(tuning::kTwoPasses.registers) void TopLogprobRows(
     const __grid_constant__ TopLogprobsCall<T> call, const Spans spans) {
   __shared__ TeamRowStorage row_storage;
   __shared__ PassStorage storage;
@@ -39,7 +39,7 @@ template <typename T>
 void RankRows(const GPUContext& ctx, const TopLogprobsCall<T>& call) {
   constexpr const char* kOp = "top_logprobs";
   if (SuitsWarps(ctx, call.x)) return LaunchWarps<TopLogprobShortRows<T>>(ctx, kOp, call);
-  LaunchTeams<TopLogprobRows<T>>(ctx, kOp, call, /*passes=*/2);
+  LaunchTeams<TopLogprobRows<T>, tuning::kTwoPasses>(ctx, kOp, call);
 }
 
 template void RankRows(const GPUContext&, const TopLogprobsCall<float>&);

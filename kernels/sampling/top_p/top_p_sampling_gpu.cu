@@ -13,10 +13,9 @@ namespace phi::sampling {
 namespace {
 
 template <typename T, bool kHasTopK>
-__global__ __maxnreg__(tuning::kRegisters) void TopPRows(const __grid_constant__ TopPCall<T> call,
-                                                         const Spans spans) {
+__global__ __maxnreg__(tuning::kOnePass.registers) void TopPRows(
+    const __grid_constant__ TopPCall<T> call, const Spans spans) {
   __shared__ TeamRowStorage row_storage;
-  __shared__ SpanReport reports[kMaxTeamBlockThreads];
   __shared__ RereadInbox rereads;
   __shared__ TeamRandomness randomness;
   __shared__ PassStorage storage;  // it takes no room without a top k
@@ -25,6 +24,7 @@ __global__ __maxnreg__(tuning::kRegisters) void TopPRows(const __grid_constant__
   TeamRow row(row_storage, ValuesOf(call.x, index), spans);
   const RowPasses<kps::VectorRow<T>> passes{row, storage};
   if constexpr (kHasTopK) TopKBound::Prepare(storage.bound);
+  kps::WarmArgument(call);
   row.Start();
   const float p = call.ps[index];
   const float threshold = call.thresholds[index];
@@ -39,7 +39,7 @@ __global__ __maxnreg__(tuning::kRegisters) void TopPRows(const __grid_constant__
                                           sums[0].Add(kWeights(value, value >= threshold));
                                         })[0];
     note(max, max);
-    row.team.WarpSendToAll(&reports[span], {mass, kps::WarpMax(max)});
+    row.team.WarpSendToAll(&row.reports()[span], {mass, kps::WarpMax(max)});
   };
   const int messages = spans.count + TeamRandomness::kMessages;
   [[maybe_unused]] Maxima maxima{};
@@ -50,7 +50,7 @@ __global__ __maxnreg__(tuning::kRegisters) void TopPRows(const __grid_constant__
     row.team.Receive(messages);
   }
 
-  TeamPool pool(row, reports, rereads, kWeights, Token::LastWithValue(threshold));
+  TeamPool pool(row, rereads, kWeights, Token::LastWithValue(threshold));
   const Token token = SampleNucleus(pool, p, call.truncated, randomness.BitsFor());
   if (row.is_leader()) call.Write(index, token);
 
@@ -80,8 +80,8 @@ template <typename T>
 void SampleRows(const GPUContext& ctx, const TopPCall<T>& call) {
   constexpr const char* kOp = "top_p_sampling";
   if (SuitsWarps(ctx, call.x)) return LaunchWarps<TopPShortRows<T>>(ctx, kOp, call);
-  if (call.k > 0) return LaunchTeams<TopPRows<T, true>>(ctx, kOp, call, /*passes=*/2);
-  LaunchTeams<TopPRows<T, false>>(ctx, kOp, call, /*passes=*/1);
+  if (call.k > 0) return LaunchTeams<TopPRows<T, true>, tuning::kTwoPasses>(ctx, kOp, call);
+  LaunchTeams<TopPRows<T, false>, tuning::kOnePass>(ctx, kOp, call);
 }
 
 template void SampleRows(const GPUContext&, const TopPCall<float>&);
