@@ -17,8 +17,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${package})
 phi_link_library(phi_kernels ${CMAKE_CURRENT_SOURCE_DIR}/c_abi.map OFF)
 
 # The limited API makes one build serve every later Python.
-add_library(phi_native MODULE native/framework.cc native/module.cc native/shapes.cc
-                              native/values.cc)
+add_library(phi_native MODULE native/framework.cc native/module.cc native/plans.cc
+                              native/shapes.cc native/values.cc)
 target_include_directories(phi_native PRIVATE ${PHI_INCLUDE_DIRECTORIES})
 target_include_directories(phi_native SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
 target_compile_definitions(phi_native PRIVATE Py_LIMITED_API=0x030B0000)

@@ -5,6 +5,7 @@
 
 #include "python/native/bound_op.h"
 #include "python/native/framework.h"
+#include "python/native/plans.h"
 #include "python/native/values.h"
 
 namespace phi::python {
@@ -28,6 +29,12 @@ Object ToList(const int64_t* extents, int rank) {
   return Checked(PySequence_List(ToTuple(extents, rank).get()));
 }
 
+// Arrays have a number's operators too.
+bool IsNumber(PyObject* object) {
+  return PyFloat_Check(object) || PyLong_Check(object) ||
+         (PyNumber_Check(object) && !PyObject_HasAttrString(object, "__dlpack__"));
+}
+
 class Call {
  public:
   // `arguments` are the inputs, the attributes and the outputs. A list input is a tuple. An
@@ -45,8 +52,9 @@ class Call {
   Object Run() {
     OpenDevice();
     ReadArguments();
-    MakeOutputs();
-    MakeWorkspace();
+    const Plan plan = PlanOf(bound_, context_, call_.arguments);
+    MakeOutputs(plan.shapes);
+    MakeWorkspace(plan.workspace_bytes);
     call_.stream = framework_.stream();
 
     PyThreadState* thread = PyEval_SaveThread();
@@ -103,9 +111,7 @@ class Call {
 
   phi_tensor ViewInput(PyObject* given, const phi_argument& input) {
     constexpr uint32_t kMayBeNumber = PHI_ARGUMENT_OR_FLOAT32 | PHI_ARGUMENT_OR_INT64;
-    // An array is a Python number too, but also a sequence.
-    if ((input.flags & kMayBeNumber) != 0 && !framework_.IsLeadType(given) &&
-        PyNumber_Check(given) && !PySequence_Check(given)) {
+    if ((input.flags & kMayBeNumber) != 0 && !framework_.IsLeadType(given) && IsNumber(given)) {
       return values_.ReadNumber(given, schema_.name, input);
     }
     return framework_.View(given, input.name, Use::kInput);
@@ -129,9 +135,7 @@ class Call {
     call_.arguments = {inputs_.data(), inputs_.size(), attributes_.data(), attributes_.size()};
   }
 
-  void MakeOutputs() {
-    std::vector<phi_shape> shapes(schema_.output_count);
-    bound_.Check(bound_.infer_shapes(bound_.op, &call_.arguments, shapes.data(), shapes.size()));
+  void MakeOutputs(const std::vector<phi_shape>& shapes) {
     made_.resize(shapes.size());
     outputs_.resize(shapes.size());
     for (size_t i = 0; i < shapes.size(); ++i) {
@@ -157,13 +161,11 @@ class Call {
   }
 
   // From the framework's allocator, which knows how to keep it for a graph.
-  void MakeWorkspace() {
-    if (schema_.uses_workspace == 0) return;
-    bound_.Check(
-        bound_.workspace_bytes(bound_.op, context_, &call_.arguments, &call_.workspace_bytes));
-    if (call_.workspace_bytes == 0) return;
-    workspace_ = framework_.Empty(
-        {{kDLUInt, 8, 1}, 1, {static_cast<int64_t>(call_.workspace_bytes)}}, device_.get());
+  void MakeWorkspace(size_t bytes) {
+    if (bytes == 0) return;
+    call_.workspace_bytes = bytes;
+    workspace_ =
+        framework_.Empty({{kDLUInt, 8, 1}, 1, {static_cast<int64_t>(bytes)}}, device_.get());
     const DLTensor view = framework_.View(workspace_.get(), "its workspace", Use::kOwn).dl;
     call_.workspace = static_cast<char*>(view.data) + view.byte_offset;
   }

@@ -8,6 +8,7 @@ import torch
 # torch.compile traces the backward pass even if it never runs, so the error has to be an operator.
 _library = torch.library.Library("phi", "FRAGMENT")
 _library.define("_no_gradient(Tensor grad, SymInt[] size, ScalarType dtype, str op) -> Tensor")
+_BACKENDS = torch._C.DispatchKey.CUDA, torch._C.DispatchKey.CPU
 
 
 def _refuse(grad: Any, size: Any, dtype: Any, op: str) -> Any:
@@ -42,14 +43,18 @@ class _NoBackward(torch.autograd.Function):  # type: ignore[misc]
         return None, None, None, *refusals
 
 
-def kernel(overload: Any, written_inputs: list[int | None]) -> Callable[..., Any]:
+def kernel(
+    overload: Any, run_op: Callable[..., Any], written_inputs: list[int | None]
+) -> Callable[..., Any]:
     result_count = written_inputs.count(None)
 
     def below(keys: Any, arguments: Any, keywords: Any) -> Any:
+        keys &= torch._C._after_autograd_keyset
+        # Going through the dispatcher again would take longer than the op does.
+        if keys.highestPriorityTypeId() in _BACKENDS:
+            return run_op(*arguments, **keywords)
         with torch._C._AutoDispatchBelowAutograd():
-            return overload.redispatch(
-                keys & torch._C._after_autograd_keyset, *arguments, **keywords
-            )
+            return overload.redispatch(keys, *arguments, **keywords)
 
     def at_autograd(keys: Any, *arguments: Any, **keywords: Any) -> Any:
         if not (torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments)):

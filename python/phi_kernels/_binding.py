@@ -82,7 +82,7 @@ def _source(schema: Schema, address: int, may_trace: bool) -> list[str]:
         lines.append(
             f"        {name} = _instead({name}, _defaults[{name!r}], {synonym}, {label!r})"
         )
-    lines += [f"    if {a.name} is _REQUIRED: {a.name} = None" for a in late]
+    lines += [f"    if isinstance({a.name}, _Required): {a.name} = None" for a in late]
 
     device = "device" if schema.takes_device else "None"
     groups = schema.inputs, schema.attributes, schema.outputs
@@ -110,7 +110,7 @@ def _compile(schema: Schema, bound: _BoundOp, may_trace: bool) -> Callable[..., 
         "_on_host": _on_host,
         "_instead": _instead,
         "_dtype_name": _dtypes.name_of,
-        "_REQUIRED": _REQUIRED,
+        "_Required": _Required,
         "_defaults": {a.name: a.default if a.is_optional else _REQUIRED for a in arguments},
     }
     source = [

@@ -2,6 +2,7 @@
 
 import ctypes as c
 import functools
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -47,18 +48,21 @@ def _written_inputs(schema: Schema) -> list[int | None]:
     return [names.index(identifier(a.may_alias)) if a.is_in_place else None for a in schema.outputs]
 
 
+def _default_of(argument: Argument) -> str:
+    """None stands for a default that PyTorch's schemas cannot spell."""
+    value = argument.default
+    text = repr(list(value) if isinstance(value, tuple) else value)
+    is_plain = re.fullmatch(r"True|False|'[\w -]*'|[-+.e\d]+|\[[-\d, ]*\]", text, re.ASCII)
+    is_other_list = argument.type in ("vector<string>", "vector<bool>")
+    return text if is_plain and not is_other_list and argument.type != "DataType" else "None"
+
+
 def _type_of(attribute: Argument) -> str:
     item = attribute.type.removeprefix("vector<").removesuffix(">")
     text = _TYPES.get(item, "str")
     if item != attribute.type:
-        return f"{text}[1]" if text in ("int", "SymInt") else f"{text}[]"
-    return text + "?" * (item == "DataType" and attribute.is_optional)
-
-
-def _default_of(argument: Argument) -> str:
-    if argument.type in ("Tensor", "DataType"):
-        return "None"
-    return repr(list(argument.default) if isinstance(argument.default, tuple) else argument.default)
+        text += "[1]" if text in ("int", "SymInt") else "[]"
+    return text + "?" * (attribute.is_optional and _default_of(attribute) == "None")
 
 
 def _signature(schema: Schema) -> str:
@@ -169,8 +173,9 @@ def define(name: str, op: "Op") -> None:
     _library.define(name + _signature(schema), tags=tags)
     overload = getattr(torch.ops.phi, name).default
     written = _written_inputs(schema)
-    _library.impl(name, _kernel(op), "CompositeExplicitAutograd")
-    _library.impl(name, _autograd.kernel(overload, written), "Autograd", with_keyset=True)
+    run = _kernel(op)
+    _library.impl(name, run, "CompositeExplicitAutograd")
+    _library.impl(name, _autograd.kernel(overload, run, written), "Autograd", with_keyset=True)
     torch.library.register_fake(overload, functools.partial(_fake, op), lib=_library)
     if is_random:
         torch.fx.node.has_side_effect(overload)

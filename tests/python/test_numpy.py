@@ -71,7 +71,7 @@ def read_only(array):
     [
         ({"top_k": 3}, TypeError, "unexpected keyword argument 'top_k'"),
         ({"ps": None}, ValueError, "input ps is missing"),
-        ({"ps": 0.9}, TypeError, "ps must be an array that supports DLPack, but is a float"),
+        ({"ps": [0.9]}, TypeError, "ps must be an array that supports DLPack, but is a list"),
         ({"x": X.tolist()}, TypeError, "x must be an array"),
         ({"x": X.astype(np.float64)}, ValueError, "x must be .* but is float64"),
         ({"x": X.astype(">f4")}, TypeError, "x cannot be shared through DLPack"),

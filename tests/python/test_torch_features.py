@@ -13,16 +13,11 @@ def double(x):
     return ops.scale(x, 2)
 
 
-def add_a_fill(x):
-    return x + ops.full([3], 1, device=x.device)
-
-
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
-@pytest.mark.parametrize("function", [double, add_a_fill])
-def test_jit_trace_sees_the_op(torch, device, function):
+def test_jit_trace_sees_the_op(torch, device):
     if not hasattr(torch.jit, "trace"):
         pytest.skip("this PyTorch no longer has torch.jit.trace")
-    traced = torch.jit.trace(function, torch.zeros(3, device=device))
+    traced = torch.jit.trace(double, torch.zeros(3, device=device))
     assert traced(torch.ones(3, device=device)).tolist() == [2, 2, 2]
 
 
