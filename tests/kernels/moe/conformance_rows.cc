@@ -49,7 +49,9 @@ void ExpectSort(const Example& example, const Outputs& outputs) {
 }
 
 Example Limit(DataType dtype, Size size) {
-  const auto [experts, workers] = std::pair(MatrixOf(size)[0], MatrixOf(size)[1]);
+  int64_t experts = MatrixOf(size)[0], workers = MatrixOf(size)[1];
+  // An expert serves its workers in turn, and the large example is replayed thousands of times.
+  if (size == Size::kLarge) std::swap(experts, workers);
   return {
       {RandomTensor(dtype, {workers, experts}, 1, 0, 9), RandomTensor(dtype, {experts}, 2, -3, 40)},
       {static_cast<int>(workers)}};
