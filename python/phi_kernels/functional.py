@@ -236,4 +236,5 @@ def sample(
 
 def top_logprobs(logits: Tensor, n: int) -> tuple[Tensor, Tensor]:
     """As logits.log_softmax(-1).topk(n): the values in float32, and their ids."""
-    return ops.top_logprobs(logits, n)
+    values, ids = ops.top_logprobs(logits, n)
+    return values, ids

@@ -136,7 +136,7 @@ def _objection_to_attention(model: Any) -> str | None:
 
 
 def _replacement(module: Any) -> Any:
-    kind = type(module)
+    kind: Any = type(module)
     if kind.__module__ == __name__:
         return kind
     if kind is torch.nn.Linear:
