@@ -89,8 +89,7 @@ def _source(schema: Schema, address: int, may_trace: bool) -> list[str]:
     if may_trace:
         tuples = ", ".join(f"({''.join(f'{a.name}, ' for a in group)})" for group in groups)
         lines.append("    if _pytorch.is_tracing():")
-        lines.append(f"        _result = _pytorch.trace({schema.name!r}, {device}, {tuples})")
-        lines.append("        if _result is not None: return _result")
+        lines.append(f"        return _pytorch.trace({schema.name!r}, {device}, {tuples})")
     dtype = next((a.name for a in schema.attributes if a.type == "DataType"), "None")
     passed = ", ".join(_passed(schema, argument) for group in groups for argument in group)
     return [*lines, f"    return _call({address}, {device}, {dtype}, {passed})"]

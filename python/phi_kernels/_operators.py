@@ -32,6 +32,7 @@ class Operator(NamedTuple):
     """What _tracing.py needs of an op, in plain values that TorchDynamo can read."""
 
     overload: Any
+    untraced: Callable[..., Any]  # the function, hidden from TorchDynamo
     input_names: tuple[str, ...]
     number_dtypes: tuple[Any, ...]  # for each input, what a plain number becomes, or None
     defaults: tuple[Any, ...]  # of the attributes
@@ -105,6 +106,18 @@ def _kernel(op: "Op") -> Callable[..., Any]:
     return (lambda *arguments, **keywords: op.run(*arguments, **keywords)) if is_plain else run
 
 
+def _fix_offset(written: Any) -> None:
+    """Inductor takes a symbolic offset of a view that is written to be 0, and would write to the
+    wrong place. So the sizes that the offset depends on are fixed."""
+    offset = written.storage_offset()
+    if isinstance(offset, torch.SymInt):
+        symbols = offset.node.expr.free_symbols
+        base = written if written._base is None else written._base
+        for size in (*base.shape, offset):
+            if isinstance(size, torch.SymInt) and size.node.expr.free_symbols & symbols:
+                int(size)
+
+
 def _fake(op: "Op", *given: Any, device: Any = None, **wanted: bool) -> Any:
     schema = op.schema
     given += (None,) * (len(schema.inputs) + len(schema.attributes) - len(given))
@@ -112,6 +125,10 @@ def _fake(op: "Op", *given: Any, device: Any = None, **wanted: bool) -> Any:
     pairs = list(zip(inputs, schema.inputs, strict=True))
     devices = (x.device for tensors, a in pairs if not a.may_be_on_host for x in tensors)
     device = next(devices, device or torch.device("cpu"))
+
+    for written in _written_inputs(schema):
+        for x in inputs[written] if written is not None else ():
+            _fix_offset(x)
 
     def attribute(value: Any, argument: Argument) -> Any:
         """A size stays symbolic. Anything else, such as an axis, is fixed by the trace."""
@@ -181,6 +198,7 @@ def define(name: str, op: "Op") -> None:
         torch.fx.node.has_side_effect(overload)
     defined[name] = Operator(
         overload,
+        torch._disable_dynamo(lambda *arguments, **keywords: op.run(*arguments, **keywords)),
         tuple(a.name for a in schema.inputs),
         tuple(a.number_dtype and getattr(torch, a.number_dtype) for a in schema.inputs),
         tuple(a.default for a in schema.attributes),

@@ -47,25 +47,31 @@ def _store(result: Any, output: Any, label: str) -> None:
     _detached(output).copy_(result.reshape(output.shape))
 
 
-def trace(name: str, device: Any, inputs: Any, attributes: Any, outputs: Any) -> Any:
-    """The call's result, or None if its arrays are not PyTorch's."""
-    operator = defined[name]
-    arguments = [_detached(x) for x in inputs]
-    arrays = [x[0] if isinstance(x, list) and x else x for x in (*arguments, *outputs)]
-    arrays = [x for x in arrays if x is not None and not isinstance(x, bool)]
-    keywords = {}
-    if arrays and not isinstance(arrays[0], torch.Tensor):
-        return None
-    if not any(x is not None for x in inputs):
-        if not (arrays or isinstance(device, torch.device) or str(device).startswith("cuda")):
-            return None
-        keywords["device"] = torch.device(device) if device is not None else arrays[0].device
+def _device_of(device: Any, inputs: Any, outputs: Any) -> Any:
+    """Where the call runs, or None if its arrays are not PyTorch's."""
+    if device is not None:
+        return torch.device(device) if isinstance(device, torch.device) or device != "cpu" else None
+    for x in (*inputs, *outputs):
+        first = x[0] if isinstance(x, list | tuple) and x else x
+        if first is not None and not isinstance(first, bool):
+            return first.device if isinstance(first, torch.Tensor) else None
+    return None
 
+
+def trace(name: str, given_device: Any, inputs: Any, attributes: Any, outputs: Any) -> Any:
+    operator = defined[name]
+    device = _device_of(given_device, inputs, outputs)
+    if device is None:
+        given = dict(zip(operator.output_names, outputs, strict=True))
+        return operator.untraced(*inputs, *attributes, **given)
+
+    arguments = [_detached(x) for x in inputs]
+    keywords = {} if any(x is not None for x in inputs) else {"device": device}
     for i, dtype in enumerate(operator.number_dtypes):
         if dtype is not None and not (inputs[i] is None or isinstance(inputs[i], torch.Tensor)):
             if not dtype.is_floating_point and isinstance(inputs[i], float):
                 raise TypeError(f"{name}: {operator.input_names[i]} must be a whole number")
-            arguments[i] = torch.full((), inputs[i], dtype=dtype, device=arrays[0].device)
+            arguments[i] = torch.full((), inputs[i], dtype=dtype, device=device)
     for i, written in enumerate(operator.written_inputs):
         if written is None and outputs[i] is False:
             keywords[operator.output_names[i]] = False

@@ -1,12 +1,18 @@
 """libphi under a Transformers model: `print(accelerate(model))`."""
 
 import functools
+import sys
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from transformers import AttentionInterface, AttentionMaskInterface, LogitsProcessor
+from transformers import (
+    AttentionInterface,
+    AttentionMaskInterface,
+    LogitsProcessor,
+    PreTrainedModel,
+)
 
 from . import functional
 
@@ -50,13 +56,15 @@ class Report:
 
 
 def _can_run(x: Any, *others: Any) -> bool:
-    """Whether libphi gives what PyTorch would, which it does not for a gradient or autocast."""
+    """Whether libphi gives what PyTorch would. It does not for gradients, vmap or autocast."""
     tensors = [x, *(other for other in others if other is not None)]
     return (
         x.dtype in _DTYPES
         and x.device.type in ("cpu", "cuda")
         and all(t.dtype == x.dtype and t.device == x.device for t in tensors)
         and not (torch.is_grad_enabled() and any(t.requires_grad for t in tensors))
+        and torch.autograd.forward_ad._current_level < 0
+        and not torch._C._are_functorch_transforms_active()
         and not torch.is_autocast_enabled(x.device.type)
     )
 
@@ -92,12 +100,25 @@ def _new_norm(norm: Any) -> Any:
 _sdpa = AttentionInterface()["sdpa"]
 
 
+def _attend_with_weights(
+    module: Any, query: Any, key: Any, value: Any, mask: Any, causal: bool, options: Any
+) -> Any:
+    """By the model's own plain attention, which adds its mask to the scores."""
+    if causal:
+        mask = query.new_ones(1, 1, query.shape[2], key.shape[2], dtype=torch.bool).tril()
+    if mask is not None and mask.dtype == torch.bool:
+        mask = query.new_zeros(mask.shape).masked_fill(~mask, torch.finfo(query.dtype).min)
+    plain = sys.modules[type(module).__module__].eager_attention_forward
+    return plain(module, query, key, value, mask, **options)
+
+
 def _attend(
     module: Any, query: Any, key: Any, value: Any, attention_mask: Any, **options: Any
 ) -> Any:
     is_plain = not options.get("dropout") and options.get("position_bias") is None
     mask_fits = attention_mask is None or not attention_mask.requires_grad
-    if not (is_plain and mask_fits and _can_run(query, key, value)):
+    wants_weights = options.get("output_attentions")
+    if not (wants_weights or (is_plain and mask_fits and _can_run(query, key, value))):
         return _sdpa(module, query, key, value, attention_mask, **options)
 
     # The masks are those made for SDPA. There is none if the first query is at the first key, and
@@ -106,6 +127,8 @@ def _attend(
     is_causal = options.get("is_causal")
     is_causal = getattr(module, "is_causal", True) if is_causal is None else is_causal
     causal = bool(is_causal and attention_mask is None and queries > 1)
+    if wants_weights:
+        return _attend_with_weights(module, query, key, value, attention_mask, causal, options)
     if causal:
         key, value = key[:, :, :queries], value[:, :, :queries]
     if attention_mask is not None and attention_mask.stride(-1) != 1:
@@ -120,6 +143,8 @@ AttentionMaskInterface.register(_NAME, AttentionMaskInterface()["sdpa"])
 
 
 def _objection_to_attention(model: Any) -> str | None:
+    if not isinstance(model, PreTrainedModel):
+        return "the model is not one of Transformers'"
     config = model.config
     if config.model_type not in _FAMILIES:
         return f"the attention of {config.model_type} models is not supported"

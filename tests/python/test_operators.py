@@ -168,6 +168,25 @@ def test_a_backward_pass_through_an_operator_raises(backend):
     assert not function(weight).requires_grad
 
 
+def test_inductor_writes_to_a_view_whose_offset_changes(device):
+    def penalize_last(x, tokens):
+        return ops.penalize_logits(x[:, -1], tokens, 2, presence=1) + 1
+
+    compiled = torch.compile(penalize_last, fullgraph=True, dynamic=True)
+    for length in (3, 4):
+        x, tokens = (
+            torch.randn(5, length, 9, device=device),
+            torch.randint(9, (5, 2), device=device),
+        )
+        expected = penalize_last(expected_x := x.clone(), tokens)
+        assert_same((compiled(x, tokens), x), (expected, expected_x))
+
+
+def test_a_call_on_other_arrays_only_breaks_the_graph():
+    compiled = torch.compile(lambda x: x + torch.from_numpy(ops.full([2], 1.0)), backend="eager")
+    assert compiled(torch.ones(2)).tolist() == [2, 2]
+
+
 def test_a_plugins_ops_are_operators_too(plugin_path):
     phi_kernels.load_plugin(plugin_path("clip_plugin"))
     x = 3 * torch.randn(5, 3)

@@ -88,6 +88,18 @@ def test_gradients_and_autocast_are_still_pytorchs():
     torch.testing.assert_close(*([p.grad for p in each.parameters()] for each in (model, plain)))
     with torch.no_grad(), torch.autocast("cpu"):
         assert model(PROMPTS).logits.dtype == torch.bfloat16
+    with torch.no_grad():
+        x = torch.randn(3, 2, 48)
+        torch.testing.assert_close(torch.vmap(model.lm_head)(x), plain.lm_head(x))
+
+
+@pytest.mark.parametrize("mask", [None, PROMPTS != 0])
+def test_attention_weights_are_still_there_when_asked_for(mask):
+    model = make_model()
+    model.set_attn_implementation("eager")
+    expected = model(PROMPTS, mask, output_attentions=True).attentions
+    phi.accelerate(model)
+    torch.testing.assert_close(model(PROMPTS, mask, output_attentions=True).attentions, expected)
 
 
 def test_what_cannot_be_done_exactly_is_left_alone_and_named():
@@ -100,6 +112,7 @@ def test_what_cannot_be_done_exactly_is_left_alone_and_named():
     assert "Gemma2RMSNorm is not supported" in str(report)
     assert generate(model, PROMPTS) == expected
     assert not phi.accelerate(make_model().double()).changed
+    assert phi.accelerate(torch.nn.Sequential(torch.nn.Linear(4, 4))).changed == {"0": "linear"}
 
 
 def test_the_sampler_is_greedy_at_zero_and_repeats_with_a_seed(device):
