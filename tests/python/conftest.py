@@ -8,7 +8,8 @@ import pytest
 import phi_kernels
 
 # The build folder, or the bundle.
-BUILT = Path(phi_kernels.__file__).parents[2]
+# To test an installed wheel, the variable says where the plug-ins and the examples are.
+BUILT = Path(os.environ.get("PHI_BUILD_DIR") or Path(phi_kernels.__file__).parents[2])
 
 
 def need(is_there, what):
