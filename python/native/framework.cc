@@ -63,9 +63,9 @@ Framework::Framework(PyObject* hooks, PyObject* lead, PyObject* op, const char* 
       lead_(lead),
       lead_type_(Py_TYPE(lead)),
       exchange_(ReadExchangeApi(Part(kExchange))) {
-  DLTensor view{};
-  if (exchange_ != nullptr && exchange_->view(lead, &view) == 0) {
-    device_ = view.device;
+  if (exchange_ != nullptr && exchange_->view(lead, &lead_view_) == 0) {
+    device_ = lead_view_.device;
+    has_lead_view_ = true;
   } else {
     PyErr_Clear();
     SetDevice(Checked(PyObject_CallMethod(hooks, "device_of", "OOs", lead, op, name)).get());
@@ -120,9 +120,11 @@ phi_tensor Framework::View(PyObject* tensor, const char* name, Use use) {
   // The exchange API orders nothing, so it serves only tensors of the library whose stream this is.
   if (exchange_ != nullptr && PyTuple_GetItem(parts, kExchange) == Part(kExchange) &&
       (use == Use::kOwn || CallPython(Part(kIsLazy), tensor).get() == Py_False)) {
-    phi_tensor view{};
+    phi_tensor view{lead_view_, 0};
+    const bool has_view =
+        (tensor == lead_ && has_lead_view_) || exchange_->view(tensor, &view.dl) == 0;
     // Only a complex tensor can be a lazy conjugate.
-    if (exchange_->view(tensor, &view.dl) == 0 && view.dl.dtype.code != kDLComplex) return view;
+    if (has_view && view.dl.dtype.code != kDLComplex) return view;
     PyErr_Clear();  // if the way below fails too, it names the argument
   }
   // The capsule is left unconsumed, so that releasing it releases the tensor.
@@ -158,15 +160,21 @@ void Framework::NoteWrites() const {
   for (const Written& written : written_) CallPython(written.note, written.tensors.get());
 }
 
-Object Framework::Empty(const phi_shape& shape, PyObject* device) const {
+Object Framework::Empty(const phi_shape& shape, PyObject* device) {
+  const Object extents = ToTuple(shape.extents, shape.rank);
+  const Object dtype = Checked(PyLong_FromLong(PackDtype(shape.dtype)));
+  if (!quick_empty_ && Part(kQuickEmpty) != Py_None)
+    quick_empty_ = CallPython(Part(kQuickEmpty), device);
+  if (!quick_empty_ || quick_empty_.get() == Py_None)
+    return CallPython(Part(kEmpty), extents.get(), dtype.get(), device);
+
   int64_t strides[PHI_MAX_RANK];
   for (int64_t axis = shape.rank - 1, stride = 1; axis >= 0; --axis) {
     strides[axis] = stride;
     stride *= std::max<int64_t>(shape.extents[axis], 1);
   }
-  return CallPython(Part(kEmpty), ToTuple(shape.extents, shape.rank).get(),
-                    ToTuple(strides, shape.rank).get(),
-                    Checked(PyLong_FromLong(PackDtype(shape.dtype))).get(), device);
+  return CallPython(quick_empty_.get(), extents.get(), ToTuple(strides, shape.rank).get(),
+                    Checked(PyObject_GetItem(Part(kDtypes), dtype.get())).get());
 }
 
 Object Framework::Finish(Object output) const {

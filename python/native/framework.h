@@ -30,14 +30,24 @@ class Framework {
   // Tells their libraries that the tensors viewed as kOutput have changed.
   void NoteWrites() const;
   // `device` is the _library.Device that the call runs on.
-  Object Empty(const phi_shape& shape, PyObject* device) const;
+  Object Empty(const phi_shape& shape, PyObject* device);
   // Turns what Empty gave into what the caller gets, once the op is under way.
   Object Finish(Object output) const;
   // Whether the library keeps its memory safe by stream order; if not, a call has to wait.
   bool is_stream_ordered() const { return exchange_ != nullptr || Part(kStream) != Py_None; }
 
  private:
-  enum Field : uint8_t { kEmpty, kStream, kFinish, kExchange, kIsLazy, kRefine, kNoteWrites };
+  enum Field : uint8_t {
+    kEmpty,
+    kStream,
+    kFinish,
+    kExchange,
+    kIsLazy,
+    kRefine,
+    kNoteWrites,
+    kQuickEmpty,
+    kDtypes
+  };
 
   // A library's note_writes, and the list to call it with.
   struct Written {
@@ -54,7 +64,10 @@ class Framework {
   PyObject* hooks_;
   PyObject* op_;  // its name
   Object parts_;
+  Object quick_empty_;  // once it has been asked for
   PyObject* lead_ = Py_None;
+  DLTensor lead_view_{};
+  bool has_lead_view_ = false;
   PyTypeObject* lead_type_ = nullptr;
   const ExchangeApi* exchange_ = nullptr;
   DLDevice device_{};

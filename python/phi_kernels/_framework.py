@@ -9,8 +9,7 @@ from ._library import Device
 class Framework(NamedTuple):
     """The native module reads these fields by position."""
 
-    # From a shape, its contiguous strides, a dtype and a device.
-    empty: Callable[[tuple[int, ...], tuple[int, ...], int, Device], Any]
+    empty: Callable[[tuple[int, ...], int, Device], Any]
     # A GPU's current stream. Without it or exchange_api, calls use the default stream and wait.
     stream: Callable[[int], int] | None = None
     finish: Callable[[Any], Any] | None = None
@@ -21,6 +20,10 @@ class Framework(NamedTuple):
     refine: Callable[[Any, Any], "Framework"] | None = None
     # It is given the caller's own tensors that a call has written.
     note_writes: Callable[[list[Any]], None] | None = None
+    # For a device, a C function to use in place of `empty`, or None. It takes a shape, strides and
+    # one of `dtypes`.
+    quick_empty: Callable[[Device], Any] | None = None
+    dtypes: dict[int, Any] | None = None
     # prepare(tensor, op, name, is_output) returns what to ask for a capsule, or raises. With that
     # comes the tensor's dtype, if the capsule will have another.
     prepare: Callable[[Any, str, str, bool], tuple[Any, int | None]] | None = None

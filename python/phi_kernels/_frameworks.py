@@ -8,7 +8,7 @@ from typing import Any
 from . import _abi, _dtypes, _numpy, _torch
 from ._framework import Framework
 from ._library import Device
-from ._tensor import empty_tensor
+from ._tensor import Tensor
 
 _LEGACY_DEFAULT_STREAM = 1  # DLPack's number for it
 
@@ -17,7 +17,7 @@ _LEGACY_DEFAULT_STREAM = 1  # DLPack's number for it
 def _cupy() -> Framework:
     cupy = sys.modules["cupy"]
 
-    def empty(shape: tuple[int, ...], _strides: object, dtype: int, device: Device) -> object:
+    def empty(shape: tuple[int, ...], dtype: int, device: Device) -> object:
         with cupy.cuda.Device(device.id):
             return cupy.empty(shape, _dtypes.NAMES[dtype])
 
@@ -46,7 +46,7 @@ def _recognise(tensor: Any) -> Framework:
         return _cupy()
     namespace = getattr(tensor, "__array_namespace__", lambda: None)()
     return Framework(
-        empty_tensor,
+        Tensor,
         finish=getattr(namespace, "from_dlpack", None),
         note_writes=_tell_paddle if "paddle" in packages else None,
         prepare=_refuse_outputs if packages & {"jax", "tensorflow"} else None,
@@ -74,7 +74,7 @@ def for_device(name: object, op: str) -> tuple[Framework, tuple[int, int]]:
             0,
         )
     if (torch := _torch_with_cuda()) is None:
-        return Framework(empty_tensor), (_abi.CUDA, int(match[1] or 0))
+        return Framework(Tensor), (_abi.CUDA, int(match[1] or 0))
     torch.cuda.init()
     return _torch.framework(), (_abi.CUDA, int(match[1] or torch.cuda.current_device()))
 

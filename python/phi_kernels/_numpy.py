@@ -7,7 +7,7 @@ from typing import Any
 from . import _dtypes
 from ._framework import Framework, require_version
 from ._library import Device
-from ._tensor import empty_tensor
+from ._tensor import Tensor
 
 
 def _is_of_ml_dtypes(dtype: Any) -> bool:
@@ -27,10 +27,10 @@ def _prepare(array: Any, op: str, name: str, is_output: bool) -> tuple[Any, int 
 def framework(has_ml_dtypes: bool = False) -> Framework:
     numpy = require_version(importlib.import_module("numpy"), 2, 1)
 
-    def empty(shape: tuple[int, ...], strides: tuple[int, ...], dtype: int, device: Device) -> Any:
+    def empty(shape: tuple[int, ...], dtype: int, device: Device) -> Any:
         name = _dtypes.NAMES[dtype]
         if name in _dtypes.BEYOND_NUMPY and not has_ml_dtypes:
-            return empty_tensor(shape, strides, dtype, device)
+            return Tensor(shape, dtype, device)
         return numpy.empty(shape, name)
 
     def refine(first: Any, dtype: Any) -> Framework:

@@ -43,7 +43,3 @@ class Tensor:
 
     def __repr__(self) -> str:
         return f"phi_kernels.Tensor(shape={self.shape}, dtype={self.dtype})"
-
-
-def empty_tensor(shape: tuple[int, ...], _strides: object, dtype: int, device: Device) -> Tensor:
-    return Tensor(shape, dtype, device)

@@ -18,11 +18,12 @@ def framework() -> Framework:
     on_current_gpu = torch._C._dynamo.guards._empty_strided_cuda
     current_gpu: Any = getattr(torch._C, "_cuda_getDevice", None)
 
-    def empty(shape: tuple[int, ...], strides: tuple[int, ...], dtype: int, device: Device) -> Any:
+    def quick_empty(device: Device) -> Any:
         if device.type == _abi.CPU:
-            return on_cpu(shape, strides, dtypes[dtype])
-        if device.id == current_gpu():
-            return on_current_gpu(shape, strides, dtypes[dtype])
+            return on_cpu
+        return on_current_gpu if device.id == current_gpu() else None
+
+    def empty(shape: tuple[int, ...], dtype: int, device: Device) -> Any:
         return torch.empty(shape, dtype=dtypes[dtype], device=f"cuda:{device.id}")
 
     def prepare(tensor: Any, op: str, name: str, is_output: bool) -> tuple[Any, None]:
@@ -37,6 +38,8 @@ def framework() -> Framework:
         exchange_api=torch.Tensor.__dlpack_c_exchange_api__,
         is_lazy=torch.Tensor.is_neg,
         note_writes=torch._C._increment_version,  # or autograd would not see that they changed
+        quick_empty=quick_empty,
+        dtypes=dtypes,
         prepare=prepare,
     )
 

@@ -88,6 +88,7 @@ GRIDS = {
 WITH_PEERS = [
     r"top_p_sampling/float32/non-truncated/.*",
     r"sample_logits/float32/peaked,.*",
+    r"top_logprobs/float32/n=20/(1|64|256)x128256",
     r"(fused_layer|rms)_norm/bfloat16/((1|32|16384)x4096|(256|8192)x8192|(4096|32768)x768)",
     r"(fused_layer|rms)_norm/bfloat16/(4096x16384|16384x1001)",
     r"layer_norm/bfloat16/(32768x768|16384x4096)",

@@ -12,6 +12,11 @@ HEADLINES = [
     ("A whole decode step, Llama-3.2-1B, batch 32", "llm_decode", "Llama-3.2-1B, 32"),
     ("A whole decode step, Llama-3.1-8B, batch 1", "llm_decode", "Llama-3.1-8B, 1"),
     ("A whole decode step, Llama-3.1-8B, batch 32", "llm_decode", "Llama-3.1-8B, 32"),
+    (
+        "Transformers' compiled `generate`, Llama-3.2-1B, batch 32",
+        "transformers",
+        "Llama-3.2-1B, 32",
+    ),
     ("`top_p_sampling`, 1 x 128256", "top_p_sampling", "1 x 128256"),
     ("`top_p_sampling`, 1024 x 128256", "top_p_sampling", "1024 x 128256"),
     ("`sample_logits` with k = 50, 1 x 128256", "sample_logits, k = 50", "1 x 128256"),

@@ -130,15 +130,16 @@ TEST_P(Logits, AnAbsentArgumentHasNoEffect) {
 TEST_P(Logits, ASettingMayBeOneNumberAnywhereAndAnIntegerOfEitherWidth) {
   LogitSampler sampler(ctx(), {GaussianRow(3000, 1, 2)}, {{0.7F, 40, 0.9F}}, DataType::FLOAT32, 30);
   const std::vector<int64_t> expected = sampler.Draw(Seeds(30, -9), std::vector<int64_t>(30, 4));
-  sampler.temperature = HostTensor<float>({}, {0.7F});
-  sampler.top_k = HostTensor<int64_t>({}, {40});
-  sampler.top_p = ToDevice(ctx(), HostTensor<float>({}, {0.9F}));
-  sampler.offsets = ToDevice(ctx(), HostTensor<int32_t>({}, {4}));
+  const DDim no_axes = make_ddim({});
+  sampler.temperature = HostTensor<float>(no_axes, {0.7F});
+  sampler.top_k = HostTensor<int64_t>(no_axes, {40});
+  sampler.top_p = ToDevice(ctx(), HostTensor<float>(no_axes, {0.9F}));
+  sampler.offsets = ToDevice(ctx(), HostTensor<int32_t>(no_axes, {4}));
   sampler.seeds = ToDevice(
       ctx(), HostTensor(DataType::INT32, {30}, AsDoubles(HostTensor({30}, Seeds(30, -9)))));
   EXPECT_EQ(sampler.Draw(), expected);
 
-  sampler.top_k = HostTensor<int64_t>({}, {(int64_t{1} << 32) + 40});
+  sampler.top_k = HostTensor<int64_t>(no_axes, {(int64_t{1} << 32) + 40});
   const std::vector<int64_t> of_huge_k = sampler.Draw();
   sampler.top_k = none;
   EXPECT_EQ(of_huge_k, sampler.Draw());
