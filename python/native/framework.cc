@@ -169,7 +169,8 @@ Object Framework::Empty(const phi_shape& shape, PyObject* device) {
     return CallPython(Part(kEmpty), extents.get(), dtype.get(), device);
 
   int64_t strides[PHI_MAX_RANK];
-  for (int64_t axis = shape.rank - 1, stride = 1; axis >= 0; --axis) {
+  int64_t stride = 1;
+  for (int axis = std::min<int>(shape.rank, PHI_MAX_RANK) - 1; axis >= 0; --axis) {
     strides[axis] = stride;
     stride *= std::max<int64_t>(shape.extents[axis], 1);
   }

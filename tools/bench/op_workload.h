@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "phi/primitives/philox.h"
 #include "tools/bench/benchmark.h"
 
 namespace phi::bench {
@@ -20,6 +21,10 @@ struct Noise {
 };
 
 DenseTensor MakeNoise(const GPUContext& ctx, const Noise& noise);
+// In [0, 1), and the same for the same `index`.
+inline double SeededShare(uint64_t index) {
+  return static_cast<double>(kps::RandomStream{1, 0}.Block(index).low >> 11) * 0x1p-53;
+}
 // The first of `values`, as many as `dims` holds.
 template <typename T = int32_t>
 DenseTensor Upload(const GPUContext& ctx, std::vector<T> values, const DDim& dims) {

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <random>
 
 #include "tools/bench/op_workload.h"
 
@@ -72,11 +71,10 @@ class LogitsWorkload final : public Workload {
     for (Tensors& copy : copies_) copy.logits = MakeNoise(ctx, noise);
     if (settings.allowed_share == 1) return;
 
-    std::mt19937 random(1);
     const DDim mask_dims = {dims[0], (dims[1] + 31) / 32};
     words_.resize(mask_dims[1]);
     for (int64_t i = 0; i < dims[1]; ++i) {
-      if (std::bernoulli_distribution(settings.allowed_share)(random))
+      if (SeededShare(i) < settings.allowed_share)
         words_[i / 32] |= static_cast<int32_t>(1U << i % 32);
     }
     std::vector<int32_t> all;

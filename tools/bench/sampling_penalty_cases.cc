@@ -1,5 +1,4 @@
 #include <cmath>
-#include <random>
 #include <vector>
 
 #include "tools/bench/op_workload.h"
@@ -22,12 +21,12 @@ class PenaltyWorkload final : public Workload {
     repetition_ = PerRow(kRepetition);
     presence_ = PerRow(kPresence);
     frequency_ = PerRow(kFrequency);
-    std::mt19937 random(1);
+    uint64_t drawn = 0;
     std::vector<int32_t> tokens(rows * length);
     for (Tensors& copy : copies_) {
       for (int32_t& id : tokens) {
         // By Zipf's law, or else evenly.
-        const double share = std::uniform_real_distribution<>()(random);
+        const double share = SeededShare(drawn++);
         id =
             static_cast<int32_t>(is_like_text ? std::pow(kVocabulary, share) : share * kVocabulary);
       }
