@@ -170,7 +170,7 @@ Object Framework::Empty(const phi_shape& shape, PyObject* device) {
 
   int64_t strides[PHI_MAX_RANK];
   int64_t stride = 1;
-  for (int axis = std::min<int>(shape.rank, PHI_MAX_RANK) - 1; axis >= 0; --axis) {
+  for (int axis = std::clamp<int>(shape.rank, 0, PHI_MAX_RANK) - 1; axis >= 0; --axis) {
     strides[axis] = stride;
     stride *= std::max<int64_t>(shape.extents[axis], 1);
   }
