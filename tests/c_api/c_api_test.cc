@@ -290,7 +290,7 @@ TEST(CApiLibrary, ListsOpsWithTheirSchemas) {
   EXPECT_OK(phi_op_find("top_p_sampling", &op));
   const phi_schema& schema = *phi_op_schema(op);
   EXPECT_STREQ(schema.inputs[2].name, "threshold");
-  EXPECT_EQ(schema.inputs[2].flags, PHI_ARGUMENT_OPTIONAL);
+  EXPECT_EQ(schema.inputs[2].flags, PHI_ARGUMENT_OPTIONAL | PHI_ARGUMENT_OR_FLOAT32);
   EXPECT_EQ(schema.attributes[0].default_value.as.integer, -1);
   EXPECT_STREQ(schema.attributes[2].default_value.as.string, "truncated");
   EXPECT_EQ(schema.output_count, 4);

@@ -18,6 +18,7 @@ UNBOUNDED = {
     "RunRows": 512,
     "SampleLogitRows": 512,
     "TopPRows": 512,
+    "TopLogprobRows": 512,
     "CallOncePerThread": 256,
     "ScanSegments": 128,
 }
