@@ -52,8 +52,10 @@ struct Sharing {
     };
     // Parts cost a launch, so they need longer runs. With them, a block reads wider pieces of rows.
     const int most_threads = rows > 1024 * segments ? 8 : 32;
-    while (threads < most_threads && wants_more(4, kEnoughThreads / 2)) threads *= 2;
-    while (wants_more(32, kEnoughThreads)) parts *= 2;
+    const auto wants_a_part = [&] { return wants_more(32, kEnoughThreads); };
+    while (threads < most_threads && (wants_more(4, kEnoughThreads / 2) || wants_a_part()))
+      threads *= 2;
+    while (wants_a_part()) parts *= 2;
     scratch_bytes = parts == 1 ? 0 : parts * segments * width * sizeof(double);
   }
 
