@@ -3,6 +3,7 @@
 Dynamic shared memory is not in that output. kps::DynamicShared checks it as it is compiled.
 """
 
+import importlib.metadata
 import os
 import re
 
@@ -30,11 +31,14 @@ pytestmark = pytest.mark.usefixtures("with_cuda")
 
 def kernels_in(run, library):
     """The name, registers, stack, static shared bytes and most threads of each."""
+    # From NVIDIA's wheel, since a minimal CUDA toolkit lacks it.
+    files = importlib.metadata.files("nvidia-cuda-cuobjdump")
+    cuobjdump = next(file.locate() for file in files if file.name == "cuobjdump")
     threads = {}
-    for section in re.split(r"^\.nv\.info\.", run("cuobjdump", "-elf", library), flags=re.M)[1:]:
+    for section in re.split(r"^\.nv\.info\.", run(cuobjdump, "-elf", library), flags=re.M)[1:]:
         if bound := re.search(r"EIATTR_MAX_THREADS\s.*\s.*Value:\s+(\w+)", section.split("\n.")[0]):
             threads[section.split()[0]] = int(bound[1], 16)
-    usage = run("cuobjdump", "-res-usage", library)
+    usage = run(cuobjdump, "-res-usage", library)
     for name, *numbers in re.findall(
         r"Function (\S+):\s+REG:(\d+) STACK:(\d+) SHARED:(\d+)", usage
     ):
