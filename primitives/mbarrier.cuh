@@ -1,4 +1,5 @@
-// Barriers in shared memory that count bytes as well as arrivals. Hopper only.
+// Barriers in shared memory, from sm_80 on. From sm_90 on they count bytes as well as arrivals, and
+// reach across a cluster.
 //
 // Internal names: SharedAddress.
 #pragma once
@@ -30,10 +31,17 @@ struct Mbarrier {
   // A block barrier must come between this and any other use.
   __device__ void Init(int arrivals) const {
     cuda::ptx::mbarrier_init(word(), arrivals);
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
     cuda::ptx::fence_mbarrier_init(cuda::ptx::sem_release, cuda::ptx::scope_cluster);
+#endif
   }
 
   __device__ void Arrive() const { cuda::ptx::mbarrier_arrive(word()); }
+  // The phase also waits for the cp.async copies that this thread has begun.
+  __device__ void ArriveAfterCopies() const {
+    asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0];" ::"r"(address) : "memory");
+    Arrive();
+  }
   // On the barrier at the same place in another block of the cluster.
   __device__ void ArriveInBlock(int rank) const {
     asm volatile(
@@ -54,8 +62,12 @@ struct Mbarrier {
 
   // Until the phase with this number has ended. It must be the current phase or the one before.
   __device__ void Wait(uint32_t phase) const {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
     while (!cuda::ptx::mbarrier_try_wait_parity(word(), phase & 1)) {
     }
+#else
+    while (!cuda::ptx::mbarrier_test_wait_parity(word(), phase & 1)) __nanosleep(20);
+#endif
   }
 
   __device__ uint64_t* word() const { return details::SharedPointer<uint64_t>(address); }

@@ -1,6 +1,6 @@
 // A warp's matrix products on tensor cores, for float16 and bfloat16, from sm_80 on.
 //
-// Internal names: LoadTransposedFragment, StoreTransposedFragment, TransposeInQuads.
+// Internal names: LoadEightRows, LoadTransposedFragment, StoreTransposedFragment, TransposeInQuads.
 #pragma once
 
 #include <cstdint>
@@ -54,10 +54,12 @@ __device__ Fragment ToFragment(const Accumulator<kColumns>& from, int part) {
   return detail::BitCast<Fragment>(ConvertVector<T>(values));
 }
 
-// The 16 x 16 values from (row, column) on. With kTransposed, each 8 x 8 quarter is transposed.
-template <bool kTransposed = false, typename Tile>
-__device__ Fragment LoadFragment(const Tile& tile, int row, int column) {
-  const uint32_t address = SharedAddress(tile.At(row + LaneId() % 16, column + LaneId() / 16 * 8));
+namespace details {
+
+// Four matrices of 8 rows, each of one vector. Lane 8 i + r names row r of matrix i.
+template <bool kTransposed>
+__device__ Fragment LoadMatrices(const void* row) {
+  const uint32_t address = SharedAddress(row);
   Fragment f;
   if constexpr (kTransposed) {  // NOLINT(bugprone-branch-clone): the asm differs
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
@@ -71,6 +73,22 @@ __device__ Fragment LoadFragment(const Tile& tile, int row, int column) {
                  : "memory");
   }
   return f;
+}
+
+}  // namespace details
+
+// The 16 x 16 values from (row, column) on. With kTransposed, each 8 x 8 quarter is transposed.
+template <bool kTransposed = false, typename Tile>
+__device__ Fragment LoadFragment(const Tile& tile, int row, int column) {
+  return details::LoadMatrices<kTransposed>(
+      tile.At(row + LaneId() % 16, column + LaneId() / 16 * kVectorWidth<typename Tile::Element>));
+}
+
+// Four vectors of each of 8 rows. A quad has a row, and its lanes a word each of every vector.
+template <typename Tile>
+__device__ Fragment LoadEightRows(const Tile& tile, int row, int column) {
+  return details::LoadMatrices<false>(
+      tile.At(row + LaneId() % 8, column + LaneId() / 8 * kVectorWidth<typename Tile::Element>));
 }
 
 // The whole 16 x 16 is transposed: the tile's rows are the fragment's columns.
@@ -107,6 +125,23 @@ __device__ void Mma16x8(float* sums, const Fragment& a, uint32_t b0, uint32_t b1
     PHI_MMA("bf16");
   }
 #undef PHI_MMA
+}
+
+// The same for e4m3, which is 32 deep. Before sm_89 it takes two steps in float16.
+__device__ inline void Mma16x8InE4m3(float* sums, const Fragment& a, uint32_t b0, uint32_t b1) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 890
+  asm("mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32"
+      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+#else
+#pragma unroll
+  for (int step = 0; step < 2; ++step) {
+    const auto upper = WidenE4m3<float16>(a[2 * step]), lower = WidenE4m3<float16>(a[2 * step + 1]);
+    const auto b = WidenE4m3<float16>(step == 0 ? b0 : b1);
+    Mma16x8<float16>(sums, {{upper[0], lower[0], upper[1], lower[1]}}, b[0], b[1]);
+  }
+#endif
 }
 
 }  // namespace details

@@ -1,4 +1,4 @@
-// Internal names: BeginVectorCopy, CommitTileCopies, FinishCommittedCopies.
+// Internal names: BeginPartialCopy, BeginVectorCopy, CommitTileCopies, FinishCommittedCopies.
 #pragma once
 
 #include <cstdint>
@@ -57,6 +57,13 @@ __device__ inline void BeginVectorCopy(void* shared, const void* global, bool ex
           SharedAddress(shared)),
       "l"(__cvta_generic_to_global(global)), "r"(static_cast<int>(exists))
       : "memory");
+}
+
+// The same for the first `bytes` of the 16. The rest become zeros.
+__device__ inline void BeginPartialCopy(uint32_t shared_address, const void* global, int bytes) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address),
+               "l"(__cvta_generic_to_global(global)), "r"(bytes)
+               : "memory");
 }
 
 namespace details {

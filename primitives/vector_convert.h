@@ -56,17 +56,26 @@ HOSTDEVICE AlignedVector<To, N> ConvertVector(const AlignedVector<From, N>& from
 // bytes apart and put it together again.
 template <typename To>
 __device__ Packed<To, 4> WidenE4m3(uint32_t word) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 890
   Packed<float16, 4> halves;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 890
   asm("{ .reg .b16 low, high; mov.b32 {low, high}, %2;"
       " cvt.rn.f16x2.e4m3x2 %0, low; cvt.rn.f16x2.e4m3x2 %1, high; }"
       : "=r"(halves[0]), "=r"(halves[1])
       : "r"(word));
+#else
+  // Moved into a float16's fields, a value is 256 times too small. Only NaN has all seven bits set,
+  // and its carry completes the exponent.
+#pragma unroll
+  for (int i = 0; i < 2; ++i) {
+    const uint32_t bytes = __byte_perm(word, 0, i == 0 ? 0x1404 : 0x3424);
+    const uint32_t magnitudes = bytes >> 1 & 0x3f803f80;
+    const uint32_t small =
+        (bytes & 0x80008000) | magnitudes | ((magnitudes + 0x00800080) & 0x40004000);
+    asm("mul.rn.f16x2 %0, %1, %2;" : "=r"(halves[i]) : "r"(small), "r"(0x5c005c00));
+  }
+#endif
   if constexpr (std::is_same_v<To, float16>) return halves;
   const auto narrow = detail::BitCast<AlignedVector<float16, 4>>(halves);
-#else
-  const auto narrow = detail::BitCast<AlignedVector<float8_e4m3fn, 4>>(word);
-#endif
   return detail::BitCast<Packed<To, 4>>(ConvertVector<To>(ConvertVector<float>(narrow)));
 }
 #endif

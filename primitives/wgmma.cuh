@@ -1,8 +1,8 @@
 // Matrix products of a warpgroup, which is four warps from a multiple of four on. Warp w has rows
 // 16 w onward of the 64. They run in the background, and exist only in code for sm_90a.
 //
-// Internal names: BeginMultiplyTransposedAdd, TileDescriptor, GrowRegistersTo, ShrinkRegistersTo,
-// SyncWarpgroup, kHasWgmma.
+// Internal names: BeginMultiplyTransposedAdd, BeginSteps, FinishAllButLatest, TileDescriptor,
+// GrowRegistersTo, ShrinkRegistersTo, SyncWarpgroup, kHasWgmma.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +27,8 @@ namespace details {
 // Tells wgmma where a tile's (row, column) is, and the tile's layout. `row` is a multiple of 8.
 template <typename Tile>
 __device__ uint64_t Describe(const Tile& tile, int row, int column) {
-  RequireSixteenBitFloat<typename Tile::Element>();
+  using T = typename Tile::Element;
+  if constexpr (!std::is_same_v<T, float8_e4m3fn>) RequireSixteenBitFloat<T>();
   constexpr uint32_t kSwizzle = Tile::kPanelWidthBytes == 128 ? 1 : 2;
   constexpr uint32_t kHigh = kSwizzle << 30 | 8 * Tile::kPanelWidthBytes / 16;
   const uint32_t start = (SharedAddress(&tile) & 0x3ffff) / 16 | Tile::kPanelBytes / 16 << 16;
@@ -56,16 +57,16 @@ __device__ uint64_t Describe(const Tile& tile, int row, int column) {
   ",%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95"             \
   ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111" \
   ",%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
-#define PHI_WGMMA_OF(type, n, operands, ...)                                                      \
-  asm volatile("wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." type "." type " {" PHI_TEXT_N##n \
-               "}, " operands ";"                                                                 \
-               : PHI_SUMS_N##n                                                                    \
+#define PHI_WGMMA_OF(depth, type, n, operands, ...)                                    \
+  asm volatile("wgmma.mma_async.sync.aligned.m64n" #n "k" #depth ".f32." type "." type \
+               " {" PHI_TEXT_N##n "}, " operands ";"                                   \
+               : PHI_SUMS_N##n                                                         \
                : __VA_ARGS__)
 #define PHI_WGMMA(n, ...)                                      \
   if constexpr (kColumns == n && std::is_same_v<T, float16>) { \
-    PHI_WGMMA_OF("f16", n, __VA_ARGS__);                       \
+    PHI_WGMMA_OF(16, "f16", n, __VA_ARGS__);                   \
   } else if constexpr (kColumns == n) {                        \
-    PHI_WGMMA_OF("bf16", n, __VA_ARGS__);                      \
+    PHI_WGMMA_OF(16, "bf16", n, __VA_ARGS__);                  \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -80,6 +81,15 @@ __device__ void Wgmma(Accumulator<kColumns>& sums, uint64_t a, uint64_t transpos
   PHI_WGMMA(64, "%32, %33, %34, 1, 1, 0, 0", PHI_OPERANDS)
   PHI_WGMMA(128, "%64, %65, %66, 1, 1, 0, 0", PHI_OPERANDS)
   PHI_WGMMA(256, "%128, %129, %130, 1, 1, 0, 0", PHI_OPERANDS)
+}
+
+template <int kAdds, int kColumns>
+__device__ void WgmmaInE4m3(Accumulator<kColumns>& sums, uint64_t a, uint64_t transposed_b) {
+  static_assert(kColumns == 8 || kColumns == 32 || kColumns == 64 || kColumns == 128);
+  if constexpr (kColumns == 8) PHI_WGMMA_OF(32, "e4m3", 8, "%4, %5, %6, 1, 1", PHI_OPERANDS);
+  if constexpr (kColumns == 32) PHI_WGMMA_OF(32, "e4m3", 32, "%16, %17, %18, 1, 1", PHI_OPERANDS);
+  if constexpr (kColumns == 64) PHI_WGMMA_OF(32, "e4m3", 64, "%32, %33, %34, 1, 1", PHI_OPERANDS);
+  if constexpr (kColumns == 128) PHI_WGMMA_OF(32, "e4m3", 128, "%64, %65, %66, 1, 1", PHI_OPERANDS);
 #undef PHI_OPERANDS
 }
 
@@ -188,6 +198,48 @@ __device__ void BeginMultiplyTransposedAdd(Accumulator<kColumns>& sums, TileDesc
   for (int k = 0; k < A::kColumns; k += 16)
     details::Wgmma<typename A::Element, 1>(sums, a.AtColumn(k), b.AtColumn(k));
   details::CloseProduct();
+}
+
+// Begins product = a[0 : 64, :] . transpose(b), in e4m3. Such sums keep only some 14 bits.
+template <int kColumns, typename A, typename B>
+__device__ void BeginMultiplyTransposed(Accumulator<kColumns>& product, TileDescriptor<A> a,
+                                        TileDescriptor<B> b) {
+  static_assert(A::kColumns == B::kColumns && B::kRows == kColumns);
+  static_assert(std::is_same_v<typename A::Element, float8_e4m3fn>);
+  details::Pin(product);
+  details::OpenProduct();
+  details::WgmmaInE4m3<0>(product, a.AtColumn(0), b.AtColumn(0));
+#pragma unroll
+  for (int k = 32; k < A::kColumns; k += 32)
+    details::WgmmaInE4m3<1>(product, a.AtColumn(k), b.AtColumn(k));
+  details::CloseProduct();
+}
+
+// Begins a few steps of a . transpose(b), from b's `column` on, for an `a` that is made as the
+// product goes. They replace the sums unless they `add`, which must be known when compiling.
+template <int kColumns, int kSteps, typename B>
+__device__ __forceinline__ void BeginSteps(Accumulator<kColumns>& sums, Fragment (&a)[kSteps],
+                                           TileDescriptor<B> b, int column, bool adds) {
+  static_assert(B::kRows == kColumns);
+  using T = typename B::Element;
+  // Or the compiler may finish making `a` after the fence.
+#pragma unroll
+  for (Fragment& f : a) asm volatile("" : "+r"(f[0]), "+r"(f[1]), "+r"(f[2]), "+r"(f[3])::"memory");
+  details::OpenProduct();
+#pragma unroll
+  for (int step = 0; step < kSteps; ++step) {
+    if (adds || step > 0) {
+      details::Wgmma<T, 1, true>(sums, a[step], b.AtColumn(column + 16 * step));
+    } else {
+      details::Wgmma<T, 0, true>(sums, a[step], b.AtColumn(column));
+    }
+  }
+  details::CloseProduct();
+}
+
+// Frees the registers that the earlier products had `a` in.
+__device__ inline void FinishAllButLatest() {
+  asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory");
 }
 
 // Begins sums += a . b. Until it is finished, `a` must stay as it is.

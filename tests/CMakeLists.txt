@@ -58,7 +58,7 @@ foreach(family IN LISTS PHI_FAMILIES)
 endforeach()
 if("linear" IN_LIST PHI_FAMILIES)
   # The choice of tiles is not exported.
-  target_sources(linear_test PRIVATE ../kernels/linear/tiling.cc)
+  target_sources(linear_test PRIVATE ../kernels/linear/layout.cc ../kernels/linear/tiling.cc)
 endif()
 
 # One process for each backend: every start registers all the thousands of cases, which takes

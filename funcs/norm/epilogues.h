@@ -8,6 +8,7 @@
 
 #include "phi/funcs/norm/affine.h"
 #include "phi/funcs/norm/moments.h"
+#include "phi/funcs/norm/quantizer.h"
 #include "phi/primitives/computed_once.h"
 
 namespace phi::funcs::norm {
@@ -44,38 +45,6 @@ struct PlainEpilogue : Affine<T> {
   }
 
   Rows<T> out;
-};
-
-// clip(factor * y), rounded to int8 or converted to e4m3.
-struct Quantizer {
-  template <typename Cursor, int N>
-  HOSTDEVICE PHI_ALWAYS_INLINE void Store(const Cursor& cursor, int8_t* data,
-                                          AlignedVector<float, N> values, float row_factor) const {
-    for (int i = 0; i < N; ++i) values[i] *= row_factor;
-    const auto clipped = [&] {
-      // NaN passes through, to become 0 in int8 and stay NaN in e4m3.
-      for (int i = 0; i < N; ++i) {
-        values[i] = kps::MinFunctor<float>()(kps::MaxFunctor<float>()(values[i], lowest), highest);
-      }
-      return values;
-    };
-    if (dtype == DataType::FLOAT8_E4M3FN) {
-      return cursor.Store(data, phi::detail::BitCast<AlignedVector<int8_t, N>>(
-                                    kps::ConvertVector<float8_e4m3fn>(clipped())));
-    }
-    if (rounds_halves_away) {
-      for (int i = 0; i < N; ++i) values[i] = std::round(values[i]);
-    } else {
-      for (int i = 0; i < N; ++i) values[i] = std::rint(values[i]);
-    }
-    cursor.Store(data, kps::ConvertVector<int8_t>(clipped()));
-  }
-
-  DataType dtype = DataType::INT8;
-  bool rounds_halves_away = false;
-  float factor = 0;
-  float lowest = 0;
-  float highest = 0;
 };
 
 // Every output of the fused norms, each of which may be absent.
@@ -138,7 +107,7 @@ struct FusedEpilogue : Affine<T> {
       const auto kept = row.Keep(results);
       const float factor = has & kFitsScale ? FitToRow(row, kept) : quantizer.factor;
       write_each(kept, [&, data = RowOf(quantized, index, has)](auto cursor, const auto& result) {
-        quantizer.Store(cursor, data, result, factor);
+        cursor.Store(data, quantizer(result, factor));
       });
     }
     if (!row.is_leader()) return;
@@ -151,13 +120,13 @@ struct FusedEpilogue : Affine<T> {
   template <typename Row, typename Results>
   HOSTDEVICE PHI_ALWAYS_INLINE float FitToRow(Row& row, const Results& results) const {
     const kps::MaxFunctor<float> larger;
-    const float largest = larger(1e-10F, row.Reduce(larger, [&](auto cursor) {
+    const auto [scale, factor] = quantizer.FitTo(row.Reduce(larger, [&](auto cursor) {
       auto result = results(cursor);
       for (float& value : result.val) value = std::fabs(value);
       return kps::Reduce(result.val, larger);
     }));
-    if (row.is_leader()) row_scales[row.index()] = largest / quantizer.highest;
-    return quantizer.highest / largest;
+    if (row.is_leader()) row_scales[row.index()] = scale;
+    return factor;
   }
 
   Rows<T> sums{};

@@ -16,6 +16,7 @@ struct Tile {
   int first_output;  // of its sums
   int first_stored;
   int end_output;
+  int expert = 0;
 };
 
 template <typename T, int kTokens>
@@ -34,7 +35,7 @@ class Epilogue {
       const bool exists = outputs_[half] >= tile.first_stored && outputs_[half] < tile.end_output,
                  is_up = is_gated && half == 1;
       biases_[half] = exists && p.bias.data != nullptr
-                          ? p.bias.At(0, outputs_[half] + (is_up ? p.outputs : 0))
+                          ? p.bias.At(tile.expert, outputs_[half] + (is_up ? p.outputs : 0))
                           : 0;
       tokens_[half] = exists && !is_up ? tile.end_token - token_ : 0;
     }

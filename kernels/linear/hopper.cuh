@@ -13,6 +13,8 @@
 
 #include "kernels/linear/pipeline.cuh"
 #include "kernels/linear/staged_store.cuh"
+#include "kernels/linear/tiles.cuh"
+#include "kernels/linear/tiling.h"
 #include "phi/core/tensor_map.cuh"
 #include "phi/primitives/dependent_launch.cuh"
 #include "phi/primitives/team.cuh"
@@ -68,56 +70,12 @@ std::optional<Maps> MapOperands(int device, const Problem<T>& p, const Tiling& t
   return maps;
 }
 
-// This block's tiles.
-template <typename T>
-class Tiles {
- public:
-  __device__ explicit Tiles(const Call<T>& p) : p_(p), number_(InClusters(blockIdx.x)) { Find(); }
-
-  __device__ bool HasMore() const { return number_ < p_.tiling.order.count(); }
-  __device__ const Tile& operator*() const { return tile_; }
-  __device__ void operator++() {
-    number_ += InClusters(gridDim.x);
-    Find();
-  }
-
-  // The block's place in its cluster.
-  __device__ TileIndex place() const {
-    const Cluster& cluster = p_.tiling.cluster;
-    const int rank = static_cast<int>(blockIdx.x) & (cluster.size() - 1);
-    return {rank & ((1 << cluster.outputs_shift) - 1), rank >> cluster.outputs_shift};
-  }
-
- private:
-  __device__ uint32_t InClusters(uint32_t blocks) const {
-    return blocks >> (p_.tiling.cluster.outputs_shift + p_.tiling.cluster.tokens_shift);
-  }
-
-  __device__ void Find() {
-    if (!HasMore()) return;
-    const Tiling& t = p_.tiling;
-    const TileIndex index = t.order[number_];
-    const int first =
-        ((index.of_outputs << t.cluster.outputs_shift) + place().of_outputs) * t.outputs;
-    const int token = ((index.of_tokens << t.cluster.tokens_shift) + place().of_tokens) * t.tokens;
-    // The last tile steps back over the one before it, so that all its weights exist.
-    tile_ = {token, min(token + t.tokens, p_.tokens), max(min(first, p_.outputs - t.outputs), 0),
-             first, min(first + t.outputs, p_.outputs)};
-  }
-
-  const Call<T>& p_;
-  uint32_t number_;
-  Tile tile_;
-};
-
 // The weights or the tokens, as one block's producer sees them.
 struct Operand {
   int first_row;  // in a panel
   int rows;
   kps::L2Policy policy;
-  int sharers;     // blocks that need the same panels
-  int turn;        // this one's, among them
-  uint32_t ranks;  // a bit for each
+  Sharers sharers;
 };
 
 // One thread copies every panel from where place(tile, column) says.
@@ -134,13 +92,9 @@ __device__ void Produce(const Call<typename P::T>& p, const kps::TensorMap& map,
       filled.ArriveAndExpect(panels * operand.rows * kPanelRowBytes);
       uint32_t to = ring.address() + operand.first_row * kPanelRowBytes;
 #pragma unroll 1
-      for (int i = first; i < first + panels; ++i, to += p.tiling.panel_bytes()) {
+      for (int i = first; i < first + panels; ++i, to += p.tiling.panel_bytes) {
         const kps::TilePlace at = place(*tiles, i * kPanelDepth);
-        if (!P::kMayShare || operand.sharers == 1) {
-          kps::BulkCopyBox(to, map, at, filled, operand.policy);
-        } else if ((i & (operand.sharers - 1)) == operand.turn) {
-          kps::MulticastBox(to, map, at, filled, operand.policy, operand.ranks);
-        }
+        (P::kMayShare ? operand.sharers : Sharers{}).Copy(i, to, map, at, filled, operand.policy);
       }
     }
   }
@@ -154,18 +108,15 @@ __device__ void ProduceWeights(const Call<typename P::T>& p, const kps::TensorMa
     return kps::TilePlace{
         column, is_gated ? 0 : tile.first_output, {0, is_gated ? tile.first_output / 8 : 0, 0}};
   };
-  const Tiles tiles(p);
+  const Tiles tiles(p, p.tiling);
   // The kernel ahead may yet write the weights, so they go no further than L2.
 #pragma unroll 1
   for (int i = 0; i < p.tiling.early_panels && (*tiles).first_token == 0; ++i)
     kps::PrefetchTileToL2<typename P::Weights>(map, place(*tiles, i * kPanelDepth));
-  const auto [outputs_shift, tokens_shift] = p.tiling.cluster;
-  const kps::L2Policy policy(
-      /*evicts_first=*/true);  // all who need one read it at about the same time
-  const uint32_t column = tokens_shift == 0 ? 1 : 1 | 1 << (1 << outputs_shift);
+  // All who need a panel read it at about the same time.
+  const kps::L2Policy policy(/*evicts_first=*/true);
   Produce<P>(p, map, ring, tiles,
-             {0, p.tiling.rows, policy, 1 << tokens_shift, tiles.place().of_tokens,
-              column << tiles.place().of_outputs},
+             {0, p.tiling.rows, policy, Sharers::OfWeights(p.tiling.cluster, tiles.place())},
              place);
 }
 
@@ -173,14 +124,12 @@ template <typename P>
 __device__ void ProduceTokens(const Call<typename P::T>& p, const kps::TensorMap& map,
                               const Ring& ring) {
   map.Prefetch();
-  const Tiles tiles(p);
+  const Tiles tiles(p, p.tiling);
   const bool is_one_wave = p.tiling.order.count() * p.tiling.cluster.size() <= gridDim.x;
   const kps::L2Policy policy(/*evicts_first=*/P::kMayShare && is_one_wave);
-  const int sharers = 1 << p.tiling.cluster.outputs_shift;
   Produce<P>(
       p, map, ring, tiles,
-      {p.tiling.rows, p.tiling.tokens, policy, sharers, tiles.place().of_outputs,
-       ((1U << sharers) - 1) << sharers * tiles.place().of_tokens},
+      {p.tiling.rows, p.tiling.tokens, policy, Sharers::OfTokens(p.tiling.cluster, tiles.place())},
       [](const Tile& tile, int column) { return kps::TilePlace{column, tile.first_token, {}}; });
 }
 
@@ -201,8 +150,8 @@ __device__ void SumTile(const Call<typename P::T>& p, Ring& ring, int group,
 #pragma unroll 1
     do {
       kps::BeginMultiplyTransposedAdd(sums, weights, tokens);
-      weights.Move(p.tiling.panel_bytes());
-      tokens.Move(p.tiling.panel_bytes());
+      weights.Move(p.tiling.panel_bytes);
+      tokens.Move(p.tiling.panel_bytes);
     } while (--panels > 0);
     kps::FinishProduct<kOverlapsStages ? 1 : 0>(sums);
     if (!kOverlapsStages || before >= 0) ring.WarpRelease(kOverlapsStages ? before : ring.stage());
@@ -216,7 +165,7 @@ template <typename P>
 __device__ void Consume(const Call<typename P::T>& p, Ring ring, int warp,
                         Staging<typename P::T>* stagings) {
   using T = typename P::T;
-  Tiles tiles(p);
+  Tiles tiles(p, p.tiling);
   kps::WaitForPriorKernel();
 #pragma unroll 1
   for (; tiles.HasMore(); ++tiles) {

@@ -12,7 +12,7 @@ namespace phi::linear {
 template <typename T, int kShape = 0>
 void LaunchOnHopper(const GPUContext& ctx, const hopper::Call<T>& call, const hopper::Maps& maps) {
   using P = hopper::Plan<T, kShape>;
-  const hopper::Tiling& t = call.tiling;
+  const Tiling& t = call.tiling;
   if constexpr (kShape + 1 < hopper::kShapes.size()) {
     if (t.shape != kShape) return LaunchOnHopper<T, kShape + 1>(ctx, call, maps);
   }
@@ -24,17 +24,16 @@ void LaunchOnHopper(const GPUContext& ctx, const hopper::Call<T>& call, const ho
 template <typename T>
 bool MultiplyOnHopper(const GPUContext& ctx, const Problem<T>& p) {
   if (p.depth == 0 || MaxBlockThreads<hopper::Linear<hopper::Plan<T, 0>>>(ctx) == 1) return false;
-  const hopper::Sms sms{
+  const Sms sms{
       ctx.GetSMCount(),
       std::min(ctx.GetSMCount(), SmsInClusters<hopper::Linear<hopper::Plan<T, 0>>, 4>(ctx))};
-  const hopper::Tiling tiling =
+  const Tiling tiling =
       hopper::ChooseTiling(p.tokens, p.outputs, p.depth, IsGated(p.activation), sms);
   const std::optional<hopper::Maps> maps =
       hopper::MapOperands(ctx.GetPlace().GetDeviceId(), p, tiling);
   if (!maps) return false;
-  LaunchOnHopper<T>(
-      ctx, {p, tiling, numeric::DivUp(p.depth, hopper::kPanelDepth), hopper::CanBeStaged(p)},
-      *maps);
+  LaunchOnHopper<T>(ctx, {p, tiling, numeric::DivUp(p.depth, hopper::kPanelDepth), CanBeStaged(p)},
+                    *maps);
   return true;
 }
 

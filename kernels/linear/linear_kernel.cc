@@ -13,65 +13,28 @@
 //   padded_rows.h      A copy, before either, of rows that are not whole vectors apart.
 //   epilogue.cuh       Bias, activation, residual and the store, for both.
 //   staged_store.cuh   A faster store for Hopper's large tiles.
+//
+// quant_linear and grouped_linear have the same ring, tiles and epilogue: see general/kernel.cuh.
 #include "phi/kernels/linear_kernel.h"
 
-#include <algorithm>
-#include <optional>
 #include <string_view>
 
+#include "kernels/linear/arguments.h"
 #include "kernels/linear/padded_rows.h"
-#include "phi/core/argument_checks.h"
 #include "phi/core/kernel_registry.h"
 #include "phi/core/op_registry.h"
 #include "phi/core/op_scope.h"
-#include "phi/funcs/rows/layout.h"
 
 namespace phi {
 namespace linear {
 namespace {
-
-constexpr int64_t kMostExtent = 1 << 30;
-
-Activation ActivationNamed(std::string_view name) {
-  constexpr std::string_view kNames[] = {"",          "relu",   "silu",      "gelu",
-                                         "gelu_tanh", "swiglu", "geglu_tanh"};
-  const auto* found = std::find(std::begin(kNames), std::end(kNames), name == "none" ? "" : name);
-  ArgumentChecks("linear").That(
-      found != std::end(kNames),
-      R"(activation must be "", "relu", "silu", "gelu", "gelu_tanh", "swiglu" or "geglu_tanh", but is "%s")",
-      name);
-  return static_cast<Activation>(found - std::begin(kNames));
-}
-
-// Nothing unless the rows are contiguous and evenly spaced.
-std::optional<int64_t> RowStride(const DenseTensor& tensor) {
-  const auto layout = funcs::RowLayout::Of(tensor.meta(), tensor.dims().size() - 1);
-  return layout && layout->jump == 0 ? std::optional(layout->stride) : std::nullopt;
-}
-
-void CheckRows(const ArgumentChecks& check, const char* name, const MetaTensor& tensor) {
-  if (!tensor) return;
-  check.ContiguousRows(name, tensor);
-  check.That(RowStride(tensor.tensor()).has_value(),
-             "%s must have rows that are evenly spaced, but has shape %s and strides %s", name,
-             tensor.dims(), tensor.strides());
-}
-
-template <typename T>
-FloatRows<T> RowsOf(const DenseTensor* tensor) {
-  if (tensor == nullptr) return {};
-  return {const_cast<void*>(tensor->data()), RowStride(*tensor).value_or(0),
-          tensor->dtype() == DataType::FLOAT32};
-}
 
 // All but the tensors' addresses and the epilogue.
 template <typename T>
 Problem<T> ShapesOf(const DenseTensor& x, const DenseTensor& weight, std::string_view activation,
                     const DenseTensor& out) {
   Problem<T> p{};
-  p.outputs = static_cast<int>(out.dims()[out.dims().size() - 1]);
-  p.tokens = static_cast<int>(out.numel() / p.outputs);
-  p.activation = ActivationNamed(activation);
+  SetShape(out, activation, &p);
   p.depth = static_cast<int>(weight.dims()[1]);
   p.x_stride = RowStride(x).value_or(0);
   p.weight_stride = RowStride(weight).value_or(0);
@@ -97,39 +60,13 @@ void LinearInferMeta(const MetaTensor& x, const MetaTensor& weight, const MetaTe
   check.Dtype("x", x, kDataTypes<float, float16, bfloat16>);
   check.Dtype("weight", weight, {x.dtype()});
   check.Rank("weight", weight, 2);
-  DDim dims = x.dims();
-  const int last = dims.size() - 1;
-  const int64_t rows = weight.dims()[0], depth = weight.dims()[1];
-  check.That(last >= 0 && dims[last] == depth,
-             "x's last axis must be weight's, but x has shape %s and weight %s", dims,
+  const int last = x.dims().size() - 1;
+  check.That(last >= 0 && x.dims()[last] == weight.dims()[1],
+             "x's last axis must be weight's, but x has shape %s and weight %s", x.dims(),
              weight.dims());
-  const bool is_gated = linear::IsGated(linear::ActivationNamed(activation));
-  check.That(!is_gated || rows % 2 == 0,
-             "weight must have an even number of rows for %s, but has shape %s", activation,
-             weight.dims());
-  check.That(std::max({rows, depth, product(slice_ddim(dims, 0, last))}) <= linear::kMostExtent,
-             "x and weight must have at most 2^30 rows and columns, but have shapes %s and %s",
-             dims, weight.dims());
-  dims[last] = is_gated ? rows / 2 : rows;
-
   if (out_dtype == DataType::UNDEFINED) out_dtype = x.dtype();
-  check.Dtype("out_dtype", out_dtype, {x.dtype(), DataType::FLOAT32});
-  check.Dtype("bias", bias, {x.dtype(), DataType::FLOAT32});
-  check.Dtype("residual", residual, {x.dtype(), DataType::FLOAT32});
-  if (bias)
-    check.That(bias.dims() == DDim{rows},
-               "bias must have shape [%d], like the rows of weight, but has shape %s", rows,
-               bias.dims());
-  if (residual)
-    check.That(residual.dims() == dims, "residual must have out's shape %s, but has shape %s", dims,
-               residual.dims());
-  check.Contiguous("bias", bias);
-  linear::CheckRows(check, "x", x);
-  linear::CheckRows(check, "weight", weight);
-  linear::CheckRows(check, "residual", residual);
-  const ArgumentChecks::Output output = check.StridedOutput("out", out, out_dtype, dims);
-  if (output.keeps_strides) linear::CheckRows(check, "out", *out);
-  check.SetOutputs({output});
+  linear::CheckProduct(check, {x, weight, bias, residual, activation, x.dtype(), out_dtype},
+                       x.dims(), out);
 }
 
 template <typename T, typename Context>
@@ -142,10 +79,7 @@ void LinearKernel(const Context& ctx, const DenseTensor& x, const DenseTensor& w
   if (out->numel() == 0) return;
 
   linear::Problem<T> p = linear::ShapesOf<T>(x, weight, activation, *out);
-  p.alpha = alpha;
-  p.bias = linear::RowsOf<T>(bias.get_ptr());
-  p.residual = linear::RowsOf<T>(residual.get_ptr());
-  p.out = linear::RowsOf<T>(out);
+  linear::SetEpilogue(bias, residual, alpha, *out, &p);
   p.x = x.data<T>();
   p.weight = weight.data<T>();
   linear::Multiply(ctx, p);

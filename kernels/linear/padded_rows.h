@@ -22,7 +22,7 @@ class PaddedRows {
         weight_stride_(p.weight_stride),
         depth_(p.depth),
         row_vectors_(std::max(numeric::DivUp(p.depth, kWidth), 1)) {
-    const int64_t weight_rows = IsGated(p.activation) ? 2 * int64_t{p.outputs} : p.outputs;
+    const int64_t weight_rows = p.weight_rows();
     if (p.depth == 0 || (p.tokens <= kFewTokens && weight_rows >= kManyRows)) return;
     if ((x_stride_ | weight_stride_) % kWidth != 0) x_rows_ = p.tokens;
     if (weight_stride_ % kWidth != 0) weight_rows_ = weight_rows;

@@ -1,12 +1,13 @@
-// The Hopper kernel's ring of stages. Unlike kps::StageRing, the host chooses its length, and a
+// The resident kernels' ring of stages. Unlike kps::StageRing, the host chooses its length, and a
 // stage is free only when every block of the cluster has read it, since each fills part of the
 // others'.
 #pragma once
 
-#include "kernels/linear/tiling.h"
-#include "phi/primitives/mbarrier.cuh"
+#include "kernels/linear/layout.h"
+#include "phi/primitives/bulk_copy.cuh"
+#include "phi/primitives/wgmma.cuh"
 
-namespace phi::linear::hopper {
+namespace phi::linear {
 
 // Each role has its own, and goes through the same stages in the same order.
 class Ring {
@@ -23,8 +24,9 @@ class Ring {
 
   __device__ int stage() const { return stage_; }
   __device__ uint32_t address() const { return address_; }
+  __device__ kps::Mbarrier empty() const { return Empty(stage_); }
   __device__ void Advance() {
-    address_ += tiling_.panels * tiling_.panel_bytes();
+    address_ += tiling_.panels * tiling_.panel_bytes;
     if (++stage_ < tiling_.stages) return;
     address_ = first_;
     stage_ = 0;
@@ -39,8 +41,10 @@ class Ring {
   __device__ void WaitUntilFull() const { Full(stage_).Wait(lap_); }
   __device__ void WarpRelease(int stage) const {
     if (kps::LaneId() >= tiling_.cluster.size()) return;
-    if (tiling_.cluster.size() == 1) return Empty(stage).Arrive();
-    Empty(stage).ArriveInBlock(kps::LaneId());
+    if constexpr (kps::kHasWgmma) {
+      if (tiling_.cluster.size() > 1) return Empty(stage).ArriveInBlock(kps::LaneId());
+    }
+    Empty(stage).Arrive();
   }
 
  private:
@@ -55,4 +59,30 @@ class Ring {
   uint32_t lap_ = 0;
 };
 
-}  // namespace phi::linear::hopper
+// The blocks of a cluster that need the same panels of the weights, or of the tokens.
+struct Sharers {
+  __device__ static Sharers OfWeights(Cluster cluster, TileIndex place) {
+    const uint32_t column = cluster.tokens_shift == 0 ? 1 : 1 | 1 << (1 << cluster.outputs_shift);
+    return {1 << cluster.tokens_shift, place.of_tokens, column << place.of_outputs};
+  }
+  __device__ static Sharers OfTokens(Cluster cluster, TileIndex place) {
+    const int count = 1 << cluster.outputs_shift;
+    return {count, place.of_outputs, ((1U << count) - 1) << count * place.of_tokens};
+  }
+
+  // They take turns to copy a box for all, going by its `number`.
+  __device__ void Copy(int number, uint32_t to, const kps::TensorMap& map, kps::TilePlace at,
+                       kps::Mbarrier filled, kps::L2Policy policy) const {
+    if (count == 1) {
+      kps::BulkCopyBox(to, map, at, filled, policy);
+    } else if ((number & (count - 1)) == turn) {
+      kps::MulticastBox(to, map, at, filled, policy, ranks);
+    }
+  }
+
+  int count = 1;
+  int turn = 0;        // this block's
+  uint32_t ranks = 1;  // a bit for each
+};
+
+}  // namespace phi::linear

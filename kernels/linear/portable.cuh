@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/linear/epilogue.cuh"
+#include "kernels/linear/float_products.cuh"
 #include "kernels/linear/tile_order.h"
 #include "phi/primitives/dependent_launch.cuh"
 #include "phi/primitives/dynamic_shared.cuh"
@@ -172,20 +173,11 @@ class WarpSums {
   }
 
   __device__ void AddInFloat32(const typename P::Stage& stage, int k) {
-    const auto four = [&](const auto& tile, int row) {
-      return *reinterpret_cast<const AlignedVector<float, 4>*>(tile.At(row, k));
-    };
 #pragma unroll
     for (int i = 0; i < P::kFragments; ++i) {
-#pragma unroll
-      for (int j = 0; j < Sums::kCount; ++j) {
-        const auto weights = four(stage.halves[Sums::HalfOf(j)], first_row + 8 * i + Sums::Row(0));
-        const auto inputs =
-            four(stage.tokens, first_token + Sums::FirstColumn() + Sums::ColumnStep(j));
-#pragma unroll
-        for (int step = 0; step < 4; ++step)
-          sums[i][j] = fmaf(weights[step], inputs[step], sums[i][j]);
-      }
+      const int row = first_row + 8 * i + Sums::Row(0);
+      AddFourProducts(sums[i], stage.halves[0].At(row, k), stage.halves[1].At(row, k), stage.tokens,
+                      first_token, k);
     }
   }
 };

@@ -61,6 +61,8 @@ struct FloatRows {
 // All that follows the sums. It is the same whatever form the weights have.
 template <typename T>
 struct Outputs {
+  HOSTDEVICE int weight_rows() const { return IsGated(activation) ? 2 * outputs : outputs; }
+
   int tokens;
   int outputs;
   Activation activation;

@@ -4,11 +4,11 @@
 #pragma once
 
 #include "kernels/linear/epilogue.cuh"
-#include "kernels/linear/tiling.h"
+#include "kernels/linear/layout.h"
 #include "phi/primitives/vector_access.h"
 #include "phi/primitives/wgmma.cuh"
 
-namespace phi::linear::hopper {
+namespace phi::linear {
 
 template <typename T>
 using Staging = kps::SharedTile<T, kStagedTokens, kps::kWarpgroupRows>;
@@ -101,4 +101,4 @@ class StagedStore {
   Vector residuals_[kVectors];
 };
 
-}  // namespace phi::linear::hopper
+}  // namespace phi::linear

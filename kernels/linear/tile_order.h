@@ -22,6 +22,7 @@ class TileOrder {
         output_tiles_(output_tiles) {}
 
   HOSTDEVICE uint32_t count() const { return output_tiles_ * token_tiles_; }
+  HOSTDEVICE uint32_t output_tiles() const { return output_tiles_; }
   int token_tiles() const { return static_cast<int>(token_tiles_); }
   int band() const { return static_cast<int>(band_); }
 

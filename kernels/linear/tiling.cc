@@ -4,17 +4,12 @@
 
 #include <algorithm>
 #include <limits>
-#include <map>
 
 namespace phi::linear::hopper {
 namespace {
 
 using numeric::DivUp;
 
-// Bytes in a clock cycle.
-constexpr float kFromDram = 1700;
-constexpr float kFromL2 = 6000;
-constexpr float kIntoOneSm = 75;
 // A step of 16 inputs takes no less, however narrow it is, since it waits for the step before.
 constexpr float kLeastStepCycles = 32;
 constexpr float kTileCycles = 1400;  // to fill the pipeline, and to drain it
@@ -28,23 +23,6 @@ constexpr int kMostSharedBytes = 227 << 10;
 constexpr int LeastStages(int columns) { return columns >= 64 ? 6 : 4; }
 // About what DRAM can bring to each block while a norm runs. More only gets in that kernel's way.
 constexpr int kEarlyBytes = 32 << 10;
-
-constexpr Cluster kClusters[] = {{0, 0}, {1, 0}, {1, 1}, {2, 0}, {0, 1}};
-
-// It has no blocks if the cluster does not suit.
-Tiling TilingOf(int shape, int rows, Cluster cluster, int tokens, int outputs, bool is_gated,
-                Sms sms) {
-  const int token_tiles = DivUp(tokens, kShapes[shape].tokens);
-  const int tile_tokens = DivUp(tokens, token_tiles), tile_outputs = is_gated ? rows / 2 : rows;
-  const int output_tiles = DivUp(outputs, tile_outputs), across = 1 << cluster.outputs_shift;
-  const TileOrder order(DivUp(output_tiles, across), tokens, tile_tokens << cluster.tokens_shift);
-  const int size = cluster.size(), resident = (size == 4 ? sms.in_fours : sms.all) / size;
-  const bool suits = (size == 1 || kShapes[shape].tokens >= kLeastSharedTokens) &&
-                     output_tiles >= across && token_tiles % (1 << cluster.tokens_shift) == 0;
-  const int blocks =
-      suits ? static_cast<int>(std::min<uint32_t>(order.count(), resident)) * size : 0;
-  return {shape, tile_tokens, rows, tile_outputs, cluster, order, blocks, 0, 0, 0, 0};
-}
 
 float Cycles(const Tiling& t, int depth, Sms sms) {
   const auto groups = static_cast<float>(kShapes[t.shape].groups),
@@ -74,26 +52,28 @@ float Cycles(const Tiling& t, int depth, Sms sms) {
 void SizeRing(int depth, Tiling* t) {
   const auto [groups, columns] = kShapes[t->shape];
   const int all_panels = DivUp(depth, kPanelDepth);
+  t->panel_bytes = (t->rows + DivUp(t->tokens, 8) * 8) * kPanelRowBytes;
   // wgmma reads a whole shape even where a tile is smaller. Those sums are never stored.
-  const int overrun = std::max(64 * groups, t->rows + columns) * kPanelRowBytes - t->panel_bytes();
+  const int overrun = std::max(64 * groups, t->rows + columns) * kPanelRowBytes - t->panel_bytes;
   const int staging = columns >= kStagedTokens ? groups * kStagedTokens * kPanelRowBytes : 0;
   t->shared_bytes = std::min(kBarrierBytes + staging + kRingBytes, kMostSharedBytes);
   const int bytes = t->shared_bytes - kBarrierBytes - staging - overrun;
-  t->panels = std::clamp(bytes / LeastStages(columns) / t->panel_bytes(), 1, all_panels);
-  t->stages = std::min(bytes / (t->panels * t->panel_bytes()), kMostStages);
+  t->panels = std::clamp(bytes / LeastStages(columns) / t->panel_bytes, 1, all_panels);
+  t->stages = std::min(bytes / (t->panels * t->panel_bytes), kMostStages);
   t->early_panels = std::min(DivUp(kEarlyBytes, t->rows * kPanelRowBytes), all_panels);
 }
 
 Tiling FastestTiling(int tokens, int outputs, int depth, bool is_gated, Sms sms) {
   const int unit = is_gated ? 16 : 8;
-  Tiling best = TilingOf(0, unit, {}, tokens, outputs, is_gated, sms);
+  Tiling best = TilingOf(0, kShapes[0].tokens, unit, {}, tokens, outputs, is_gated, sms);
   float least = std::numeric_limits<float>::max();
   for (int shape = 0; shape < static_cast<int>(kShapes.size()); ++shape) {
     const auto [groups, tile_tokens] = kShapes[shape];
     if ((tile_tokens == 8) != (tokens <= 8) || tile_tokens >= std::max(2 * tokens, 64)) continue;
     for (int rows = 64 * groups; rows > 64 * (groups - 1); rows -= unit) {
       for (const Cluster cluster : kClusters) {
-        const Tiling tiling = TilingOf(shape, rows, cluster, tokens, outputs, is_gated, sms);
+        const Tiling tiling =
+            TilingOf(shape, tile_tokens, rows, cluster, tokens, outputs, is_gated, sms);
         if (tiling.blocks == 0) continue;
         if (const float cycles = Cycles(tiling, depth, sms); cycles < least) {
           least = cycles;
@@ -108,15 +88,9 @@ Tiling FastestTiling(int tokens, int outputs, int depth, bool is_gated, Sms sms)
 
 }  // namespace
 
-// The search takes longer than a launch, and an engine asks for the same few shapes again and
-// again.
 Tiling ChooseTiling(int tokens, int outputs, int depth, bool is_gated, Sms sms) {
-  constexpr size_t kMostRemembered = 1024;
-  thread_local std::map<std::array<int, 6>, Tiling> chosen;
-  const std::array<int, 6> key = {tokens, outputs, depth, is_gated, sms.all, sms.in_fours};
-  if (const auto found = chosen.find(key); found != chosen.end()) return found->second;
-  if (chosen.size() == kMostRemembered) chosen.clear();
-  return chosen.emplace(key, FastestTiling(tokens, outputs, depth, is_gated, sms)).first->second;
+  return Remembered<6>({tokens, outputs, depth, is_gated, sms.all, sms.in_fours},
+                       [&] { return FastestTiling(tokens, outputs, depth, is_gated, sms); });
 }
 
 }  // namespace phi::linear::hopper

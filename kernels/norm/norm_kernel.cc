@@ -175,8 +175,7 @@ void RmsNormDynamicQuantKernel(const Context& ctx, const DenseTensor& x,
   auto call = NormOf<T>(Kind::kRms, rows, epsilon, x, residual.get_ptr(),
                         AffineOf<T>(&norm_weight, nullptr), out);
   FuseSum(nullptr, rows.Out<T>(residual_out), &call);
-  const float bound = out_dtype == DataType::INT8 ? 127 : 448;
-  call.epilogue.quantizer = {out_dtype, false, 0, -bound, bound};
+  call.epilogue.quantizer = norm::Quantizer::Symmetric(out_dtype);
   call.epilogue.row_scales = scale->data<float>();
   norm::Normalize(ctx, call);
 }

@@ -31,6 +31,7 @@ TEST_P(Promise, MatchesTheReferenceAtEverySizeAndLeavesItsInputs) {
     call.Run();
     row().expect_right(call.example(), call.HostOutputs());
     for (size_t i = 0; i < call.input_count(); ++i) {
+      if (!call.tensor(i).meta().valid()) continue;
       EXPECT_TRUE(BytesOf(ToHost(ctx(), call.tensor(i))) == BytesOf(call.example().inputs[i]));
     }
     EXPECT_EQ(ctx().TakeDataFaults(), 0);
@@ -258,6 +259,7 @@ TEST_P(Promise, KeepsBadDataInsideItsOutputs) {
       // All ones is NaN or -1, and random bytes take in infinities and wild ids.
       for (const uint32_t forced_bits : {0xffU, 0U}) {
         Example example = MakeExample(size);
+        if (!example.inputs[i].meta().valid()) continue;
         std::generate_n(static_cast<uint8_t*>(example.inputs[i].data()),
                         example.inputs[i].meta().SpanBytes(),
                         [&] { return random() | forced_bits; });

@@ -23,8 +23,9 @@ inline DDim MatrixOf(Size size) {
   return shapes[static_cast<int>(size)];
 }
 
-// Valid arguments, contiguous and on the host. The small example has every input, and the others
-// may leave off optional ones at the end. A random op fixes its seed.
+// Valid arguments, contiguous and on the host. The small example lists every input, and the others
+// may leave off optional ones at the end. DenseTensor() is one that is absent. A random op fixes
+// its seed.
 struct Example {
   std::vector<DenseTensor> inputs;
   std::vector<OpAttribute> attributes;

@@ -17,6 +17,7 @@ StagedCall::StagedCall(const DeviceContext& ctx, const Op& op, Example example, 
   };
   for (const DenseTensor& input : example_.inputs) {
     DenseTensor& staged = add(input.meta());
+    if (!input.meta().valid()) continue;
     Copy(ctx, input,
          SchemaOf(tensors_.size() - 1).may_be_on_host ? Place(CPUPlace()) : ctx.GetPlace(), true,
          &staged);
@@ -31,7 +32,8 @@ const TensorSchema& StagedCall::SchemaOf(size_t i) const {
 std::vector<OpInput> StagedCall::inputs() {
   std::vector<OpInput> inputs;
   inputs.reserve(input_count());
-  for (size_t i = 0; i < input_count(); ++i) inputs.emplace_back(tensor(i));
+  for (size_t i = 0; i < input_count(); ++i)
+    inputs.emplace_back(tensor(i).meta().valid() ? &tensor(i) : nullptr);
   return inputs;
 }
 

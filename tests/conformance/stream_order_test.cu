@@ -95,6 +95,7 @@ TEST_P(StreamOrder, SeesInputsThatTheKernelBeforeItWritesLate) {
         Transfers transfers{};
         ASSERT_LE(call.input_count(), Transfers::kMost);
         for (int& t = transfers.count; t < static_cast<int>(call.input_count()); ++t) {
+          if (!call.tensor(t).meta().valid()) continue;
           transfers.from[t] = static_cast<const uint8_t*>(source.tensor(t).data());
           transfers.to[t] = static_cast<uint8_t*>(call.tensor(t).data());
           transfers.bytes[t] = call.SchemaOf(t).may_be_on_host ? 0 : call.tensor(t).span_bytes();

@@ -22,8 +22,11 @@ std::string Describe(const phi_value& value) {
 }  // namespace
 
 WildCall::WildCall(const OpSchema& schema, const Example& example, uint32_t seed) : random_(seed) {
-  for (const DenseTensor& input : example.inputs)
-    inputs.push_back({{input.dtype(), vectorize(input.dims()), {}, BytesOf(input)}});
+  for (const DenseTensor& input : example.inputs) {
+    std::vector<WildTensor>& list = inputs.emplace_back();
+    if (input.meta().valid())
+      list.push_back({input.dtype(), vectorize(input.dims()), {}, BytesOf(input)});
+  }
   for (const AttributeSchema& attribute : schema.attributes) {
     const Attribute* value = attribute.default_value ? &*attribute.default_value : nullptr;
     for (size_t i = 0; i < example.attributes.size(); ++i) {

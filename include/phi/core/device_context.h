@@ -19,6 +19,8 @@ inline constexpr uint32_t kEmbeddingIdFault = 1U << 1;
 inline constexpr uint32_t kSequenceOffsetsFault = 1U << 2;
 inline constexpr uint32_t kCacheIndexFault = 1U << 3;
 inline constexpr uint32_t kPositionFault = 1U << 4;
+inline constexpr uint32_t kQuantizationFault = 1U << 5;
+inline constexpr uint32_t kRoutingFault = 1U << 6;
 
 // What a kernel needs of a device. Copies share the generator and the data-fault word. The setters
 // borrow, and null restores the default.

@@ -6,8 +6,6 @@
 #include "tests/support/tensors.h"
 
 namespace phi::test {
-namespace {
-
 // Drawing millions of values would take most of a test's time, so they repeat. The period is a
 // prime, which leaves no two rows alike.
 DenseTensor Noise(DataType dtype, const DDim& dims, uint32_t seed, double bound) {
@@ -21,8 +19,6 @@ DenseTensor Noise(DataType dtype, const DDim& dims, uint32_t seed, double bound)
   }
   return noise;
 }
-
-}  // namespace
 
 LinearInputs LinearInputs::On(const DeviceContext& ctx) const {
   LinearInputs copy = *this;

@@ -38,6 +38,9 @@ inline bool HasGates(const std::string& activation) {
   return activation == "swiglu" || activation == "geglu_tanh";
 }
 
+// Seeded values within +-bound, on the host.
+DenseTensor Noise(DataType dtype, const DDim& dims, uint32_t seed, double bound);
+
 // On the host, with a bias and a residual. The sums spread over the bends of the activations.
 LinearInputs RandomLinearInputs(DataType dtype, LinearShape shape,
                                 const std::string& activation = "");

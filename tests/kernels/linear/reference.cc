@@ -26,14 +26,14 @@ Bounded operator*(Bounded a, Bounded b) {
                      kEpsilon * std::abs(value)};
 }
 
-Bounded Dot(const double* x, const std::vector<double>& weights) {
+Bounded Dot(const double* x, const std::vector<double>& weights, double short_sum_error) {
   double sum = 0, magnitude = 0;
   for (size_t k = 0; k < weights.size(); ++k) {
     sum += x[k] * weights[k];
     magnitude += std::abs(x[k] * weights[k]);
   }
   // Tensor cores cut their sums short, rather than round them.
-  return {sum, (8 + std::sqrt(weights.size())) * kEpsilon * magnitude};
+  return {sum, ((8 + std::sqrt(weights.size())) * kEpsilon + short_sum_error) * magnitude};
 }
 
 // The share of x that a smooth activation lets through.
@@ -58,7 +58,7 @@ std::vector<double> ValuesOrZeros(const optional<DenseTensor>& tensor, int64_t c
 }  // namespace
 
 testing::AssertionResult IsLinearOf(const DenseTensor& out, const LinearInputs& in,
-                                    int64_t output_step) {
+                                    int64_t output_step, double short_sum_error) {
   const bool is_gated = HasGates(in.activation);
   const int64_t rows = in.weight.dims()[0], depth = in.weight.dims()[1];
   const int64_t outputs = is_gated ? rows / 2 : rows;
@@ -79,8 +79,8 @@ testing::AssertionResult IsLinearOf(const DenseTensor& out, const LinearInputs& 
     std::vector<double> column, expected, slack;
     for (int64_t token = 0; token < out.numel() / outputs; ++token) {
       const double* row = x.data() + token * depth;
-      Bounded y = Activated(in.activation, Dot(row, weights) + bias[output]);
-      if (is_gated) y = y * (Dot(row, up_weights) + bias[up]);
+      Bounded y = Activated(in.activation, Dot(row, weights, short_sum_error) + bias[output]);
+      if (is_gated) y = y * (Dot(row, up_weights, short_sum_error) + bias[up]);
       y = y * Bounded{in.alpha, 0} + residual[token * outputs + output];
       column.push_back(results[token * outputs + output]);
       expected.push_back(y.value);

@@ -61,7 +61,7 @@ void ExpectItCanRun(const Tiling& t, int sm_count) {
   // A consumer may hold one stage while it waits for the next.
   EXPECT_TRUE(t.panels >= 1 && t.stages >= 2 && t.stages <= kMostStages);
   // wgmma reads a whole shape, even from the ring's last panel.
-  const int last_panel = (t.stages * t.panels - 1) * t.panel_bytes();
+  const int last_panel = (t.stages * t.panels - 1) * t.panel_bytes;
   EXPECT_LE(kBarrierBytes + last_panel +
                 std::max(t.rows + kShapes[t.shape].tokens, group_rows) * kPanelRowBytes,
             t.shared_bytes);
