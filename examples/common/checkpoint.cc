@@ -41,14 +41,17 @@ bool Checkpoint::Has(const std::string& name) const {
                      [&](const auto& shard) { return shard.second.Has(name); });
 }
 
-phi::DenseTensor Checkpoint::Read(const SavedTensor& wanted) {
+phi::DenseTensor Checkpoint::Read(const SavedTensor& wanted,
+                                  const std::vector<phi::DDim>& other_dims) {
   const auto shard = std::find_if(shards_.begin(), shards_.end(),
                                   [&](const auto& next) { return next.second.Has(wanted.name); });
   return Blaming(shard == shards_.end() ? path_ : shard->first, [&] {
     PADDLE_ENFORCE(shard != shards_.end(), "it has no tensor named %s", wanted.name);
-    phi::DenseTensor saved = shard->second.Read(wanted.name);
-    PADDLE_ENFORCE(saved.dims() == wanted.dims, "%s has shape %s, but config.json implies %s",
-                   wanted.name, saved.dims(), wanted.dims);
+    phi::DenseTensor saved = shard->second.Read(wanted.name, wanted.dtypes);
+    PADDLE_ENFORCE(saved.dims() == wanted.dims ||
+                       std::count(other_dims.begin(), other_dims.end(), saved.dims()) > 0,
+                   "%s has shape %s, but config.json implies %s", wanted.name, saved.dims(),
+                   wanted.dims);
     return saved;
   });
 }

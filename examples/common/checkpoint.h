@@ -13,6 +13,7 @@ namespace example {
 struct SavedTensor {
   std::string name;
   phi::DDim dims;  // as config.json implies
+  Dtypes dtypes = FloatDtypes();
 };
 
 // A Hugging Face folder's weights: model.safetensors, or the shards that its index lists. Errors
@@ -22,15 +23,16 @@ class Checkpoint {
   Checkpoint(const phi::DeviceContext& ctx, const std::filesystem::path& folder,
              phi::DataType dtype);
 
+  const std::filesystem::path& path() const { return path_; }
   bool Has(const std::string& name) const;
+  // A host tensor, as it was saved. It may also have one of the `other_dims`.
+  phi::DenseTensor Read(const SavedTensor& wanted, const std::vector<phi::DDim>& other_dims = {});
   // The tensors one after another along their first axis, on the device and in the dtype.
   phi::DenseTensor Stack(const std::vector<SavedTensor>& parts);
   // Throws if it has `name`, a tensor of the layer after the last.
   void RequireNoMoreLayers(const std::string& name, int64_t layers) const;
 
  private:
-  phi::DenseTensor Read(const SavedTensor& wanted);
-
   const phi::Op cast_ = phi::FindOp("cast");
   const phi::DeviceContext& ctx_;
   phi::DataType dtype_;

@@ -27,9 +27,15 @@ phi::DataType DtypeNamed(const std::string& name) {
   PADDLE_THROW("--dtype must be float32, float16 or bfloat16, but is %s", name);
 }
 
+phi::DenseTensor Cast(const phi::DeviceContext& ctx, const phi::DenseTensor& tensor,
+                      phi::DataType dtype) {
+  phi::DenseTensor cast;
+  phi::FindOp("cast")(ctx, {tensor}, {dtype}, {&cast});
+  return cast;
+}
+
 std::vector<float> DownloadAsFloats(const phi::DeviceContext& ctx, const phi::DenseTensor& tensor) {
-  phi::DenseTensor floats;
-  phi::FindOp("cast")(ctx, {tensor}, {phi::DataType::FLOAT32}, {&floats});
+  phi::DenseTensor floats = Cast(ctx, tensor, phi::DataType::FLOAT32);
   phi::Copy(ctx, floats, phi::CPUPlace(), /*blocking=*/true, &floats);
   const float* values = floats.data<float>();
   return {values, values + floats.numel()};

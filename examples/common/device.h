@@ -22,6 +22,13 @@ inline std::string DeviceName(const phi::DeviceContext& ctx) {
 
 phi::DataType DtypeNamed(const std::string& name);
 
+inline phi::DenseTensor Allocate(const phi::DeviceContext& ctx, const phi::DDim& dims,
+                                 phi::DataType dtype) {
+  phi::DenseTensor tensor;
+  ctx.Alloc(&tensor.Resize(dims), dtype);
+  return tensor;
+}
+
 template <typename T>
 void Upload(const phi::DeviceContext& ctx, std::vector<T> values, const phi::DDim& dims,
             phi::DenseTensor* to) {
@@ -30,6 +37,9 @@ void Upload(const phi::DeviceContext& ctx, std::vector<T> values, const phi::DDi
             /*blocking=*/true, to);
 }
 
+// A new tensor on the same device.
+phi::DenseTensor Cast(const phi::DeviceContext& ctx, const phi::DenseTensor& tensor,
+                      phi::DataType dtype);
 // It waits for the device.
 std::vector<float> DownloadAsFloats(const phi::DeviceContext& ctx, const phi::DenseTensor& tensor);
 

@@ -2,6 +2,7 @@
 // and range of bytes; and then those bytes. All numbers are little-endian.
 #include "safetensors.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -59,14 +60,15 @@ Safetensors::Safetensors(std::ifstream file) try : file_(std::move(file)) {
   PADDLE_THROW("its header is damaged: %s", error.what());
 }
 
-phi::DenseTensor Safetensors::Read(const std::string& name) {
-  static const std::map<std::string, phi::DataType> kDtypes = {{"F16", phi::DataType::FLOAT16},
-                                                               {"BF16", phi::DataType::BFLOAT16},
-                                                               {"F32", phi::DataType::FLOAT32},
-                                                               {"F64", phi::DataType::FLOAT64}};
+phi::DenseTensor Safetensors::Read(const std::string& name, const Dtypes& dtypes) {
   const Entry& entry = entries_.at(name);
-  PADDLE_ENFORCE(kDtypes.count(entry.dtype) > 0, "%s is %s, but must be F32, F16, BF16 or F64",
-                 name, entry.dtype);
+  using phi::DataType;
+  static const std::map<std::string, DataType> kDtypes = {
+      {"F16", DataType::FLOAT16}, {"BF16", DataType::BFLOAT16},
+      {"F32", DataType::FLOAT32}, {"F64", DataType::FLOAT64},
+      {"I32", DataType::INT32},   {"F8_E4M3", DataType::FLOAT8_E4M3FN}};
+  PADDLE_ENFORCE(std::count(dtypes.begin(), dtypes.end(), entry.dtype) > 0,
+                 "%s is %s, but must be one of %s", name, entry.dtype, phi::JoinWithCommas(dtypes));
   const phi::DenseTensorMeta meta(kDtypes.at(entry.dtype), phi::make_ddim(entry.shape));
   PADDLE_ENFORCE(meta.valid() && meta.SpanBytes() == entry.bytes,
                  "its header is damaged: %s is %s %s, but has %d bytes", name, entry.dtype,

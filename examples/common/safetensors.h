@@ -10,14 +10,19 @@
 
 namespace example {
 
+// By the format's names.
+using Dtypes = std::vector<std::string>;
+inline Dtypes FloatDtypes() { return {"F32", "F16", "BF16", "F64"}; }
+
 // The tensors of a .safetensors file, read as they are asked for. Errors name the cause.
 class Safetensors {
  public:
   explicit Safetensors(std::ifstream file);
 
   bool Has(const std::string& name) const { return entries_.count(name) > 0; }
-  // A host tensor, in the float dtype that it was saved in.
-  phi::DenseTensor Read(const std::string& name);
+  // A host tensor, in the dtype that it was saved in. Besides the floats, `dtypes` may allow I32
+  // and F8_E4M3.
+  phi::DenseTensor Read(const std::string& name, const Dtypes& dtypes = FloatDtypes());
 
  private:
   struct Entry {

@@ -8,5 +8,7 @@ if(NOT TARGET example_common)
   add_subdirectory(../common example_common)
 endif()
 
-add_executable(llm config.cc decoder.cc engine.cc main.cc model.cc request.cc rope.cc step.cc)
-target_link_libraries(llm PRIVATE example_common)
+find_package(Threads REQUIRED)
+add_executable(llm config.cc decoder.cc engine.cc expert_layer.cc linear.cc main.cc model.cc products.cc
+               quantized_files.cc request.cc rope.cc scheme.cc step.cc weights.cc)
+target_link_libraries(llm PRIVATE example_common Threads::Threads)

@@ -41,8 +41,11 @@ def parse_options() -> argparse.Namespace:
     add(
         "--dtype",
         choices=["float32", "float16", "bfloat16"],
-        help="the default is the model's 16-bit type on a GPU, and float32 on the CPU",
+        help="the default is the model's 16-bit type on a GPU or with quantised weights, "
+        "and otherwise float32",
     )
+    add("--quantize", choices=["int4", "int8", "fp8"], help="rounds a 16-bit model as it loads")
+    add("--cache-dtype", choices=["e4m3"], help="keeps the KV cache in 8 bits")
     for key, kind, hint in [
         ("temperature", float, "0 always takes the likeliest token"),
         ("top_p", float, "1 is no limit"),
@@ -179,7 +182,7 @@ def run(options: argparse.Namespace) -> bool:
     prompts = gather_prompts(options)
     given = {
         name: getattr(options, name.replace("-", "_"))
-        for name in ("device", "dtype", "cache-tokens")
+        for name in ("device", "dtype", "quantize", "cache-dtype", "cache-tokens")
     }
     flags = [word for name, value in given.items() if value for word in (f"--{name}", str(value))]
 

@@ -5,10 +5,19 @@
 #include <vector>
 
 #include "rope.h"
+#include "scheme.h"
 
 namespace llm {
 
-// A decoder in Llama's shape. Mistral, Qwen2 and Qwen3 differ from it only in these settings.
+struct Experts {
+  std::vector<bool> in_layer;
+  int64_t count = 0;
+  int top_k = 0;
+  int64_t inner_width = 0;
+  bool renormalizes = true;
+};
+
+// A decoder in Llama's shape. The other families differ from it only in these settings.
 struct Config {
   // Throws, naming the cause, for any other model.
   explicit Config(const example::Settings& saved);
@@ -26,6 +35,13 @@ struct Config {
   Rope rope;
   std::vector<int> windows;  // of each layer's attention; 0 for none
   float epsilon;
+  Experts experts;
+  Scheme scheme;
+  // Only Granite has others than these.
+  float attention_scale;  // 1 / sqrt(head_size)
+  float embedding_scale = 1;
+  float branch_scale = 1;  // of all that joins the residual
+  float logit_scale = 1;
   bool has_qkv_bias;
   bool has_attention_out_bias;
   bool has_mlp_bias;

@@ -9,36 +9,55 @@ namespace llm {
 
 using phi::DenseTensor;
 
-Decoder::Decoder(phi::DeviceContext& ctx, Model model, const Limits& limits)
-    : ctx_(ctx), model_(std::move(model)), in_(ctx, limits) {
-  Allocate(limits);
+Decoder::Decoder(phi::DeviceContext& ctx, Model model, const Limits& limits,
+                 phi::DataType cache_dtype)
+    : ctx_(ctx), model_(std::move(model)), products_(ctx), in_(ctx, limits) {
+  Allocate(limits, cache_dtype);
 }
 
 void Decoder::Forward() {
+  const Config& c = model_.config;
   const auto rows = [&](const DenseTensor& buffer) { return buffer.Slice(0, shape_.tokens); };
   DenseTensor hidden = rows(hidden_), normed = rows(normed_), qkv = rows(qkv_);
-  DenseTensor inner = rows(inner_);
   const DenseTensor attended = rows(attended_);
 
   embedding_(ctx_, {in_.tokens, model_.embeddings}, {}, {&hidden});
-  for (int64_t i = 0; i < model_.config.layers(); ++i) {
+  if (c.embedding_scale != 1) scale_(ctx_, {hidden}, {c.embedding_scale}, {&hidden});
+  phi::optional<DenseTensor> branch;
+  for (int64_t i = 0; i < c.layers(); ++i) {
     const Layer& layer = model_.layers[i];
-    Normalize(hidden, layer.attention_norm, &normed);
-    Multiply(normed, layer.qkv, &qkv);
+    products_.Multiply(
+        products_.Normalize(&hidden, branch, layer.attention_norm, c.epsilon, layer.qkv, &normed),
+        layer.qkv, &qkv);
     Attend(i, qkv, attended);
-    MultiplyAndAdd(attended, layer.attention_out, &hidden);
-    Normalize(hidden, layer.mlp_norm, &normed);
-    Multiply(normed, layer.gate_and_up, &inner, "swiglu");
-    MultiplyAndAdd(inner, layer.down, &hidden);
+    products_.Multiply(products_.Prepare(attended, layer.attention_out), layer.attention_out,
+                       &hidden, {"", c.branch_scale, /*adds=*/true});
+    branch = FeedForward(layer, &hidden);
   }
+  if (branch) add_(ctx_, {hidden, branch}, {}, {&hidden});
 
   // Only each sequence's last token needs logits.
   DenseTensor last = last_hidden_.Slice(0, shape_.sequences),
               logits = logits_.Slice(0, shape_.sequences);
   if (!shape_.IsDecode()) embedding_(ctx_, {in_.last_tokens, hidden}, {}, {&last});
-  Normalize(shape_.IsDecode() ? hidden : last, model_.out_norm, &last);
-  Multiply(last, model_.head, &logits);
+  const Input in = products_.Normalize(shape_.IsDecode() ? &hidden : &last, {}, model_.out_norm,
+                                       c.epsilon, model_.head, &last);
+  products_.Multiply(in, model_.head, &logits, {"", c.logit_scale});
   Sample();
+}
+
+phi::optional<DenseTensor> Decoder::FeedForward(const Layer& layer, DenseTensor* hidden) {
+  const Config& c = model_.config;
+  DenseTensor normed = normed_.Slice(0, shape_.tokens);
+  // The router and the experts may take their input in different forms, so it stays unquantised.
+  const Input in = products_.Normalize(hidden, {}, layer.mlp_norm, c.epsilon,
+                                       layer.router ? Linear() : layer.gate_and_up, &normed);
+  if (layer.router) return experts_.value().Run(layer, normed);
+  DenseTensor inner = inner_.Slice(0, shape_.tokens);
+  products_.Multiply(in, layer.gate_and_up, &inner, {"swiglu"});
+  products_.Multiply(products_.Prepare(inner, layer.down), layer.down, hidden,
+                     {"", c.branch_scale, /*adds=*/true});
+  return {};
 }
 
 void Decoder::Attend(int64_t index, const DenseTensor& qkv, const DenseTensor& out) {
@@ -51,28 +70,20 @@ void Decoder::Attend(int64_t index, const DenseTensor& qkv, const DenseTensor& o
   const DenseTensor v = phi::Narrow(heads, 1, c.heads + c.key_heads, c.heads + 2 * c.key_heads);
   rope_cache_append_(ctx_,
                      {q, k, v, in_.positions, cos_sin_, in_.slots, cache.keys, cache.values,
-                      layer.q_norm, layer.k_norm},
+                      layer.q_norm, layer.k_norm, cache.k_scale, cache.v_scale},
                      {{"epsilon", c.epsilon}}, {&q, &cache.keys, &cache.values});
   DenseTensor out_heads = phi::Reshaped(out, q.dims());
-  paged_attention_(
-      ctx_, {q, cache.keys, cache.values, in_.tables, in_.offsets, in_.lengths},
-      {{"scale", 1 / std::sqrt(static_cast<float>(c.head_size))}, {"window", c.windows[index]}},
-      {&out_heads});
-}
-
-void Decoder::Normalize(const DenseTensor& x, const DenseTensor& weight, DenseTensor* out) const {
-  rms_norm_(ctx_, {x, {}, {}, weight}, {{"epsilon", model_.config.epsilon}, {"begin_norm_axis", 1}},
-            {out});
-}
-
-void Decoder::Multiply(const DenseTensor& x, const Linear& linear, DenseTensor* out,
-                       const char* activation) const {
-  linear_(ctx_, {x, linear.weight, linear.bias},
-          {{"activation", activation}, {"out_dtype", out->dtype()}}, {out});
-}
-
-void Decoder::MultiplyAndAdd(const DenseTensor& x, const Linear& linear, DenseTensor* sum) const {
-  linear_(ctx_, {x, linear.weight, linear.bias, *sum}, {}, {sum});
+  paged_attention_(ctx_,
+                   {q,
+                    cache.keys,
+                    cache.values,
+                    in_.tables,
+                    in_.offsets,
+                    in_.lengths,
+                    {},
+                    cache.k_scale,
+                    cache.v_scale},
+                   {{"scale", c.attention_scale}, {"window", c.windows[index]}}, {&out_heads});
 }
 
 void Decoder::Sample() {
@@ -116,16 +127,12 @@ std::vector<float> Decoder::LogitsOf(int64_t chunk) const {
   return example::DownloadAsFloats(ctx_, logits_.Slice(chunk, chunk + 1));
 }
 
-void Decoder::Allocate(const Limits& limits) {
+void Decoder::Allocate(const Limits& limits, phi::DataType cache_dtype) {
   const Config& c = model_.config;
   const int64_t sequences = StepShape::PaddedBatch(limits.sequences);
   const int64_t tokens = std::max(limits.step_tokens, sequences);
   const phi::DataType dtype = model_.embeddings.dtype();
-  const auto allocate = [&](const phi::DDim& dims) {
-    DenseTensor tensor;
-    ctx_.Alloc(&tensor.Resize(dims), dtype);
-    return tensor;
-  };
+  const auto allocate = [&](const phi::DDim& dims) { return example::Allocate(ctx_, dims, dtype); };
   hidden_ = allocate({tokens, c.width});
   normed_ = allocate({tokens, c.width});
   qkv_ = allocate({tokens, c.qkv_width()});
@@ -137,17 +144,30 @@ void Decoder::Allocate(const Limits& limits) {
   example::Upload(ctx_, c.rope.Table(limits.context), {limits.context, c.head_size}, &cos_sin_);
   // Attention never lets a slot that was not written reach a result, so the cache is not cleared.
   const phi::DDim cache = {limits.pages, kPageSize, c.key_heads, c.head_size};
-  for (int64_t i = 0; i < c.layers(); ++i) caches_.push_back({allocate(cache), allocate(cache)});
+  for (const Layer& layer : model_.layers) {
+    const bool has_scales = cache_dtype != dtype;
+    caches_.push_back(
+        {example::Allocate(ctx_, cache, cache_dtype), example::Allocate(ctx_, cache, cache_dtype),
+         has_scales ? layer.k_scale : std::nullopt, has_scales ? layer.v_scale : std::nullopt});
+    products_.Reserve(layer.qkv, normed_);
+    products_.Reserve(layer.attention_out, attended_);
+    if (layer.router) continue;
+    products_.Reserve(layer.gate_and_up, normed_);
+    products_.Reserve(layer.down, inner_);
+  }
+  products_.Reserve(model_.head, last_hidden_);
+  if (c.experts.count > 0) experts_.emplace(ctx_, model_, normed_, &products_);
 
   const auto ints = [](const phi::DDim& dims) {
     return DenseTensor(phi::DenseTensorMeta(phi::DataType::INT32, dims));
   };
-  // Only attention takes scratch.
-  const size_t bytes = paged_attention_.WorkspaceBytes(
+  const size_t for_attention = paged_attention_.WorkspaceBytes(
       ctx_,
       {phi::Reshaped(attended_, {tokens, c.heads, c.head_size}), caches_[0].keys, caches_[0].values,
        ints({sequences, 2 * PagesFor(limits.context)}), ints({sequences + 1}), ints({sequences})},
       {{"scale", 1.0F}});
+  const size_t bytes = std::max(
+      {for_attention, products_.workspace_bytes(), experts_ ? experts_->workspace_bytes() : 0});
   ctx_.SetWorkspace(ctx_.Alloc<uint8_t>(&workspace_.Resize({static_cast<int64_t>(bytes)})), bytes);
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
+#include "expert_layer.h"
 #include "model.h"
 #include "phi/phi.h"
 #include "step.h"
@@ -14,7 +16,7 @@ namespace llm {
 class Decoder {
  public:
   // It sets the context's workspace.
-  Decoder(phi::DeviceContext& ctx, Model model, const Limits& limits);
+  Decoder(phi::DeviceContext& ctx, Model model, const Limits& limits, phi::DataType cache_dtype);
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
   ~Decoder() { ctx_.SetWorkspace(nullptr, 0); }
@@ -30,28 +32,28 @@ class Decoder {
  private:
   struct Cache {
     phi::DenseTensor keys, values;  // [pages, page size, key heads, head size]
+    phi::optional<phi::DenseTensor> k_scale, v_scale;
   };
 
-  void Allocate(const Limits& limits);
+  void Allocate(const Limits& limits, phi::DataType cache_dtype);
   void Forward();
   void Attend(int64_t index, const phi::DenseTensor& qkv, const phi::DenseTensor& out);
-  void Normalize(const phi::DenseTensor& x, const phi::DenseTensor& weight,
-                 phi::DenseTensor* out) const;
-  void Multiply(const phi::DenseTensor& x, const Linear& linear, phi::DenseTensor* out,
-                const char* activation = "") const;
-  void MultiplyAndAdd(const phi::DenseTensor& x, const Linear& linear, phi::DenseTensor* sum) const;
+  // Experts leave their result to the next norm to add.
+  phi::optional<phi::DenseTensor> FeedForward(const Layer& layer, phi::DenseTensor* hidden);
   void Sample();
 
+  const phi::Op add_ = phi::FindOp("add");
   const phi::Op embedding_ = phi::FindOp("embedding");
-  const phi::Op linear_ = phi::FindOp("linear");
   const phi::Op paged_attention_ = phi::FindOp("paged_attention");
   const phi::Op penalize_logits_ = phi::FindOp("penalize_logits");
-  const phi::Op rms_norm_ = phi::FindOp("rms_norm");
   const phi::Op rope_cache_append_ = phi::FindOp("rope_cache_append");
   const phi::Op sample_logits_ = phi::FindOp("sample_logits");
+  const phi::Op scale_ = phi::FindOp("scale");
 
   phi::DeviceContext& ctx_;
   const Model model_;
+  Products products_;
+  std::optional<ExpertLayer> experts_;
   phi::DenseTensor cos_sin_, workspace_;
   std::vector<Cache> caches_;  // of each layer
   // With rows for the largest step. All layers share them.

@@ -15,14 +15,18 @@ using nlohmann::json;
 
 constexpr const char* kUsage = R"(usage: llm FOLDER [OPTION...]
 
-Loads a Hugging Face Llama, Mistral, Qwen2 or Qwen3, and prints a line of JSON that describes it. For
-plain text, use chat.py. Each line of input is then a list of requests, such as
+Loads a Hugging Face Llama, Mistral, Qwen2, Qwen3, Mixtral, Qwen3-MoE or Granite-MoE, and prints a
+line of JSON that describes it. For plain text, use chat.py.
+Each line of input is then a list of requests, such as
   [{"prompt": [1, 9690, 198], "stop": [2], "max_tokens": 100, "temperature": 0.7, "seed": 5}]
 They may also set top_k, top_p, min_p and repetition_penalty; without a temperature they are greedy.
 The answer is a line for each token, with the "request" that it belongs to. A request's last line
 says why it came to its "end", or has an "error". After all those comes a line with the "steps".
   --device cpu|gpu    the default is a GPU, if there is one
-  --dtype NAME        float32, float16 or bfloat16; the default is the model's on a GPU, else float32
+  --dtype NAME        float32, float16 or bfloat16; the default is the model's on a GPU or with
+                      quantised weights, else float32
+  --quantize NAME     int4, int8 or fp8: round a 16-bit model's layers as it loads
+  --cache-dtype e4m3  keep the KV cache in 8 bits
   --cache-tokens N    the size of the KV cache; the default is what fits in 4 GiB
   --batch N           the most sequences in a step (256)
   --chunk N           the most tokens in a step (2048); a longer prompt takes several
@@ -34,13 +38,34 @@ says why it came to its "end", or has an "error". After all those comes a line w
 
 void Print(const json& line) { std::cout << line << '\n'; }
 
-Limits LimitsOf(const CommandLine& options, const Config& config, phi::DataType dtype) {
+Storage StorageOf(const CommandLine& options, const Config& config, bool is_on_gpu) {
+  const bool rounds = options.Has("--quantize"),
+             is_saved_quantized = config.scheme.files != Scheme::Files::kUnquantized;
+  PADDLE_ENFORCE(!rounds || !is_saved_quantized,
+                 "--quantize is for 16-bit models, but this one is quantised already");
+  const bool is_quantized = rounds || is_saved_quantized;
+  const char* own_dtype = config.is_saved_in_float16 ? "float16" : "bfloat16";
+  const phi::DataType dtype = example::DtypeNamed(
+      options.Value("--dtype", is_on_gpu || is_quantized ? own_dtype : "float32"));
+  PADDLE_ENFORCE(!is_quantized || dtype != phi::DataType::FLOAT32,
+                 "--dtype must be float16 or bfloat16 with quantised weights");
+  return {dtype, rounds ? RoundingNamed(options.Value("--quantize")) : Rounding::kNone};
+}
+
+phi::DataType CacheDtype(const CommandLine& options, phi::DataType usual) {
+  if (!options.Has("--cache-dtype")) return usual;
+  PADDLE_ENFORCE(options.Value("--cache-dtype") == "e4m3", "--cache-dtype must be e4m3, but is %s",
+                 options.Value("--cache-dtype"));
+  return phi::DataType::FLOAT8_E4M3FN;
+}
+
+Limits LimitsOf(const CommandLine& options, const Config& config, phi::DataType cache_dtype) {
   constexpr int64_t kUsualCacheBytes = int64_t{4} << 30, kMostCacheTokens = 1 << 30;
   Limits limits{};
   limits.step_tokens = options.Count("--chunk", 2048, 1 << 20);
   limits.sequences = std::min(options.Count("--batch", 256, 1 << 14), limits.step_tokens);
   const int64_t token_bytes = 2 * config.layers() * config.key_heads * config.head_size *
-                              static_cast<int64_t>(phi::SizeOf(dtype));
+                              static_cast<int64_t>(phi::SizeOf(cache_dtype));
   const int64_t usual_tokens =
       std::clamp(kUsualCacheBytes / token_bytes, kPageSize,
                  limits.sequences * PagesFor(config.rope.positions) * kPageSize);
@@ -93,21 +118,20 @@ int64_t AnswerAll(Engine& engine, const Decoder& decoder, bool with_logits) {
 void Serve(const CommandLine& options) {
   const Config config = LoadConfig(options.folder());
   const std::unique_ptr<phi::DeviceContext> ctx = example::OpenDevice(options.Value("--device"));
-  const char* own_dtype = config.is_saved_in_float16 ? "float16" : "bfloat16";
-  const phi::DataType dtype = example::DtypeNamed(
-      options.Value("--dtype", example::AsGpu(*ctx) != nullptr ? own_dtype : "float32"));
-  const Limits limits = LimitsOf(options, config, dtype);
+  const Storage storage = StorageOf(options, config, example::AsGpu(*ctx) != nullptr);
+  const phi::DataType cache_dtype = CacheDtype(options, storage.dtype);
+  const Limits limits = LimitsOf(options, config, cache_dtype);
   const json about = {{"device", example::DeviceName(*ctx)},
-                      {"dtype", phi::Sprintf("%s", dtype)},
+                      {"dtype", phi::Sprintf("%s", storage.dtype)},
                       {"positions", config.rope.positions},
                       {"context", limits.context}};
   if (options.Has("--check")) return Print(about);
 
   Decoder decoder(*ctx,
                   options.Has("--random-weights")
-                      ? RandomModel(*ctx, config, dtype)
-                      : LoadModel(*ctx, config, options.folder(), dtype),
-                  limits);
+                      ? RandomModel(*ctx, config, storage)
+                      : LoadModel(*ctx, config, options.folder(), storage),
+                  limits, cache_dtype);
   Engine engine(decoder, limits);
   Print(about);
   for (std::string line; std::cout.flush() && std::getline(std::cin, line);) {
@@ -123,9 +147,10 @@ void Serve(const CommandLine& options) {
 }  // namespace llm
 
 int main(int argc, char** argv) try {
-  const example::CommandLine options(
-      {argv + 1, argv + argc}, {"--check", "--logits", "--random-weights", "--benchmark"},
-      {"--device", "--dtype", "--cache-tokens", "--batch", "--chunk"});
+  const example::CommandLine options({argv + 1, argv + argc},
+                                     {"--check", "--logits", "--random-weights", "--benchmark"},
+                                     {"--device", "--dtype", "--quantize", "--cache-dtype",
+                                      "--cache-tokens", "--batch", "--chunk"});
   if (options.AsksForHelp()) {
     std::cout << llm::kUsage;
   } else {

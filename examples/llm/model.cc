@@ -1,102 +1,100 @@
 #include "model.h"
 
-#include <functional>
-
-#include "checkpoint.h"
-
 namespace llm {
 namespace {
 
-using example::SavedTensor;
-using phi::DenseTensor;
-// Gives the tensors one after another along their first axis.
-using Source = std::function<DenseTensor(const std::vector<SavedTensor>&)>;
-
 constexpr const char* kEmbeddings = "model.embed_tokens.weight";
-constexpr const char* kHead = "lm_head.weight";
-
-struct Part {
-  std::string name;
-  int64_t outputs;
-};
-
-// Several layers that read the same input become one.
-Linear Join(const Source& source, const std::vector<Part>& parts, int64_t inputs, bool has_bias) {
-  std::vector<SavedTensor> weights, biases;
-  for (const Part& part : parts) {
-    weights.push_back({part.name + ".weight", {part.outputs, inputs}});
-    biases.push_back({part.name + ".bias", {part.outputs}});
-  }
-  Linear linear{source(weights), {}};
-  if (has_bias) linear.bias = source(biases);
-  return linear;
-}
 
 std::string LayerName(int64_t index) { return phi::Sprintf("model.layers.%d.", index); }
 
-Layer MakeLayer(const Source& source, const Config& c, const std::string& name) {
-  const std::string attention = name + "self_attn.", mlp = name + "mlp.";
+void AddAttention(Weights& from, const Config& c, const std::string& name, Layer* layer) {
   const int64_t queries = c.heads * c.head_size, keys = c.key_heads * c.head_size;
-  Layer layer;
-  layer.attention_norm = source({{name + "input_layernorm.weight", {c.width}}});
-  layer.qkv = Join(
-      source,
-      {{attention + "q_proj", queries}, {attention + "k_proj", keys}, {attention + "v_proj", keys}},
-      c.width, c.has_qkv_bias);
+  layer->qkv =
+      from.Join({{name + "q_proj", queries}, {name + "k_proj", keys}, {name + "v_proj", keys}},
+                c.width, c.has_qkv_bias);
   if (c.has_qk_norm) {
-    layer.q_norm = source({{attention + "q_norm.weight", {c.head_size}}});
-    layer.k_norm = source({{attention + "k_norm.weight", {c.head_size}}});
+    layer->q_norm = from.Stack({{name + "q_norm.weight", {c.head_size}}});
+    layer->k_norm = from.Stack({{name + "k_norm.weight", {c.head_size}}});
   }
-  layer.attention_out =
-      Join(source, {{attention + "o_proj", c.width}}, queries, c.has_attention_out_bias);
-  layer.mlp_norm = source({{name + "post_attention_layernorm.weight", {c.width}}});
-  layer.gate_and_up =
-      Join(source, {{mlp + "gate_proj", c.inner_width}, {mlp + "up_proj", c.inner_width}}, c.width,
-           c.has_mlp_bias);
-  layer.down = Join(source, {{mlp + "down_proj", c.width}}, c.inner_width, c.has_mlp_bias);
+  layer->k_scale = from.Scale(name + (from.Has(name + "k_scale") ? "k_scale" : "k_proj.k_scale"));
+  layer->v_scale = from.Scale(name + (from.Has(name + "v_scale") ? "v_scale" : "v_proj.v_scale"));
+  layer->attention_out = from.Join({{name + "o_proj", c.width}}, queries, c.has_attention_out_bias);
+}
+
+// Each family has its own names. Transformers 5 may also save all of a layer's experts as one
+// tensor.
+void AddExperts(Weights& from, const Config& c, const std::string& name, Layer* layer) {
+  const Experts& e = c.experts;
+  const bool is_mixtral = c.family == "mixtral" && !from.Has(name + "mlp.gate.weight");
+  const std::string moe =
+      name + (is_mixtral || c.family == "granitemoe" ? "block_sparse_moe." : "mlp.");
+  const char* router = c.family != "granitemoe"          ? "gate"
+                       : from.Has(moe + "router.weight") ? "router"
+                                                         : "router.layer";
+  layer->router = from.JoinAsSaved({{moe + router, e.count}}, c.width);
+
+  if (const bool is_fused = from.Has(moe + "experts.gate_up_proj");
+      is_fused || c.family == "granitemoe") {
+    layer->gate_and_up =
+        from.FusedExperts({moe + (is_fused ? "experts.gate_up_proj" : "input_linear.weight"),
+                           {e.count, 2 * e.inner_width, c.width}});
+    layer->down =
+        from.FusedExperts({moe + (is_fused ? "experts.down_proj" : "output_linear.weight"),
+                           {e.count, c.width, e.inner_width}});
+    return;
+  }
+  std::vector<Part> gates_and_ups, downs;
+  for (int64_t i = 0; i < e.count; ++i) {
+    const std::string expert = phi::Sprintf("%sexperts.%d.", moe, i);
+    gates_and_ups.push_back({expert + (is_mixtral ? "w1" : "gate_proj"), e.inner_width});
+    gates_and_ups.push_back({expert + (is_mixtral ? "w3" : "up_proj"), e.inner_width});
+    downs.push_back({expert + (is_mixtral ? "w2" : "down_proj"), c.width});
+  }
+  layer->gate_and_up = from.JoinExperts(gates_and_ups, c.width, e.count);
+  layer->down = from.JoinExperts(downs, e.inner_width, e.count);
+}
+
+Layer MakeLayer(Weights& from, const Config& c, int64_t index) {
+  const std::string name = LayerName(index), mlp = name + "mlp.";
+  Layer layer;
+  layer.attention_norm = from.Stack({{name + "input_layernorm.weight", {c.width}}});
+  AddAttention(from, c, name + "self_attn.", &layer);
+  layer.mlp_norm = from.Stack({{name + "post_attention_layernorm.weight", {c.width}}});
+  if (c.experts.in_layer[index]) {
+    AddExperts(from, c, name, &layer);
+  } else {
+    layer.gate_and_up =
+        from.Join({{mlp + "gate_proj", c.inner_width}, {mlp + "up_proj", c.inner_width}}, c.width,
+                  c.has_mlp_bias);
+    layer.down = from.Join({{mlp + "down_proj", c.width}}, c.inner_width, c.has_mlp_bias);
+  }
   return layer;
 }
 
-Model MakeModel(const Source& source, const Config& config, const char* embeddings,
-                bool has_own_head) {
-  const phi::DDim table = {config.vocabulary, config.width};
-  Model model{config, source({{embeddings, table}}), {}, {}, {}};
-  for (int64_t i = 0; i < config.layers(); ++i)
-    model.layers.push_back(MakeLayer(source, config, LayerName(i)));
-  model.out_norm = source({{"model.norm.weight", {config.width}}});
-  model.head.weight = has_own_head ? source({{kHead, table}}) : model.embeddings;
+Model MakeModel(Weights from, const Config& config) {
+  // Tied weights may be saved under either name. A fine-tuned model may even have two that differ.
+  constexpr const char* kHead = "lm_head.weight";
+  const bool is_tied = config.has_tied_head && !(from.Has(kEmbeddings) && from.Has(kHead));
+  const char* embeddings = is_tied && from.Has(kHead) ? kHead : kEmbeddings;
+  Model model{config, from.Stack({{embeddings, {config.vocabulary, config.width}}}), {}, {}, {}};
+  for (int64_t i = 0; i < config.layers(); ++i) model.layers.push_back(MakeLayer(from, config, i));
+  model.out_norm = from.Stack({{"model.norm.weight", {config.width}}});
+  model.head = is_tied ? Linear{model.embeddings}
+                       : from.JoinAsSaved({{"lm_head", config.vocabulary}}, config.width);
   return model;
 }
 
 }  // namespace
 
 Model LoadModel(const phi::DeviceContext& ctx, const Config& config,
-                const std::filesystem::path& folder, phi::DataType dtype) {
-  example::Checkpoint saved(ctx, folder, dtype);
+                const std::filesystem::path& folder, Storage storage) {
+  example::Checkpoint saved(ctx, folder, storage.dtype);
   saved.RequireNoMoreLayers(LayerName(config.layers()) + "input_layernorm.weight", config.layers());
-  // Tied weights may be saved under either name. A fine-tuned model may even have two that differ.
-  const bool is_tied = config.has_tied_head && !(saved.Has(kEmbeddings) && saved.Has(kHead));
-  return MakeModel([&](const std::vector<SavedTensor>& parts) { return saved.Stack(parts); },
-                   config, is_tied && saved.Has(kHead) ? kHead : kEmbeddings, !is_tied);
+  return MakeModel({ctx, &saved, config.scheme, storage}, config);
 }
 
-Model RandomModel(const phi::DeviceContext& ctx, const Config& config, phi::DataType dtype) {
-  int seed = 0;
-  const auto noise = [&](const std::vector<SavedTensor>& parts) {
-    std::vector<int64_t> shape = phi::vectorize(parts[0].dims);
-    for (size_t i = 1; i < parts.size(); ++i) shape[0] += parts[i].dims[0];
-    const bool is_norm = parts[0].name.find("norm") != std::string::npos;
-    DenseTensor tensor;
-    phi::FindOp("gaussian")(ctx, {},
-                            {phi::IntArray(shape),
-                             {"mean", is_norm ? 1.0F : 0.0F},
-                             {"std", 0.02F},
-                             {"seed", ++seed},
-                             {"dtype", dtype}},
-                            {&tensor});
-    return tensor;
-  };
-  return MakeModel(noise, config, kEmbeddings, !config.has_tied_head);
+Model RandomModel(const phi::DeviceContext& ctx, const Config& config, Storage storage) {
+  return MakeModel({ctx, nullptr, config.scheme, storage}, config);
 }
 
 }  // namespace llm

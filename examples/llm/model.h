@@ -1,24 +1,23 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <vector>
 
 #include "config.h"
 #include "phi/phi.h"
+#include "weights.h"
 
 namespace llm {
-
-struct Linear {
-  phi::DenseTensor weight;  // [outputs, inputs]
-  phi::optional<phi::DenseTensor> bias;
-};
 
 struct Layer {
   phi::DenseTensor attention_norm;
   Linear qkv;
   phi::optional<phi::DenseTensor> q_norm, k_norm;
+  phi::optional<phi::DenseTensor> k_scale, v_scale;  // for an e4m3 cache
   Linear attention_out;
   phi::DenseTensor mlp_norm;
+  std::optional<Linear> router;  // if there are experts
   Linear gate_and_up;
   Linear down;
 };
@@ -31,10 +30,10 @@ struct Model {
   Linear head;
 };
 
-// From a Hugging Face folder onto the context's device, in `dtype`. Errors name the file.
+// From a Hugging Face folder onto the context's device. Errors name the file.
 Model LoadModel(const phi::DeviceContext& ctx, const Config& config,
-                const std::filesystem::path& folder, phi::DataType dtype);
+                const std::filesystem::path& folder, Storage storage);
 // With seeded noise for weights, to time a model's shapes without its files.
-Model RandomModel(const phi::DeviceContext& ctx, const Config& config, phi::DataType dtype);
+Model RandomModel(const phi::DeviceContext& ctx, const Config& config, Storage storage);
 
 }  // namespace llm

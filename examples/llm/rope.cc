@@ -52,7 +52,7 @@ double YarnMagnitude(const Settings& rope, double factor) {
 
 }  // namespace
 
-Rope::Rope(const Settings& config, int64_t head_size)
+Rope::Rope(const Settings& config, int64_t head_size, double usual_theta)
     : positions(config.Count("max_position_embeddings")) {
   // Transformers 4 writes rope_scaling beside rope_theta, and 5 has both in rope_parameters.
   const nlohmann::json object =
@@ -63,7 +63,7 @@ Rope::Rope(const Settings& config, int64_t head_size)
   for (const Settings* settings : {&config, &rope})
     settings->RequireUsual("partial_rotary_factor", 1);
   const double theta =
-      rope.Number("rope_theta", 2, kMost, config.Number("rope_theta", 2, kMost, 10000));
+      rope.Number("rope_theta", 2, kMost, config.Number("rope_theta", 2, kMost, usual_theta));
   constexpr const char* kTrained = "original_max_position_embeddings";
   const auto trained_length =
       static_cast<double>(config.Count(kTrained, rope.Count(kTrained, positions)));

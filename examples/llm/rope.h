@@ -10,7 +10,7 @@ namespace llm {
 
 struct Rope {
   // Of a whole config.json. Throws for a scaling that it does not know.
-  Rope(const example::Settings& config, int64_t head_size);
+  Rope(const example::Settings& config, int64_t head_size, double usual_theta);
 
   // [positions, head size]: each position's cosines, and then its sines.
   std::vector<float> Table(int64_t rows) const;

@@ -3,6 +3,7 @@
 import json
 import sys
 
+import numpy as np
 from bert_fixtures import run
 from conftest import BUILT, need_module
 
@@ -40,7 +41,7 @@ def byte_tokenizer():
     )
 
 
-def make_model(family="llama", **settings):
+def make_model(family="llama", spread=0.2, **settings):
     torch, transformers = need_module("torch"), need_module("transformers")
     torch.manual_seed(1)
     config = transformers.AutoConfig.for_model(family, **(SHAPE | settings))
@@ -48,15 +49,20 @@ def make_model(family="llama", **settings):
     with torch.no_grad():
         # Far from their usual 0 and 1, so that a mistake with any of them shows.
         for parameter in model.parameters():
-            parameter += 0.2 * torch.randn_like(parameter)
+            parameter += spread * torch.randn_like(parameter)
     return model
 
 
-def save_model(folder, family="llama", shard_size="1GB", **settings):
+def save_model(folder, family="llama", shard_size="1GB", fuses_experts=False, **settings):
     model = make_model(family, **settings)
-    model.save_pretrained(folder, max_shard_size=shard_size)
+    model.save_pretrained(folder, max_shard_size=shard_size, save_original_format=not fuses_experts)
     byte_tokenizer().save_pretrained(folder)
     return model
+
+
+def prompts(*lengths):
+    random = np.random.default_rng(2)
+    return [random.integers(VOCABULARY, size=length).tolist() for length in lengths]
 
 
 def device_option(device):

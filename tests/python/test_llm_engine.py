@@ -6,9 +6,11 @@ import shutil
 import numpy as np
 import pytest
 from bert_fixtures import assert_refused, edit_json, edit_tensors
-from llm_fixtures import VOCABULARY, device_option, replies, run_llm, save_model, tokens_of
+from llm_fixtures import VOCABULARY, device_option, prompts, replies, run_llm, save_model, tokens_of
 
 TRAINED = {"original_max_position_embeddings": 32}
+QWEN_EXPERTS = {"family": "qwen3_moe", "num_experts": 12, "num_experts_per_tok": 3}
+QWEN_EXPERTS |= {"moe_intermediate_size": 40}
 MODELS = {
     "llama": {},
     "llama with biases": {"attention_bias": True, "mlp_bias": True, "head_dim": 16},
@@ -34,12 +36,15 @@ MODELS = {
     "qwen2": {"family": "qwen2", "use_sliding_window": True, "sliding_window": 7}
     | {"max_window_layers": 1},
     "qwen3": {"family": "qwen3", "head_dim": 64, "tie_word_embeddings": True},
+    "mixtral": {"family": "mixtral", "num_local_experts": 5},
+    "mixtral, fused": {"family": "mixtral", "fuses_experts": True, "sliding_window": 9},
+    "qwen3_moe": QWEN_EXPERTS | {"mlp_only_layers": [1]},
+    "qwen3_moe, renormalised": QWEN_EXPERTS | {"norm_topk_prob": True, "decoder_sparse_step": 2},
+    "granitemoe": {"family": "granitemoe", "num_local_experts": 32, "num_experts_per_tok": 8}
+    | {"embedding_multiplier": 12.0, "attention_multiplier": 0.2, "residual_multiplier": 0.22}
+    | {"logits_scaling": 6.0, "tie_word_embeddings": True},
+    "granitemoe, fused": {"family": "granitemoe", "fuses_experts": True, "attention_bias": True},
 }
-
-
-def prompts(*lengths):
-    random = np.random.default_rng(2)
-    return [random.integers(VOCABULARY, size=length).tolist() for length in lengths]
 
 
 def generate(torch, model, prompt, tokens, **settings):
@@ -126,12 +131,24 @@ def test_the_seed_decides_a_sampled_reply(llama):
     assert first == again != other
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
-def test_a_request_gets_the_same_bits_in_any_batch_and_with_any_chunks(device, tmp_path, dtype):
+@pytest.mark.parametrize(
+    ("dtype", "has_experts", "quantize"),
+    [
+        *((dtype, False, None) for dtype in ("float32", "float16", "bfloat16")),
+        *((dtype, True, None) for dtype in ("float32", "bfloat16")),
+        *(("bfloat16", True, scheme) for scheme in ("int4", "fp8")),
+    ],
+)
+def test_a_request_gets_the_same_bits_in_any_batch_and_with_any_chunks(
+    device, tmp_path, dtype, has_experts, quantize
+):
     # On the GPU, the prompt spans several splits of keys, and linear takes several tile shapes.
     length, crowds = (1100, (1, 7, 40, 200)) if device == "cuda" else (70, (1, 9))
     sizes = {"hidden_size": 384, "intermediate_size": 2400} if device == "cuda" else {}
-    save_model(tmp_path, "qwen3", head_dim=64, max_position_embeddings=2048, **sizes)
+    family = QWEN_EXPERTS | {"mlp_only_layers": [1]} if has_experts else {"family": "qwen3"}
+    if has_experts and device == "cuda":
+        family["moe_intermediate_size"] = 520
+    save_model(tmp_path, head_dim=64, max_position_embeddings=2048, **family, **sizes)
     own = {
         "prompt": prompts(length)[0],
         "max_tokens": 12,
@@ -149,6 +166,7 @@ def test_a_request_gets_the_same_bits_in_any_batch_and_with_any_chunks(device, t
         ]
         batch.insert(others // 2, own)
         options = ["--dtype", dtype, "--logits", "--chunk", str(chunk), "--batch", "150"]
+        options += ["--quantize", quantize, "--cache-dtype", "e4m3"] if quantize else []
         [(answers, _)] = replies(tmp_path, [batch], *options, *device_option(device))
         return answers[others // 2]
 
@@ -190,16 +208,19 @@ def test_a_stop_token_ends_a_reply(llama):
     assert cut[-1]["end"] == "stop"
 
 
-def test_nan_logits_are_an_error_of_that_request(device, copy):
+@pytest.mark.parametrize("model", ["llama", "mixtral"])
+def test_nan_logits_are_an_error_of_that_request(device, tmp_path, model):
+    save_model(tmp_path, model)
+
     def spoil_one_embedding(name, array):
         array = array.copy()
         if "embed_tokens" in name:
             array[5] = np.nan
         return name, "F32", array
 
-    edit_tensors(copy, spoil_one_embedding)
+    edit_tensors(tmp_path, spoil_one_embedding)
     batch = [{"prompt": prompt, "max_tokens": 1} for prompt in ([4, 5, 6], [4, 6])]
-    [(([bad], [good]), _)] = replies(copy, [batch], *device_option(device))
+    [(([bad], [good]), _)] = replies(tmp_path, [batch], *device_option(device))
     assert "NaN" in bad["error"] and good["end"] == "max_tokens"
 
 
@@ -208,7 +229,10 @@ def test_nan_logits_are_an_error_of_that_request(device, copy):
     [
         ({"model_type": "gemma"}, "gemma"),
         ({"architectures": ["LlamaForSequenceClassification"]}, "SequenceClassification"),
-        ({"quantization_config": {"quant_method": "gptq"}}, "quantization_config"),
+        (
+            {"model_type": "mixtral", "architectures": None, "num_local_experts": 1},
+            "2 of 1 experts",
+        ),
         ({"hidden_act": "gelu"}, "hidden_act"),
         ({"rope_scaling": {"rope_type": "longrope"}}, "longrope"),
         ({"rope_scaling": {"rope_type": "yarn"}}, "no factor"),

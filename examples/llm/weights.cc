@@ -1,0 +1,100 @@
+#include "weights.h"
+
+#include <optional>
+
+#include "device.h"
+#include "files.h"
+#include "quantized_files.h"
+
+namespace llm {
+namespace {
+
+using example::SavedTensor;
+using phi::DenseTensor;
+
+Linear SplitAmong(int64_t experts, Linear linear) {
+  const auto split = [&](const DenseTensor& rows) {
+    return phi::Reshaped(rows, {experts, -1, rows.dims()[1]});
+  };
+  linear.weight = split(linear.weight);
+  if (linear.scales) linear.scales = split(*linear.scales);
+  if (linear.zeros) linear.zeros = split(*linear.zeros);
+  return linear;
+}
+
+}  // namespace
+
+DenseTensor Weights::Stack(const std::vector<SavedTensor>& parts) {
+  if (saved_ != nullptr) return saved_->Stack(parts);
+  std::vector<int64_t> shape = phi::vectorize(parts[0].dims);
+  for (size_t i = 1; i < parts.size(); ++i) shape[0] += parts[i].dims[0];
+  const bool is_norm = parts[0].name.find("norm") != std::string::npos;
+  DenseTensor noise;
+  phi::FindOp("gaussian")(ctx_, {},
+                          {phi::IntArray(shape),
+                           {"mean", is_norm ? 1.0F : 0.0F},
+                           {"std", 0.02F},
+                           {"seed", ++seed_},
+                           {"dtype", storage_.dtype}},
+                          {&noise});
+  return noise;
+}
+
+phi::optional<DenseTensor> Weights::Scale(const std::string& name) {
+  if (!Has(name)) return {};
+  DenseTensor scale;
+  example::Upload(
+      ctx_,
+      example::DownloadAsFloats(phi::CPUContext(), saved_->Read({name, {1}}, {phi::make_ddim({})})),
+      {1}, &scale);
+  return scale;
+}
+
+Linear Weights::JoinAsSaved(const std::vector<Part>& parts, int64_t inputs, bool has_bias) {
+  std::vector<SavedTensor> weights, biases;
+  std::optional<Codes> codes;
+  const auto is_quantized = [&](const Part& part) {
+    return saved_ != nullptr && IsQuantized(*saved_, scheme_, part.name);
+  };
+  for (const Part& part : parts) {
+    weights.push_back({part.name + ".weight", {part.outputs, inputs}});
+    biases.push_back({part.name + ".bias", {part.outputs}});
+    PADDLE_ENFORCE(is_quantized(part) == is_quantized(parts[0]),
+                   "%s: only one of %s and %s is quantised, which is not supported",
+                   saved_->path().string(), parts[0].name, part.name);
+    if (!is_quantized(part)) continue;
+    Codes own = ReadCodes(*saved_, scheme_, part.name, part.outputs, inputs);
+    if (codes) {
+      example::Blaming(saved_->path().string() + ": " + part.name, [&] { codes->Append(own); });
+    } else {
+      codes = std::move(own);
+    }
+  }
+  Linear linear = codes ? Upload(ctx_, *codes, scheme_.activations) : Linear{Stack(weights)};
+  if (has_bias) linear.bias = Stack(biases);
+  return linear;
+}
+
+Linear Weights::Round(const Linear& linear) const {
+  if (linear.bits != 0) return linear;
+  Linear rounded = Quantize(ctx_, linear.weight, storage_.rounding);
+  rounded.bias = linear.bias;
+  return rounded;
+}
+
+Linear Weights::Join(const std::vector<Part>& parts, int64_t inputs, bool has_bias) {
+  return Round(JoinAsSaved(parts, inputs, has_bias));
+}
+
+Linear Weights::JoinExperts(const std::vector<Part>& parts, int64_t inputs, int64_t experts) {
+  const Linear all = Join(parts, inputs);
+  PADDLE_ENFORCE(!all.permutation, "%s: %s has act-order, which is not supported for experts",
+                 saved_->path().string(), parts[0].name);
+  return SplitAmong(experts, all);
+}
+
+Linear Weights::FusedExperts(const SavedTensor& all) {
+  return SplitAmong(all.dims[0], Round({phi::Reshaped(Stack({all}), {-1, all.dims[2]})}));
+}
+
+}  // namespace llm
