@@ -71,7 +71,7 @@ class Step:
 step_of = functools.lru_cache(maxsize=1)(Step)
 
 
-def in_libphi(step: Step) -> tuple[Any, float]:
+def in_libphi(step: Step, *more_options: str) -> tuple[Any, float]:
     m, s = step.shapes, step.batch.setting
     config = {
         "model_type": "llama",
@@ -98,6 +98,7 @@ def in_libphi(step: Step) -> tuple[Any, float]:
         room,
         "--cache-tokens",
         room,
+        *more_options,
     ]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "config.json").write_text(json.dumps(config), "utf-8")
@@ -108,6 +109,10 @@ def in_libphi(step: Step) -> tuple[Any, float]:
     return torch.tensor([line["token"] for line in lines if "end" in line]), lines[-1][
         "microseconds"
     ]
+
+
+def quantized(scheme: str) -> SelfTimed:
+    return SelfTimed(lambda step: in_libphi(step, "--quantize", scheme))
 
 
 def in_flashinfer(step: Step) -> Any:
@@ -200,6 +205,15 @@ TABLES = [
         check,
         launches=4,
         least_bytes=decode_bytes,
+    ),
+    Table(
+        "llm_quantized",
+        "The same decode step with quantised layers, and a bfloat16 head",
+        "shapes, batch",
+        [("Llama-3.1-8B", count) for count in (1, 32)],
+        lambda model, count: (step_of(model, count, CONTEXT, 1),),
+        {"libphi, int4": quantized("int4"), "libphi, fp8": quantized("fp8")},
+        check,
     ),
     Table(
         "llm_prefill",

@@ -9,6 +9,7 @@ from . import (
     attention,
     bert,
     elementwise,
+    experts,
     fills,
     gemm,
     growth,
@@ -18,6 +19,7 @@ from . import (
     moe,
     norm,
     paged,
+    quant_linear,
     reduce,
     rope,
     sampling,
@@ -26,8 +28,8 @@ from . import (
     timing,
 )
 
-FAMILIES = [llm, accelerated, linear, paged, rope, sampling, logits, norm, reduce, moe, attention]
-FAMILIES += [softmax, gemm, bert, fills, elementwise]
+FAMILIES = [llm, accelerated, linear, quant_linear, experts, paged, rope, sampling, logits]
+FAMILIES += [norm, reduce, moe, attention, softmax, gemm, bert, fills, elementwise]
 
 
 def measure(results: dict[str, Any], filters: list[str], seed: int = 0) -> None:
