@@ -11,7 +11,9 @@ static_assert(PHI_FAULT_SAMPLING_ROW == phi::kSamplingRowFault &&
               PHI_FAULT_EMBEDDING_ID == phi::kEmbeddingIdFault &&
               PHI_FAULT_SEQUENCE_OFFSETS == phi::kSequenceOffsetsFault &&
               PHI_FAULT_CACHE_INDEX == phi::kCacheIndexFault &&
-              PHI_FAULT_POSITION == phi::kPositionFault);
+              PHI_FAULT_POSITION == phi::kPositionFault &&
+              PHI_FAULT_QUANTIZATION == phi::kQuantizationFault &&
+              PHI_FAULT_ROUTING == phi::kRoutingFault);
 
 struct phi_block {
   phi::DenseTensor bytes;

@@ -68,7 +68,9 @@ std::vector<int> Windows(const Settings& saved, const std::string& family) {
   const double first = IsOfMistral(family) || family == "qwen3_moe"
                            ? 0
                            : saved.Number("max_window_layers", 0, kMostLayers, 28);
-  const json types = saved.Get("layer_types");
+  // Transformers gives all layers of a mixture the one window, whatever layer_types says.
+  const bool is_mixture = family == "mixtral" || family == "qwen3_moe";
+  const json types = is_mixture ? json() : saved.Get("layer_types");
   PADDLE_ENFORCE(types.is_null() || (types.is_array() && types.size() == windows.size()),
                  "layer_types must list all %d layers", layers);
   for (int i = 0; i < layers; ++i) {

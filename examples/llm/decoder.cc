@@ -9,10 +9,9 @@ namespace llm {
 
 using phi::DenseTensor;
 
-Decoder::Decoder(phi::DeviceContext& ctx, Model model, const Limits& limits,
-                 phi::DataType cache_dtype)
+Decoder::Decoder(phi::DeviceContext& ctx, Model model, const Limits& limits)
     : ctx_(ctx), model_(std::move(model)), products_(ctx), in_(ctx, limits) {
-  Allocate(limits, cache_dtype);
+  Allocate(limits);
 }
 
 void Decoder::Forward() {
@@ -70,7 +69,7 @@ void Decoder::Attend(int64_t index, const DenseTensor& qkv, const DenseTensor& o
   const DenseTensor v = phi::Narrow(heads, 1, c.heads + c.key_heads, c.heads + 2 * c.key_heads);
   rope_cache_append_(ctx_,
                      {q, k, v, in_.positions, cos_sin_, in_.slots, cache.keys, cache.values,
-                      layer.q_norm, layer.k_norm, cache.k_scale, cache.v_scale},
+                      layer.q_norm, layer.k_norm, layer.k_scale, layer.v_scale},
                      {{"epsilon", c.epsilon}}, {&q, &cache.keys, &cache.values});
   DenseTensor out_heads = phi::Reshaped(out, q.dims());
   paged_attention_(ctx_,
@@ -81,8 +80,8 @@ void Decoder::Attend(int64_t index, const DenseTensor& qkv, const DenseTensor& o
                     in_.offsets,
                     in_.lengths,
                     {},
-                    cache.k_scale,
-                    cache.v_scale},
+                    layer.k_scale,
+                    layer.v_scale},
                    {{"scale", c.attention_scale}, {"window", c.windows[index]}}, {&out_heads});
 }
 
@@ -127,7 +126,7 @@ std::vector<float> Decoder::LogitsOf(int64_t chunk) const {
   return example::DownloadAsFloats(ctx_, logits_.Slice(chunk, chunk + 1));
 }
 
-void Decoder::Allocate(const Limits& limits, phi::DataType cache_dtype) {
+void Decoder::Allocate(const Limits& limits) {
   const Config& c = model_.config;
   const int64_t sequences = StepShape::PaddedBatch(limits.sequences);
   const int64_t tokens = std::max(limits.step_tokens, sequences);
@@ -145,10 +144,8 @@ void Decoder::Allocate(const Limits& limits, phi::DataType cache_dtype) {
   // Attention never lets a slot that was not written reach a result, so the cache is not cleared.
   const phi::DDim cache = {limits.pages, kPageSize, c.key_heads, c.head_size};
   for (const Layer& layer : model_.layers) {
-    const bool has_scales = cache_dtype != dtype;
-    caches_.push_back(
-        {example::Allocate(ctx_, cache, cache_dtype), example::Allocate(ctx_, cache, cache_dtype),
-         has_scales ? layer.k_scale : std::nullopt, has_scales ? layer.v_scale : std::nullopt});
+    caches_.push_back({example::Allocate(ctx_, cache, model_.cache_dtype),
+                       example::Allocate(ctx_, cache, model_.cache_dtype)});
     products_.Reserve(layer.qkv, normed_);
     products_.Reserve(layer.attention_out, attended_);
     if (layer.router) continue;

@@ -16,7 +16,7 @@ namespace llm {
 class Decoder {
  public:
   // It sets the context's workspace.
-  Decoder(phi::DeviceContext& ctx, Model model, const Limits& limits, phi::DataType cache_dtype);
+  Decoder(phi::DeviceContext& ctx, Model model, const Limits& limits);
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
   ~Decoder() { ctx_.SetWorkspace(nullptr, 0); }
@@ -32,10 +32,9 @@ class Decoder {
  private:
   struct Cache {
     phi::DenseTensor keys, values;  // [pages, page size, key heads, head size]
-    phi::optional<phi::DenseTensor> k_scale, v_scale;
   };
 
-  void Allocate(const Limits& limits, phi::DataType cache_dtype);
+  void Allocate(const Limits& limits);
   void Forward();
   void Attend(int64_t index, const phi::DenseTensor& qkv, const phi::DenseTensor& out);
   // Experts leave their result to the next norm to add.

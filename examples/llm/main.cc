@@ -38,6 +38,13 @@ says why it came to its "end", or has an "error". After all those comes a line w
 
 void Print(const json& line) { std::cout << line << '\n'; }
 
+phi::DataType CacheDtype(const CommandLine& options, phi::DataType usual) {
+  if (!options.Has("--cache-dtype")) return usual;
+  PADDLE_ENFORCE(options.Value("--cache-dtype") == "e4m3", "--cache-dtype must be e4m3, but is %s",
+                 options.Value("--cache-dtype"));
+  return phi::DataType::FLOAT8_E4M3FN;
+}
+
 Storage StorageOf(const CommandLine& options, const Config& config, bool is_on_gpu) {
   const bool rounds = options.Has("--quantize"),
              is_saved_quantized = config.scheme.files != Scheme::Files::kUnquantized;
@@ -49,14 +56,8 @@ Storage StorageOf(const CommandLine& options, const Config& config, bool is_on_g
       options.Value("--dtype", is_on_gpu || is_quantized ? own_dtype : "float32"));
   PADDLE_ENFORCE(!is_quantized || dtype != phi::DataType::FLOAT32,
                  "--dtype must be float16 or bfloat16 with quantised weights");
-  return {dtype, rounds ? RoundingNamed(options.Value("--quantize")) : Rounding::kNone};
-}
-
-phi::DataType CacheDtype(const CommandLine& options, phi::DataType usual) {
-  if (!options.Has("--cache-dtype")) return usual;
-  PADDLE_ENFORCE(options.Value("--cache-dtype") == "e4m3", "--cache-dtype must be e4m3, but is %s",
-                 options.Value("--cache-dtype"));
-  return phi::DataType::FLOAT8_E4M3FN;
+  return {dtype, CacheDtype(options, dtype),
+          rounds ? RoundingNamed(options.Value("--quantize")) : Rounding::kNone};
 }
 
 Limits LimitsOf(const CommandLine& options, const Config& config, phi::DataType cache_dtype) {
@@ -119,8 +120,7 @@ void Serve(const CommandLine& options) {
   const Config config = LoadConfig(options.folder());
   const std::unique_ptr<phi::DeviceContext> ctx = example::OpenDevice(options.Value("--device"));
   const Storage storage = StorageOf(options, config, example::AsGpu(*ctx) != nullptr);
-  const phi::DataType cache_dtype = CacheDtype(options, storage.dtype);
-  const Limits limits = LimitsOf(options, config, cache_dtype);
+  const Limits limits = LimitsOf(options, config, storage.cache_dtype);
   const json about = {{"device", example::DeviceName(*ctx)},
                       {"dtype", phi::Sprintf("%s", storage.dtype)},
                       {"positions", config.rope.positions},
@@ -131,7 +131,7 @@ void Serve(const CommandLine& options) {
                   options.Has("--random-weights")
                       ? RandomModel(*ctx, config, storage)
                       : LoadModel(*ctx, config, options.folder(), storage),
-                  limits, cache_dtype);
+                  limits);
   Engine engine(decoder, limits);
   Print(about);
   for (std::string line; std::cout.flush() && std::getline(std::cin, line);) {

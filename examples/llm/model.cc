@@ -16,8 +16,8 @@ void AddAttention(Weights& from, const Config& c, const std::string& name, Layer
     layer->q_norm = from.Stack({{name + "q_norm.weight", {c.head_size}}});
     layer->k_norm = from.Stack({{name + "k_norm.weight", {c.head_size}}});
   }
-  layer->k_scale = from.Scale(name + (from.Has(name + "k_scale") ? "k_scale" : "k_proj.k_scale"));
-  layer->v_scale = from.Scale(name + (from.Has(name + "v_scale") ? "v_scale" : "v_proj.v_scale"));
+  layer->k_scale = from.CacheScale({name + "k_scale", name + "k_proj.k_scale", name + "kv_scale"});
+  layer->v_scale = from.CacheScale({name + "v_scale", name + "v_proj.v_scale", name + "kv_scale"});
   layer->attention_out = from.Join({{name + "o_proj", c.width}}, queries, c.has_attention_out_bias);
 }
 
@@ -25,7 +25,8 @@ void AddAttention(Weights& from, const Config& c, const std::string& name, Layer
 // tensor.
 void AddExperts(Weights& from, const Config& c, const std::string& name, Layer* layer) {
   const Experts& e = c.experts;
-  const bool is_mixtral = c.family == "mixtral" && !from.Has(name + "mlp.gate.weight");
+  const bool is_mixtral = c.family == "mixtral" && !from.Has(name + "mlp.gate.weight") &&
+                          !from.Has(name + "mlp.gate.weight_packed");
   const std::string moe =
       name + (is_mixtral || c.family == "granitemoe" ? "block_sparse_moe." : "mlp.");
   const char* router = c.family != "granitemoe"          ? "gate"
@@ -76,7 +77,12 @@ Model MakeModel(Weights from, const Config& config) {
   constexpr const char* kHead = "lm_head.weight";
   const bool is_tied = config.has_tied_head && !(from.Has(kEmbeddings) && from.Has(kHead));
   const char* embeddings = is_tied && from.Has(kHead) ? kHead : kEmbeddings;
-  Model model{config, from.Stack({{embeddings, {config.vocabulary, config.width}}}), {}, {}, {}};
+  Model model{config,
+              from.cache_dtype(),
+              from.Stack({{embeddings, {config.vocabulary, config.width}}}),
+              {},
+              {},
+              {}};
   for (int64_t i = 0; i < config.layers(); ++i) model.layers.push_back(MakeLayer(from, config, i));
   model.out_norm = from.Stack({{"model.norm.weight", {config.width}}});
   model.head = is_tied ? Linear{model.embeddings}

@@ -24,6 +24,7 @@ struct Layer {
 
 struct Model {
   Config config;
+  phi::DataType cache_dtype;
   phi::DenseTensor embeddings;
   std::vector<Layer> layers;
   phi::DenseTensor out_norm;

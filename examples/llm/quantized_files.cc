@@ -1,8 +1,8 @@
 // With N outputs, K inputs and G groups, the integer formats hold:
 //
 //                        codes                     scales   zero points
-//   GPTQ                 [K, N], packed along K    [G, N]   [G, N], along N; less 1, before
-//   "gptq_v2" AWQ                  [K, N], along N           [G, N]   [G, N], along N
+//   GPTQ                 [K, N], packed along K    [G, N]   [G, N], along N
+//   AWQ                  [K, N], along N           [G, N]   [G, N], along N
 //   compressed-tensors   [N, K], along K           [N, G]   [N, G], along N
 //
 // Packed values fill int32 words from the low bits up. AWQ puts a word's even ones first.
@@ -70,15 +70,23 @@ void SetScales(const DenseTensor& saved, Place place, Codes* c) {
   if (phi::SizeOf(saved.dtype()) == 2) c->scale_dtype = saved.dtype();
 }
 
-// Some symmetric files carry the wrong version's label, but their zero points show it.
-void CorrectGptqZeros(const Scheme& scheme, std::vector<uint8_t>* zeros) {
+// GPTQ's first version takes 1 from each zero point. It does so to a whole word at once, so that a
+// 0 borrows from the next field. Some symmetric files carry the wrong version's label, but their
+// zero points show it.
+void CorrectGptqZeros(const Scheme& scheme, int64_t groups, std::vector<uint8_t>* zeros) {
   const int middle = 1 << (scheme.bits - 1);
   const auto all_are = [&](int stored) {
     return scheme.is_symmetric &&
            std::all_of(zeros->begin(), zeros->end(), [&](int zero) { return zero == stored; });
   };
   if (scheme.files == Files::kGptq ? all_are(middle) : !all_are(middle - 1)) return;
-  for (uint8_t& zero : *zeros) zero = (zero + 1) & (2 * middle - 1);
+  std::vector<int> carries(groups);
+  for (int64_t i = 0; i < static_cast<int64_t>(zeros->size()); ++i) {
+    const bool starts_word = i / groups % (32 / scheme.bits) == 0;
+    const int zero = (*zeros)[i] + 1 + (starts_word ? 0 : carries[i % groups]);
+    carries[i % groups] = zero >> scheme.bits;
+    (*zeros)[i] = zero & (2 * middle - 1);
+  }
 }
 
 // With act-order, a group's inputs are scattered. The columns are sorted to bring them together.
@@ -126,7 +134,7 @@ Codes ReadIntegers(Checkpoint& saved, const Scheme& scheme, const std::string& l
     c.zeros = Unpack(saved, scheme, layer + (is_transposed ? ".qzeros" : ".weight_zero_point"),
                      outputs, groups, {is_transposed, true});
   }
-  if (is_transposed && !is_awq) CorrectGptqZeros(scheme, &c.zeros);
+  if (is_transposed && !is_awq) CorrectGptqZeros(scheme, groups, &c.zeros);
   if (const std::string name = layer + (is_transposed ? ".g_idx" : ".weight_g_idx");
       saved.Has(name))
     SortByGroup(saved, name, &c);
@@ -159,7 +167,14 @@ Codes ReadE4m3(Checkpoint& saved, const std::string& layer, int64_t outputs, int
 }  // namespace
 
 bool IsQuantized(const Checkpoint& saved, const Scheme& scheme, const std::string& layer) {
-  if (scheme.files == Files::kUnquantized) return false;
+  if (scheme.files == Files::kUnquantized) {
+    PADDLE_ENFORCE(!saved.Has(layer + CodesName(Files::kGptq)) &&
+                       !saved.Has(layer + CodesName(Files::kPacked)),
+                   "%s: %s is quantised, but config.json has no quantization_config. Older tools "
+                   "wrote it to quantize_config.json, quant_config.json or compression_config",
+                   saved.path().string(), layer);
+    return false;
+  }
   return saved.Has(scheme.files == Files::kE4m3 ? E4m3ScalesName(saved, layer)
                                                 : layer + CodesName(scheme.files));
 }

@@ -96,7 +96,7 @@ Scheme CompressedGroup(const Settings& group, const json& usual_format) {
 }
 
 Scheme CompressedTensors(const Settings& saved) {
-  saved.RequireUsual("quantization_status", "compressed");
+  Choice(saved, "quantization_status", "compressed", {"compressed", "frozen"});
   saved.RequireUsual("transform_config", json::object());
   if (saved.Has("sparsity_config"))
     Settings(saved.Get("sparsity_config")).RequireUsual("format", "dense");

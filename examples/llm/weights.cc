@@ -1,5 +1,6 @@
 #include "weights.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "device.h"
@@ -40,13 +41,15 @@ DenseTensor Weights::Stack(const std::vector<SavedTensor>& parts) {
   return noise;
 }
 
-phi::optional<DenseTensor> Weights::Scale(const std::string& name) {
-  if (!Has(name)) return {};
+phi::optional<DenseTensor> Weights::CacheScale(const std::vector<std::string>& names) {
+  const auto name =
+      std::find_if(names.begin(), names.end(), [&](const std::string& next) { return Has(next); });
+  if (storage_.cache_dtype == storage_.dtype || name == names.end()) return {};
+  const DenseTensor saved = example::Blaming("an e4m3 cache needs one scale for all heads", [&] {
+    return saved_->Read({*name, {1}}, {phi::make_ddim({})});
+  });
   DenseTensor scale;
-  example::Upload(
-      ctx_,
-      example::DownloadAsFloats(phi::CPUContext(), saved_->Read({name, {1}}, {phi::make_ddim({})})),
-      {1}, &scale);
+  example::Upload(ctx_, example::DownloadAsFloats(phi::CPUContext(), saved), {1}, &scale);
   return scale;
 }
 
@@ -94,6 +97,11 @@ Linear Weights::JoinExperts(const std::vector<Part>& parts, int64_t inputs, int6
 }
 
 Linear Weights::FusedExperts(const SavedTensor& all) {
+  for (const char* ending : {"_scale", "_scale_inv"}) {
+    PADDLE_ENFORCE(!Has(all.name + ending),
+                   "%s: %s is quantised, but such experts must be saved one by one",
+                   saved_->path().string(), all.name);
+  }
   return SplitAmong(all.dims[0], Round({phi::Reshaped(Stack({all}), {-1, all.dims[2]})}));
 }
 

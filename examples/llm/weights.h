@@ -11,6 +11,7 @@ namespace llm {
 
 struct Storage {
   phi::DataType dtype;
+  phi::DataType cache_dtype;
   Rounding rounding;  // of the layers that are saved in 16 bits
 };
 
@@ -26,11 +27,12 @@ class Weights {
           Storage storage)
       : ctx_(ctx), saved_(saved), scheme_(scheme), storage_(storage) {}
 
+  phi::DataType cache_dtype() const { return storage_.cache_dtype; }
   bool Has(const std::string& name) const { return saved_ != nullptr && saved_->Has(name); }
   // The tensors one after another along their first axis.
   phi::DenseTensor Stack(const std::vector<example::SavedTensor>& parts);
-  // One float32, if it is saved.
-  phi::optional<phi::DenseTensor> Scale(const std::string& name);
+  // For an e4m3 cache: one float32, from the first of the names that is saved.
+  phi::optional<phi::DenseTensor> CacheScale(const std::vector<std::string>& names);
 
   // Several layers that read the same input become one. It stays as it is saved.
   Linear JoinAsSaved(const std::vector<Part>& parts, int64_t inputs, bool has_bias = false);

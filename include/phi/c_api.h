@@ -135,7 +135,9 @@ enum {
   PHI_FAULT_EMBEDDING_ID = 2,
   PHI_FAULT_SEQUENCE_OFFSETS = 4,
   PHI_FAULT_CACHE_INDEX = 8,
-  PHI_FAULT_POSITION = 16
+  PHI_FAULT_POSITION = 16,
+  PHI_FAULT_QUANTIZATION = 32,
+  PHI_FAULT_ROUTING = 64
 };
 /* Waits for the stream, then returns and clears the data-fault word. */
 phi_status phi_context_take_data_faults(phi_context* context, void* stream, uint32_t* faults);

@@ -28,6 +28,8 @@ class DataFault(enum.IntFlag):
     SEQUENCE_OFFSETS = 4
     CACHE_INDEX = 8
     POSITION = 16
+    QUANTIZATION = 32
+    ROUTING = 64
 
 
 def manual_seed(seed: int) -> None:

@@ -51,7 +51,7 @@ def integers(weight, bits, groups, is_symmetric):
     zeros = torch.full(shape, most // 2 + 1)
     if not is_symmetric:
         zeros += torch.randint(-2, 3, shape)
-        zeros[0] = 0  # which GPTQ's first version stores as `most`
+        zeros[0] = 0  # which borrows from the next, in GPTQ's first version
     codes = (weight / scales[:, groups] + zeros[:, groups]).round().clamp(0, most)
     return codes, scales, zeros, scales[:, groups].float() * (codes - zeros[:, groups])
 
@@ -69,9 +69,10 @@ def save_gptq(folder, model, stores_less_one=True, **settings):
     def quantize(_, weight):
         groups = groups_of(weight.shape[1], config["group_size"], config.get("desc_act"))
         codes, scales, zeros, meaning = integers(weight, bits, groups, config["sym"])
+        ones = words(torch.full_like(zeros.T, stores_less_one), bits)
         return {
             "qweight": words(codes, bits).T,
-            "qzeros": words((zeros.T - int(stores_less_one)) % 2**bits, bits),
+            "qzeros": words(zeros.T, bits) - ones,
             "scales": scales.T,
             "g_idx": groups.int(),
         }, meaning

@@ -117,11 +117,18 @@ def test_an_e4m3_cache_uses_the_saved_scales(device, tmp_path):
     reference.save_pretrained(tmp_path)
     assert error_of(tmp_path, reference, *options) > 0.3
     file = tmp_path / "model.safetensors"
-    scales = {f"model.layers.{i}.self_attn.v_scale": torch.tensor(64.0) for i in range(2)}
-    safetensors.save_file(
-        {k: v.clone() for k, v in safetensors.load_file(file).items()} | scales, file
-    )
-    assert error_of(tmp_path, reference, *options) < IN_E4M3
+    tensors = {k: v.clone() for k, v in safetensors.load_file(file).items()}
+
+    def save_with(name, scale):
+        scales = {f"model.layers.{i}.self_attn.{name}": scale.clone() for i in range(2)}
+        safetensors.save_file(tensors | scales, file)
+
+    for name in ("v_scale", "v_proj.v_scale", "kv_scale"):
+        save_with(name, torch.tensor(64.0))
+        assert error_of(tmp_path, reference, *options) < IN_E4M3, name
+    save_with("v_scale", torch.ones(2, 1, 1))
+    assert_refused(run_llm(tmp_path, [], *options), "v_scale", "one scale for all heads")
+    assert run_llm(tmp_path, []).returncode == 0
 
 
 def test_chat_answers_with_quantised_weights(tmp_path):
@@ -180,3 +187,15 @@ def test_files_that_cannot_be_followed_name_the_cause(tmp_path):
         assert_refused(run_llm(tmp_path, []), file, "k_proj", piece)
     edit_json(tmp_path / "config.json", quantization_config={"quant_method": "gptq", "bits": 8})
     assert_refused(run_llm(tmp_path, []), file, "config.json implies")
+    edit_json(tmp_path / "config.json", quantization_config=None)
+    assert_refused(run_llm(tmp_path, []), file, "no quantization_config", "quantize_config.json")
+
+
+def test_quantised_experts_in_one_tensor_are_refused_by_name(tmp_path):
+    half_model(**EXPERTS).save_pretrained(tmp_path, save_original_format=False)
+    file, name = tmp_path / "model.safetensors", "model.layers.0.mlp.experts.gate_up_proj"
+    tensors = {k: v.clone() for k, v in safetensors.load_file(file).items()}
+    tensors[name] = tensors[name].to(torch.float8_e4m3fn)
+    safetensors.save_file(tensors | {name + "_scale_inv": torch.ones(4, 2, 1)}, file)
+    edit_json(tmp_path / "config.json", quantization_config={"quant_method": "fp8"})
+    assert_refused(run_llm(tmp_path, []), file, name, "one by one")
