@@ -16,6 +16,14 @@ GRIDS = {
     "linear": Grid(
         "N x K", r"linear/(?!6144x4096/(?:1|4096)$)(.*)/(?P<column>\d+)", time_and_added
     ),
+    "quant_linear": Grid(
+        "Weights, N x K",
+        r"quant_linear/(?!(?:int4,128|both_e4m3)/6144x4096/(?:1|4096)$)(.*)/(?P<column>\d+)",
+        time_and_added,
+    ),
+    "dynamic_quant": Grid("K", r"dynamic_quant/(.*)/(?P<column>\d+)", time_and_added),
+    "grouped_linear": Grid("Weights", r"grouped_linear/(.*)/(?P<column>\d+)"),
+    "gate and combine": Grid("Case", r"(moe_(?:gate|combine)/.*)/(?P<column>\d+)", time_and_added),
     "paged batches": Grid(
         "Batch x keys",
         r"paged_attention/(?P<column>\w+)/"

@@ -17,6 +17,9 @@ HEADLINES = [
         "transformers",
         "Llama-3.2-1B, 32",
     ),
+    ("`quant_linear`, int4, 16 x 28672 x 4096", "quant_int4_decode", "16 x 28672 x 4096"),
+    ("An expert layer of Qwen3-30B-A3B, 1 token", "expert_layer", "Qwen3-30B, even, 1"),
+    ("An expert layer of Qwen3-30B-A3B, 4096 tokens", "expert_layer", "Qwen3-30B, even, 4096"),
     ("`top_p_sampling`, 1 x 128256", "top_p_sampling", "1 x 128256"),
     ("`top_p_sampling`, 1024 x 128256", "top_p_sampling", "1024 x 128256"),
     ("`sample_logits` with k = 50, 1 x 128256", "sample_logits, k = 50", "1 x 128256"),
@@ -41,13 +44,15 @@ def against_best(times: dict[str, float]) -> tuple[float, str, float]:
 def comparison(results: dict[str, Any]) -> str:
     rows, ratios, limits = [], [], results.get("limits")
     names = list(dict.fromkeys(name for times in results["rows"].values() for name in times))
+    has_peers = len(names) > 1
     for shape, times in results["rows"].items():
-        ours, _, best = against_best(times)
-        ratios.append(best / ours)
         cells = [number(times[name]) if name in times else "" for name in names]
-        limit = [number(limits[shape])] if limits else []
-        rows.append([shape, *limit, *cells, number(ratios[-1])])
-    headings = [*(["Memory limit"] if limits else []), *names, "Best peer / libphi"]
+        if has_peers:
+            ours, _, best = against_best(times)
+            ratios.append(best / ours)
+            cells.append(number(ratios[-1]))
+        rows.append([shape, *([number(limits[shape])] if limits else []), *cells])
+    headings = ["Memory limit"] * bool(limits) + names + ["Best peer / libphi"] * has_peers
     parts = [
         f"## {results['title']}\n\n{results['setting']}.",
         table([results["shape_heading"], *headings], rows),

@@ -111,10 +111,6 @@ def in_libphi(step: Step, *more_options: str) -> tuple[Any, float]:
     ]
 
 
-def quantized(scheme: str) -> SelfTimed:
-    return SelfTimed(lambda step: in_libphi(step, "--quantize", scheme))
-
-
 def in_flashinfer(step: Step) -> Any:
     """As vLLM and SGLang call it."""
     (embeddings, last_norm, head), layers = weights(step.shapes)
@@ -209,10 +205,10 @@ TABLES = [
     Table(
         "llm_quantized",
         "The same decode step with quantised layers, and a bfloat16 head",
-        "shapes, batch",
-        [("Llama-3.1-8B", count) for count in (1, 32)],
-        lambda model, count: (step_of(model, count, CONTEXT, 1),),
-        {"libphi, int4": quantized("int4"), "libphi, fp8": quantized("fp8")},
+        "shapes, weights, batch",
+        [("Llama-3.1-8B", scheme, count) for scheme in ("int4", "fp8") for count in (1, 32)],
+        lambda model, scheme, count: (step_of(model, count, CONTEXT, 1), "--quantize", scheme),
+        {"libphi": SelfTimed(in_libphi)},
         check,
     ),
     Table(
