@@ -1,5 +1,5 @@
-// The two norms that all the ops are made of, compiled once for each backend and dtype. row_norm.h
-// has the method.
+// The three norms that all the ops are made of, compiled once for each backend and dtype.
+// row_norm.h has the method.
 //
 // Internal header: its names are not part of the API.
 #pragma once
@@ -8,6 +8,7 @@
 #include "phi/core/launch_target.h"
 #include "phi/funcs/norm/embedding_loader.h"
 #include "phi/funcs/norm/epilogues.h"
+#include "phi/funcs/norm/rank_sum_loader.h"
 #include "phi/funcs/norm/residual_loader.h"
 #include "phi/funcs/norm/row_norm.h"
 #include "phi/funcs/row_engine.h"
@@ -46,6 +47,8 @@ struct NormCall {
 
 template <typename T>
 using ResidualNorm = NormCall<T, ResidualLoader<T>, FusedEpilogue<T>>;
+template <typename T>
+using RankSumNorm = NormCall<T, RankSumLoader<T>, FusedEpilogue<T>>;
 template <typename T>
 using EmbeddingNorm = NormCall<T, EmbeddingLoader<T>, PlainEpilogue<T>>;
 

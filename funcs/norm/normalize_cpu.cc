@@ -8,3 +8,4 @@ void phi::funcs::norm::Normalize(const CPUContext& ctx, const NormCall<T, Loader
 
 PHI_FOR_EACH_TYPE(PHI_INSTANTIATE_NORM, CPUContext, ResidualNorm, PHI_FLOAT_TYPES)
 PHI_FOR_EACH_TYPE(PHI_INSTANTIATE_NORM, CPUContext, EmbeddingNorm, PHI_NORM_TYPES)
+PHI_FOR_EACH_TYPE(PHI_INSTANTIATE_NORM, CPUContext, RankSumNorm, PHI_NORM_TYPES)

@@ -35,6 +35,12 @@ bool LaunchUsualForm(const LaunchTarget& target, const EmbeddingNorm<T>& call) {
   return LaunchIfOneOf<kLayerNorm>(target, call);
 }
 
+// Beside the wait for the other ranks, the general kernel's branches are nothing.
+template <typename T>
+bool LaunchUsualForm(const LaunchTarget& /*target*/, const RankSumNorm<T>& /*call*/) {
+  return false;
+}
+
 template <typename T, typename Loader, typename Epilogue>
 void Normalize(const LaunchTarget& target, const NormCall<T, Loader, Epilogue>& call) {
   if (!call.HasWork()) return;

@@ -151,6 +151,28 @@ phi_status phi_block_allocate(phi_context* context, void* stream, size_t bytes, 
 void* phi_block_data(const phi_block* block);
 void phi_block_release(phi_block* block);
 
+/* ---- Groups of ranks, for the collectives; see docs/ops/collectives.md ---- */
+
+/* One rank's end of a group. */
+typedef struct phi_comm phi_comm;
+enum { PHI_UNIQUE_ID_BYTES = 128 };
+
+/* One rank makes the id. Then all call phi_comm_create with it, which waits for the others. */
+phi_status phi_comm_unique_id(char id[PHI_UNIQUE_ID_BYTES]);
+phi_status phi_comm_create(int32_t gpu, const char id[PHI_UNIQUE_ID_BYTES], int32_t rank,
+                           int32_t size, phi_comm** comm);
+/* From the host's ncclComm_t, which stays its own. */
+phi_status phi_comm_borrow(void* nccl_comm, phi_comm** comm);
+/* Fills `comms` with so many ranks on the CPU, for a thread each. */
+phi_status phi_comm_create_threads(int32_t size, phi_comm** comms);
+void phi_comm_destroy(phi_comm* comm);
+
+phi_status phi_comm_describe(const phi_comm* comm, int32_t* rank, int32_t* size, DLDevice* device);
+/* Ends this rank's waiting, and fails its later calls. Another thread may call it. */
+phi_status phi_comm_abort(phi_comm* comm);
+/* The context borrows it. Null removes it. */
+phi_status phi_context_set_comm(phi_context* context, phi_comm* comm);
+
 /* ---- Ops and their schemas. Handles, schemas and their strings are valid for good. ---- */
 
 typedef struct phi_op phi_op;

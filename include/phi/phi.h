@@ -7,6 +7,7 @@
 #include "phi/common/enforce.h"
 #include "phi/common/optional.h"
 #include "phi/core/build_info.h"
+#include "phi/core/comm_context.h"
 #include "phi/core/copy.h"
 #include "phi/core/cpu_context.h"
 #include "phi/core/dense_tensor.h"

@@ -2,6 +2,7 @@
 
 #include "kernels/norm/norm_checks.h"
 #include "phi/core/op_registry.h"
+#include "phi/funcs/rank_exchange.h"
 #include "phi/kernels/fused_norm_kernel.h"
 
 namespace phi {
@@ -113,6 +114,17 @@ void RmsNormDynamicQuantInferMeta(const MetaTensor& x, const MetaTensor& residua
        check.RowsOutput("residual_out", residual ? residual_out : nullptr, x.dtype())});
 }
 
+void AllReduceRmsNormInferMeta(const MetaTensor& x, const MetaTensor& residual,
+                               const MetaTensor& norm_weight, float epsilon, MetaTensor* out,
+                               MetaTensor* residual_out) {
+  const NormChecks check("all_reduce_rms_norm", x, -1, epsilon);
+  check.Contiguous("x", x);
+  CheckOperands(check, {}, residual, norm_weight, {});
+  check.SetOutputs(
+      {{"out", out, x.dtype(), x.dims()},
+       check.RowsOutput("residual_out", residual ? residual_out : nullptr, x.dtype())});
+}
+
 }  // namespace phi
 
 // clang-format off
@@ -161,4 +173,14 @@ PD_REGISTER_OP(rms_norm_dynamic_quant)
     .Output("scale", "The row's largest magnitude, or 1e-10, over that bound: float32, with a last axis of 1.").Dtype(phi::DataType::FLOAT32)
     .Output("residual_out", phi::kResidualOut).Optional().MayAlias("residual")
     .InferMeta<phi::RmsNormDynamicQuantInferMeta>();
+
+PD_REGISTER_OP(all_reduce_rms_norm)
+    .Doc("all_reduce's sum, and then rms_norm over the last axis, with the bits that those two give.")
+    .Input("x", "Contiguous, and of one shape on all ranks.")
+    .Input("residual", "Added once to the ranks' sum; of x's shape and dtype.").Optional()
+    .Input("norm_weight", phi::kWeight)
+    .RequiredAttr<float>("epsilon", phi::kEpsilon)
+    .Output("out", "Shaped like x, and contiguous.").MayAlias("x")
+    .Output("residual_out", phi::kResidualOut).Optional().MayAlias("residual")
+    .InferMeta<phi::AllReduceRmsNormInferMeta>().Workspace(phi::funcs::RankExchange::WorkspaceBytes);
 // clang-format on

@@ -1,10 +1,11 @@
-// The six norm ops. Each describes its call to funcs::norm::Normalize: what to load, whether to
+// The norm ops. Each describes its call to funcs::norm::Normalize: what to load, whether to
 // subtract the mean, and what to store. funcs/norm/row_norm.h has the kernel that they share.
 #include <algorithm>
 
 #include "phi/core/kernel_registry.h"
 #include "phi/core/op_scope.h"
 #include "phi/funcs/norm/normalize.h"
+#include "phi/funcs/rank_reduce.h"
 #include "phi/kernels/fused_norm_kernel.h"
 #include "phi/kernels/layer_norm_kernel.h"
 
@@ -181,6 +182,31 @@ void RmsNormDynamicQuantKernel(const Context& ctx, const DenseTensor& x,
 }
 
 template <typename T, typename Context>
+void AllReduceRmsNormKernel(const Context& ctx, const DenseTensor& x,
+                            const optional<DenseTensor>& residual, const DenseTensor& norm_weight,
+                            float epsilon, DenseTensor* out, DenseTensor* residual_out) {
+  if (!residual) residual_out = nullptr;
+  funcs::RankExchange exchange(ctx, "all_reduce_rms_norm", x);
+  PHI_OPEN_KERNEL(all_reduce_rms_norm, T, AllReduceRmsNormInferMeta, ctx, x, residual, norm_weight,
+                  epsilon, out, residual_out);
+  if (x.numel() == 0) return;
+  const RowView rows(x, -1);
+  auto call = NormOf<T>(Kind::kRms, rows, epsilon, *out, residual.get_ptr(),
+                        AffineOf<T>(&norm_weight, nullptr), out);
+  FuseSum(nullptr, rows.Out<T>(residual_out), &call);
+  if (exchange.is_in_parts()) {
+    funcs::ReduceOverRanks(ctx, exchange, kRedSum, x.data<T>(), out->data<T>());
+    return norm::Normalize(ctx, call);
+  }
+  const funcs::RankCopies copies = exchange.Collect(x.data());
+  call.loader.x.data = static_cast<const T*>(copies.first);
+  norm::Normalize(
+      ctx,
+      norm::RankSumNorm<T>{
+          call.kind, call.shape, epsilon, {call.loader, copies.count, x.numel()}, call.epilogue});
+}
+
+template <typename T, typename Context>
 void fusion::EmbeddingEltWiseLayerNormKernel(const Context& ctx,
                                              const std::vector<const DenseTensor*>& ids,
                                              const std::vector<const DenseTensor*>& embs,
@@ -217,5 +243,6 @@ PHI_REGISTER_ON_EACH_BACKEND(fused_bias_residual_layernorm, phi::fusion::FusedLa
 PHI_REGISTER_ON_EACH_BACKEND(rms_norm, phi::RmsNormKernel, PHI_NORM_TYPES) {}
 PHI_REGISTER_ON_EACH_BACKEND(rms_norm_dynamic_quant, phi::RmsNormDynamicQuantKernel,
                              PHI_NORM_TYPES) {}
+PHI_REGISTER_ON_EACH_BACKEND(all_reduce_rms_norm, phi::AllReduceRmsNormKernel, PHI_NORM_TYPES) {}
 PHI_REGISTER_ON_EACH_BACKEND(fused_embedding_eltwise_layernorm,
                              phi::fusion::EmbeddingEltWiseLayerNormKernel, PHI_NORM_TYPES) {}

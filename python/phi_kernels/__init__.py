@@ -5,12 +5,13 @@ import enum
 import operator
 import os
 
-from . import _frameworks, _libraries, functional, ops
+from . import _frameworks, _libraries, distributed, functional, ops
 from ._tensor import Tensor
 
 __all__ = [
     "DataFault",
     "Tensor",
+    "distributed",
     "functional",
     "load_plugin",
     "manual_seed",

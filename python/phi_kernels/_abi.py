@@ -3,6 +3,7 @@
 import ctypes as c
 
 VERSION = 1
+UNIQUE_ID_BYTES = 128
 CPU, CUDA, CUDA_MANAGED = 1, 2, 13
 OPTIONAL, LIST, MAY_BE_ON_HOST, IN_PLACE, OR_FLOAT32, OR_INT64 = 1, 2, 4, 8, 16, 32
 BOOL, INT, REAL, STRING, _DTYPE, VALUE_LIST = range(1, 7)
@@ -84,6 +85,14 @@ _SIGNATURES: dict[str, tuple[object, ...]] = {
     "phi_block_allocate": (_STATUS, _POINTER, _POINTER, c.c_size_t, _POINTER),
     "phi_block_data": (_POINTER, _POINTER),
     "phi_block_release": (None, _POINTER),
+    "phi_comm_unique_id": (_STATUS, c.c_char_p),
+    "phi_comm_create": (_STATUS, c.c_int32, c.c_char_p, c.c_int32, c.c_int32, _POINTER),
+    "phi_comm_borrow": (_STATUS, _POINTER, _POINTER),
+    "phi_comm_create_threads": (_STATUS, c.c_int32, _POINTER),
+    "phi_comm_destroy": (None, _POINTER),
+    "phi_comm_describe": (_STATUS, _POINTER, _POINTER, _POINTER, _POINTER),
+    "phi_comm_abort": (_STATUS, _POINTER),
+    "phi_context_set_comm": (_STATUS, _POINTER, _POINTER),
     "phi_op_name": (c.c_char_p, c.c_size_t),
     "phi_op_find": (_STATUS, c.c_char_p, _POINTER),
     "phi_op_schema": (c.POINTER(Schema), _POINTER),

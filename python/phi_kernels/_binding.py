@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from . import _abi, _dtypes, _frameworks, _native, _pytorch
+from . import _abi, _dtypes, _frameworks, _native, _pytorch, distributed
 from ._library import Library
 from ._schema import Argument, Schema, identifier
 
@@ -132,10 +132,12 @@ class Op:
     def __init__(self, library: Library, name: str) -> None:
         op, self.schema = find(library, name)
         self.is_of_a_plugin = library.number > 0
+        self.is_collective = self.schema.name in distributed._COLLECTIVES
+        devices = distributed._current if self.is_collective else library.devices
         raw_schema = c.cast(library.api.phi_op_schema(op), c.c_void_p)
         functions = map(library.address_of, _FUNCTIONS)
         self._bound = _BoundOp(
-            op, raw_schema, *functions, library, library.devices, _frameworks, self.schema.name
+            op, raw_schema, *functions, library, devices, _frameworks, self.schema.name
         )
         self.function = _compile(self.schema, self._bound, may_trace=True)
 

@@ -58,12 +58,16 @@ class Library:
     def registration_errors(self) -> list[str]:
         return _strings(self.api.phi_registration_error)
 
+    def new_context(self, where: _abi.Device) -> Device:
+        """It is never destroyed, since the native module's plans go by its address."""
+        context = c.c_void_p()
+        self.check(self.api.phi_context_create(where, None, c.byref(context)))
+        return Device(self, where.type, where.id, context.value or 0)
+
     def open_device(self, key: int) -> Device:
         with self._lock:
             if key not in self.devices:
-                where, context = _abi.Device(key & 0xFF, key >> 8), c.c_void_p()
-                self.check(self.api.phi_context_create(where, None, c.byref(context)))
-                device = Device(self, where.type, where.id, context.value or 0)
+                device = self.new_context(_abi.Device(key & 0xFF, key >> 8))
                 self._apply_seed(device)
                 self.devices[key] = device
             return self.devices[key]

@@ -194,7 +194,8 @@ def define(name: str, op: "Op") -> None:
     _library.impl(name, run, "CompositeExplicitAutograd")
     _library.impl(name, _autograd.kernel(overload, run, written), "Autograd", with_keyset=True)
     torch.library.register_fake(overload, functools.partial(_fake, op), lib=_library)
-    if is_random:
+    # The other ranks wait for a collective, even where its result goes unused.
+    if is_random or op.is_collective:
         torch.fx.node.has_side_effect(overload)
     defined[name] = Operator(
         overload,

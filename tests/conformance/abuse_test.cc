@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <list>
 
+#include "core/c_api/comm.h"
 #include "core/c_api/dlpack.h"
 #include "phi/core/logging.h"
 #include "tests/conformance/staged_call.h"
@@ -151,6 +152,8 @@ TEST_P(Abuse, IsRefusedOrStaysInsideTheOutputs) {
       phi_context_create({backend() == Backend::GPU ? kDLCUDA : kDLCPU, 0}, nullptr, &context),
       PHI_OK);
   const std::shared_ptr<phi_context> owner(context, phi_context_destroy);
+  phi_comm twin{std::make_unique<TwinComm>(ctx().GetPlace())};
+  ASSERT_EQ(phi_context_set_comm(context, &twin), PHI_OK);
 
   const Example example = MakeExample(Size::kSmall);
   const uint32_t first_seed = std::hash<std::string>()(TestName({GetParam(), 0}));

@@ -21,6 +21,7 @@ bool FirstCallReplaysRight(const GPUContext& ctx, StagedCall small, StagedCall l
   std::unique_ptr<GPUContext> fresh;
   const Graph graph(ctx.stream(), [&] {
     fresh = std::make_unique<GPUContext>(GPUPlace(), ctx.stream());
+    fresh->SetCommContext(ctx.GetCommContext());
     small.RunOn(*fresh);
   });
   const bool only_captured = small.OutputsAreUntouched();

@@ -31,6 +31,9 @@ def examples(b, device):
             for name in ("max", "mean", "min", "sum")
             for raw in ("", "_raw")
         },
+        "all_gather": (x(b, 8), 1),
+        **{name: (x(b, 8),) for name in ("all_reduce", "all_to_all")},
+        "all_reduce_rms_norm": (x(b, 8), x(b, 8), x(8), 1e-6),
         "assign_pos": (ids(1, b), ids(1, 1) + b, torch.tensor([b])),
         "cast": (x(b, 8), torch.float16),
         "contiguous": (x(8, b).T,),

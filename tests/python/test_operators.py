@@ -9,7 +9,7 @@ from conftest import need_module
 from op_examples import examples
 
 import phi_kernels
-from phi_kernels import ops
+from phi_kernels import distributed, ops
 
 torch = need_module("torch")
 make_fx = need_module("torch.fx.experimental.proxy_tensor").make_fx
@@ -21,6 +21,20 @@ NAMES = sorted(examples(3, "cpu"))
 @pytest.fixture(autouse=True)
 def afresh():
     torch.compiler.reset()
+
+
+@pytest.fixture(autouse=True)
+def lone_rank(request):
+    """For the collectives."""
+    parameters = getattr(getattr(request.node, "callspec", None), "params", {})
+    if parameters.get("device") == "cuda" and parameters.get("name", "").startswith("all_"):
+        request.getfixturevalue("cuda")
+        communicator = distributed.Communicator.create(distributed.unique_id(), 0, 1, 0)
+    else:
+        [communicator] = distributed.Communicator.threads(1)
+    distributed.set_communicator(communicator)
+    yield
+    communicator.close()
 
 
 def assert_same(actual, expected):

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "phi/phi.h"
+#include "tests/support/twin_comm.h"
 
 #define PHI_SKIP_WITHOUT(backend)                                                         \
   if ((backend) == ::phi::Backend::GPU && ::phi::backends::gpu::GetGPUDeviceCount() == 0) \
@@ -16,8 +17,14 @@
 namespace phi::test {
 
 inline std::unique_ptr<DeviceContext> MakeContext(Backend backend) {
-  if (backend == Backend::GPU) return std::make_unique<GPUContext>();
-  return std::make_unique<CPUContext>();
+  std::unique_ptr<DeviceContext> ctx;
+  if (backend == Backend::GPU) {
+    ctx = std::make_unique<GPUContext>();
+  } else {
+    ctx = std::make_unique<CPUContext>();
+  }
+  ctx->SetCommContext(TwinComm::For(ctx->GetPlace()));
+  return ctx;
 }
 
 class OnDevice : public testing::Test {

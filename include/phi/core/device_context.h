@@ -12,6 +12,10 @@
 
 namespace phi {
 
+namespace distributed {
+class CommContext;
+}
+
 // Bits of the data-fault word. A kernel that meets data it cannot use writes its documented
 // stand-in result and sets its bit, which stays set until it is taken.
 inline constexpr uint32_t kSamplingRowFault = 1U << 0;
@@ -65,6 +69,10 @@ class PHI_API DeviceContext {
   };
   virtual RandomCall NextRandomCall() const = 0;
 
+  // The group of ranks that the collectives work in. There is none by default.
+  distributed::CommContext* GetCommContext() const { return comm_context_; }
+  void SetCommContext(distributed::CommContext* comm_context) { comm_context_ = comm_context; }
+
   // Waits for the context's work, and returns and clears the data-fault word.
   virtual uint32_t TakeDataFaults() const = 0;
   // The same in stream order, without waiting; it can be captured. The device must be able to
@@ -93,6 +101,7 @@ class PHI_API DeviceContext {
   std::shared_ptr<void> data_fault_word_;
   std::shared_ptr<Generator> own_generator_;
   Generator* generator_ = nullptr;
+  distributed::CommContext* comm_context_ = nullptr;
   Allocator* allocator_ = nullptr;
   Allocator* host_allocator_ = nullptr;
   void* workspace_ = nullptr;

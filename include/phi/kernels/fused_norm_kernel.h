@@ -28,6 +28,10 @@ PHI_API void RmsNormDynamicQuantInferMeta(const MetaTensor& x, const MetaTensor&
                                           DataType out_dtype, MetaTensor* out, MetaTensor* scale,
                                           MetaTensor* residual_out);
 
+PHI_API void AllReduceRmsNormInferMeta(const MetaTensor& x, const MetaTensor& residual,
+                                       const MetaTensor& norm_weight, float epsilon,
+                                       MetaTensor* out, MetaTensor* residual_out);
+
 namespace fusion {
 
 template <typename T, typename Context>
@@ -56,5 +60,12 @@ PHI_API void RmsNormDynamicQuantKernel(const Context& ctx, const DenseTensor& x,
                                        const DenseTensor& norm_weight, float epsilon,
                                        DataType out_dtype, DenseTensor* out, DenseTensor* scale,
                                        DenseTensor* residual_out);
+
+// Over the last axis, of the sum of all ranks' x; see docs/ops/collectives.md.
+template <typename T, typename Context>
+PHI_API void AllReduceRmsNormKernel(const Context& ctx, const DenseTensor& x,
+                                    const optional<DenseTensor>& residual,
+                                    const DenseTensor& norm_weight, float epsilon, DenseTensor* out,
+                                    DenseTensor* residual_out);
 
 }  // namespace phi

@@ -51,6 +51,16 @@ void ExpectRmsNorm(const Example& example, const Tensors& out) {
   EXPECT_TRUE(reference.IsInverseDeviation(out[2]));
 }
 
+// The other rank is a TwinComm's.
+Example AllReduceRmsNorm(DataType dtype, Size size) {
+  return {Inputs(dtype, size, "rrc"), {kEpsilon}};
+}
+void ExpectAllReduceRmsNorm(const Example& example, const Tensors& out) {
+  const Tensors& in = example.inputs;
+  EXPECT_TRUE(IsRoundedSum(out[1], {in[0], in[0], in[1]}));
+  EXPECT_TRUE(Reference(AsDoubles(out[1]), true, in[2], {}, in[0].dtype()).IsOut(out[0]));
+}
+
 Example DynamicQuant(DataType dtype, Size size) {
   return {Inputs(dtype, size, "rrc"),
           {kEpsilon, dtype == DataType::FLOAT16 ? DataType::INT8 : DataType::FLOAT8_E4M3FN}};
@@ -105,6 +115,7 @@ PHI_CONFORMANCE_ROW(fused_bias_residual_layernorm, FusedLayerNorm, ExpectFusedLa
                     {"x", "residual"});
 PHI_CONFORMANCE_ROW(rms_norm, RmsNorm, ExpectRmsNorm, {"x", "residual"});
 PHI_CONFORMANCE_ROW(rms_norm_dynamic_quant, DynamicQuant, ExpectDynamicQuant, {"x", "residual"});
+PHI_CONFORMANCE_ROW(all_reduce_rms_norm, AllReduceRmsNorm, ExpectAllReduceRmsNorm, {"residual"});
 PHI_CONFORMANCE_ROW(layer_norm, LayerNorm, ExpectLayerNorm, {"x"});
 PHI_CONFORMANCE_ROW(skip_layernorm, SkipLayerNorm, ExpectSkipLayerNorm, {"x", "y"});
 PHI_CONFORMANCE_ROW(fused_embedding_eltwise_layernorm, Embedding, ExpectEmbedding);
