@@ -25,6 +25,12 @@ std::set<fs::path> ShardsListedIn(const fs::path& index) {
 
 }  // namespace
 
+phi::DDim StackedDims(const std::vector<SavedTensor>& parts) {
+  phi::DDim dims = parts[0].WantedDims();
+  for (size_t i = 1; i < parts.size(); ++i) dims[0] += parts[i].WantedDims()[0];
+  return dims;
+}
+
 Checkpoint::Checkpoint(const phi::DeviceContext& ctx, const fs::path& folder, phi::DataType dtype)
     : ctx_(ctx), dtype_(dtype), path_(folder / "model.safetensors") {
   std::set<fs::path> files = {path_};
@@ -47,26 +53,21 @@ phi::DenseTensor Checkpoint::Read(const SavedTensor& wanted,
                                   [&](const auto& next) { return next.second.Has(wanted.name); });
   return Blaming(shard == shards_.end() ? path_ : shard->first, [&] {
     PADDLE_ENFORCE(shard != shards_.end(), "it has no tensor named %s", wanted.name);
-    phi::DenseTensor saved = shard->second.Read(wanted.name, wanted.dtypes);
-    PADDLE_ENFORCE(saved.dims() == wanted.dims ||
-                       std::count(other_dims.begin(), other_dims.end(), saved.dims()) > 0,
-                   "%s has shape %s, but config.json implies %s", wanted.name, saved.dims(),
-                   wanted.dims);
-    return saved;
+    const phi::DDim dims = shard->second.Describe(wanted.name, wanted.dtypes).dims;
+    PADDLE_ENFORCE(
+        dims == wanted.dims || std::count(other_dims.begin(), other_dims.end(), dims) > 0,
+        "%s has shape %s, but config.json implies %s", wanted.name, dims, wanted.dims);
+    return shard->second.Read(wanted.name, wanted.dtypes, wanted.cut);
   });
 }
 
 phi::DenseTensor Checkpoint::Stack(const std::vector<SavedTensor>& parts) {
   // All are read first, so that a wrong config.json cannot ask for more memory than the files hold.
   std::vector<phi::DenseTensor> saved;
-  phi::DDim dims = parts[0].dims;
-  dims[0] = 0;
-  for (const SavedTensor& part : parts) {
-    saved.push_back(Read(part));
-    dims[0] += part.dims[0];
-  }
+  saved.reserve(parts.size());
+  for (const SavedTensor& part : parts) saved.push_back(Read(part));
   phi::DenseTensor stack;
-  ctx_.Alloc(&stack.Resize(dims), dtype_);
+  ctx_.Alloc(&stack.Resize(StackedDims(parts)), dtype_);
   int64_t row = 0;
   for (phi::DenseTensor& part : saved) {
     phi::DenseTensor rows = stack.Slice(row, row + part.dims()[0]);

@@ -14,7 +14,17 @@ struct SavedTensor {
   std::string name;
   phi::DDim dims;  // as config.json implies
   Dtypes dtypes = FloatDtypes();
+  std::optional<Cut> cut{};  // if only that is wanted
+
+  phi::DDim WantedDims() const {
+    phi::DDim wanted = dims;
+    if (cut) wanted[cut->axis] = cut->size;
+    return wanted;
+  }
 };
+
+// Their dims, one after another along the first axis.
+phi::DDim StackedDims(const std::vector<SavedTensor>& parts);
 
 // A Hugging Face folder's weights: model.safetensors, or the shards that its index lists. Errors
 // name the file.

@@ -60,7 +60,7 @@ Safetensors::Safetensors(std::ifstream file) try : file_(std::move(file)) {
   PADDLE_THROW("its header is damaged: %s", error.what());
 }
 
-phi::DenseTensor Safetensors::Read(const std::string& name, const Dtypes& dtypes) {
+phi::DenseTensorMeta Safetensors::Describe(const std::string& name, const Dtypes& dtypes) const {
   const Entry& entry = entries_.at(name);
   using phi::DataType;
   static const std::map<std::string, DataType> kDtypes = {
@@ -73,10 +73,28 @@ phi::DenseTensor Safetensors::Read(const std::string& name, const Dtypes& dtypes
   PADDLE_ENFORCE(meta.valid() && meta.SpanBytes() == entry.bytes,
                  "its header is damaged: %s is %s %s, but has %d bytes", name, entry.dtype,
                  meta.dims, entry.bytes);
+  return meta;
+}
 
-  phi::DenseTensor tensor(&phi::DefaultHostAllocator(), meta);
-  file_.seekg(static_cast<std::streamoff>(entry.begin));
-  file_.read(static_cast<char*>(tensor.data()), static_cast<std::streamsize>(entry.bytes));
+phi::DenseTensor Safetensors::Read(const std::string& name, const Dtypes& dtypes,
+                                   const std::optional<Cut>& cut) {
+  const phi::DenseTensorMeta meta = Describe(name, dtypes);
+  const Entry& entry = entries_.at(name);
+  phi::DDim dims = meta.dims;
+  auto pitch = static_cast<int64_t>(entry.bytes), length = pitch;
+  int64_t runs = 1, skipped = 0;
+  if (cut && cut->size < dims[cut->axis]) {
+    const int64_t step = meta.strides[cut->axis] * static_cast<int64_t>(phi::SizeOf(meta.dtype));
+    runs = phi::product(phi::slice_ddim(dims, 0, cut->axis));
+    pitch = step * dims[cut->axis];
+    skipped = step * cut->begin;
+    length = step * (dims[cut->axis] = cut->size);
+  }
+  phi::DenseTensor tensor(&phi::DefaultHostAllocator(), {meta.dtype, dims});
+  for (int64_t run = 0; run < runs; ++run) {
+    file_.seekg(static_cast<int64_t>(entry.begin) + run * pitch + skipped);
+    file_.read(static_cast<char*>(tensor.data()) + run * length, length);
+  }
   PADDLE_ENFORCE(file_.good(), "%s could not be read", name);
   return tensor;
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <fstream>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,15 +15,24 @@ namespace example {
 using Dtypes = std::vector<std::string>;
 inline Dtypes FloatDtypes() { return {"F32", "F16", "BF16", "F64"}; }
 
+// A run of indices along one of a tensor's axes.
+struct Cut {
+  int axis;
+  int64_t begin;
+  int64_t size;
+};
+
 // The tensors of a .safetensors file, read as they are asked for. Errors name the cause.
 class Safetensors {
  public:
   explicit Safetensors(std::ifstream file);
 
   bool Has(const std::string& name) const { return entries_.count(name) > 0; }
-  // A host tensor, in the dtype that it was saved in. Besides the floats, `dtypes` may allow I32
-  // and F8_E4M3.
-  phi::DenseTensor Read(const std::string& name, const Dtypes& dtypes = FloatDtypes());
+  // As it was saved. Besides the floats, `dtypes` may allow I32 and F8_E4M3.
+  phi::DenseTensorMeta Describe(const std::string& name, const Dtypes& dtypes) const;
+  // A host tensor. Of a cut, which must lie inside it, only those bytes are read.
+  phi::DenseTensor Read(const std::string& name, const Dtypes& dtypes = FloatDtypes(),
+                        const std::optional<Cut>& cut = {});
 
  private:
   struct Entry {

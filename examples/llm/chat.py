@@ -46,6 +46,7 @@ def parse_options() -> argparse.Namespace:
     )
     add("--quantize", choices=["int4", "int8", "fp8"], help="rounds a 16-bit model as it loads")
     add("--cache-dtype", choices=["e4m3"], help="keeps the KV cache in 8 bits")
+    add("--ranks", type=count, help="splits the model among so many GPUs, or threads on the CPU")
     for key, kind, hint in [
         ("temperature", float, "0 always takes the likeliest token"),
         ("top_p", float, "1 is no limit"),
@@ -182,7 +183,7 @@ def run(options: argparse.Namespace) -> bool:
     prompts = gather_prompts(options)
     given = {
         name: getattr(options, name.replace("-", "_"))
-        for name in ("device", "dtype", "quantize", "cache-dtype", "cache-tokens")
+        for name in ("device", "dtype", "quantize", "cache-dtype", "cache-tokens", "ranks")
     }
     flags = [word for name, value in given.items() if value for word in (f"--{name}", str(value))]
 

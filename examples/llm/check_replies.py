@@ -26,13 +26,14 @@ def main() -> None:
     parser.add_argument("program", help="the built llm")
     parser.add_argument("model", help="a folder or a Hugging Face name")
     parser.add_argument("device", choices=["cpu", "gpu"])
+    parser.add_argument("--ranks", default="1")
     options = parser.parse_args()
 
     folder = ModelFolder(options.model)
     chats = [[{"role": "user", "content": prompt}] for prompt in PROMPTS]
     prompts = list(map(ChatFormat(folder).encode, chats))
     replies: list[list[int]] = [[] for _ in prompts]
-    flags = ["--device", options.device, "--dtype", "float32"]
+    flags = ["--device", options.device, "--dtype", "float32", "--ranks", options.ranks]
     with EngineProcess(options.program, folder.require_weights(), flags) as engine:
         print(f"{options.model} on {engine.about['device']}")
         line = engine.ask([{"prompt": prompt, "max_tokens": TOKENS} for prompt in prompts])

@@ -23,7 +23,6 @@ struct Config {
   explicit Config(const example::Settings& saved);
 
   int64_t layers() const { return static_cast<int64_t>(windows.size()); }
-  int64_t qkv_width() const { return (heads + 2 * key_heads) * head_size; }
 
   std::string family;
   int64_t vocabulary;

@@ -15,7 +15,8 @@ namespace llm {
 // taken at the start.
 class Decoder {
  public:
-  // It sets the context's workspace.
+  // It sets the context's workspace. With several ranks, all make the same calls, and get the same
+  // tokens.
   Decoder(phi::DeviceContext& ctx, Model model, const Limits& limits);
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
@@ -30,24 +31,33 @@ class Decoder {
   std::vector<float> LogitsOf(int64_t chunk) const;
 
  private:
+  using Branch = phi::optional<phi::DenseTensor>;
   struct Cache {
     phi::DenseTensor keys, values;  // [pages, page size, key heads, head size]
   };
 
+  bool is_split() const { return model_.split.ranks > 1; }
   void Allocate(const Limits& limits);
   void Forward();
   void Attend(int64_t index, const phi::DenseTensor& qkv, const phi::DenseTensor& out);
-  // Experts leave their result to the next norm to add.
-  phi::optional<phi::DenseTensor> FeedForward(const Layer& layer, phi::DenseTensor* hidden);
+  // These two add to `hidden` if they can. Experts, and ranks, return a branch for the next norm to
+  // add.
+  Branch AddProduct(const phi::DenseTensor& x, const Linear& linear, phi::DenseTensor* hidden);
+  Branch FeedForward(const Layer& layer, const Branch& attended, phi::DenseTensor* hidden);
+  void MakeLogits(const Input& in);
+  phi::DenseTensor Logits(int64_t begin, int64_t end) const;
   void Sample();
 
   const phi::Op add_ = phi::FindOp("add");
+  const phi::Op all_gather_ = phi::FindOp("all_gather");
+  const phi::Op all_reduce_ = phi::FindOp("all_reduce");
   const phi::Op embedding_ = phi::FindOp("embedding");
   const phi::Op paged_attention_ = phi::FindOp("paged_attention");
   const phi::Op penalize_logits_ = phi::FindOp("penalize_logits");
   const phi::Op rope_cache_append_ = phi::FindOp("rope_cache_append");
   const phi::Op sample_logits_ = phi::FindOp("sample_logits");
   const phi::Op scale_ = phi::FindOp("scale");
+  const phi::Op transpose_ = phi::FindOp("transpose");
 
   phi::DeviceContext& ctx_;
   const Model model_;
@@ -57,6 +67,7 @@ class Decoder {
   std::vector<Cache> caches_;  // of each layer
   // With rows for the largest step. All layers share them.
   phi::DenseTensor hidden_, normed_, qkv_, attended_, inner_, last_hidden_, logits_, drawn_;
+  phi::DenseTensor branch_, own_logits_, gathered_logits_;  // only with several ranks
   StepInputs in_;
   StepShape shape_{{}};
   std::map<StepShape, phi::GPUGraph> graphs_;

@@ -9,12 +9,12 @@ using phi::DenseTensor;
 
 ExpertLayer::ExpertLayer(const phi::DeviceContext& ctx, const Model& model,
                          const DenseTensor& normed, Products* products)
-    : ctx_(ctx), config_(model.config), products_(*products) {
+    : ctx_(ctx), config_(model.config), own_(model.split.experts), products_(*products) {
   using example::Allocate;
   const Experts& e = config_.experts;
   const int64_t tokens = normed.dims()[0], slots = tokens * e.top_k;
-  counts_ = Allocate(ctx, {e.count}, DataType::INT32);
-  offsets_ = Allocate(ctx, {e.count + 1}, DataType::INT32);
+  counts_ = Allocate(ctx, {own_.size}, DataType::INT32);
+  offsets_ = Allocate(ctx, {own_.size + 1}, DataType::INT32);
   logits_ = Allocate(ctx, {tokens, e.count}, DataType::FLOAT32);
   weights_ = Allocate(ctx, {tokens, e.top_k}, DataType::FLOAT32);
   ids_ = Allocate(ctx, {tokens, e.top_k}, DataType::INT32);
@@ -32,7 +32,7 @@ ExpertLayer::ExpertLayer(const phi::DeviceContext& ctx, const Model& model,
 }
 
 size_t ExpertLayer::workspace_bytes() const {
-  return moe_sort_.WorkspaceBytes(ctx_, {ids_}, {static_cast<int>(config_.experts.count)});
+  return moe_sort_.WorkspaceBytes(ctx_, {ids_}, {static_cast<int>(own_.size)});
 }
 
 DenseTensor ExpertLayer::Run(const Layer& layer, const DenseTensor& normed) {
@@ -50,7 +50,9 @@ DenseTensor ExpertLayer::Run(const Layer& layer, const DenseTensor& normed) {
   moe_gate_(ctx_, {logits},
             {e.top_k, {"renormalize", e.renormalizes}, {"scale", config_.branch_scale}},
             {&weights, &ids});
-  moe_sort_(ctx_, {ids}, {static_cast<int>(e.count)}, {&counts_, &offsets_, &positions, &ranks});
+  // The other ranks' experts are then out of range, and so their slots are dropped.
+  if (own_.begin > 0) scale_(ctx_, {ids}, {1, -own_.begin}, {&ids});
+  moe_sort_(ctx_, {ids}, {static_cast<int>(own_.size)}, {&counts_, &offsets_, &positions, &ranks});
   products_.MultiplyByExperts(products_.Prepare(normed, layer.gate_and_up), layer.gate_and_up,
                               {offsets_, positions, e.top_k}, &inner, "swiglu");
   products_.MultiplyByExperts(products_.Prepare(inner, layer.down), layer.down, {offsets_},

@@ -14,16 +14,18 @@ class ExpertLayer {
               Products* products);
 
   size_t workspace_bytes() const;
-  // The result lasts until the next call.
+  // The sum over this rank's experts. It lasts until the next call.
   phi::DenseTensor Run(const Layer& layer, const phi::DenseTensor& normed);
 
  private:
   const phi::Op moe_combine_ = phi::FindOp("moe_combine");
   const phi::Op moe_gate_ = phi::FindOp("moe_gate");
   const phi::Op moe_sort_ = phi::FindOp("moe_sort");
+  const phi::Op scale_ = phi::FindOp("scale");
 
   const phi::DeviceContext& ctx_;
   const Config& config_;
+  const Share own_;  // of the experts
   const Products& products_;
   phi::DenseTensor counts_, offsets_;
   phi::DenseTensor logits_, weights_, ids_, ranks_, combined_;  // with a row for each token

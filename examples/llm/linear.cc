@@ -80,7 +80,35 @@ Codes RoundToIntegers(const DenseTensor& weight, int bits, int64_t group) {
   return codes;
 }
 
+template <typename T>
+void KeepOf(const Share& rows, const Share& columns, std::vector<T>* table) {
+  std::vector<T> kept;
+  for (int64_t row = rows.begin; row < rows.end() && !table->empty(); ++row) {
+    const auto first = table->begin() + row * columns.all + columns.begin;
+    kept.insert(kept.end(), first, first + columns.size);
+  }
+  *table = std::move(kept);
+}
+
 }  // namespace
+
+void Codes::Keep(const Share& rows, const Share& columns) {
+  if (rows.is_whole() && columns.is_whole()) return;
+  PADDLE_ENFORCE(columns.is_whole() || permutation.empty(),
+                 "it has act-order, so ranks cannot share its inputs");
+  Share groups = 1;
+  if (group < inputs) {
+    PADDLE_ENFORCE(
+        columns.begin % group == 0 && (columns.end() % group == 0 || columns.end() == inputs),
+        "a rank's %d inputs would cut one of its groups of %d; try fewer ranks", columns.size,
+        group);
+    groups = {DivUp(inputs, group), columns.begin / group, DivUp(columns.size, group)};
+  }
+  KeepOf(rows, columns, &codes);
+  KeepOf(rows, groups, &scales);
+  KeepOf(rows, groups, &zeros);
+  inputs = columns.size;
+}
 
 void Codes::Append(const Codes& more) {
   PADDLE_ENFORCE(

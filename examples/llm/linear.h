@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "phi/phi.h"
-#include "scheme.h"
+#include "split.h"
 
 namespace llm {
 
@@ -19,6 +19,8 @@ struct Linear {
 // A quantised weight on the host, in the one form that every file is read into.
 struct Codes {
   int64_t outputs() const { return static_cast<int64_t>(codes.size()) / inputs; }
+  // Keeps only these outputs and inputs.
+  void Keep(const Share& rows, const Share& columns);
   // Puts more outputs below its own.
   void Append(const Codes& more);
 

@@ -5,6 +5,7 @@
 #include "device.h"
 #include "engine.h"
 #include "files.h"
+#include "ranks.h"
 #include "shallow_json.h"
 
 namespace llm {
@@ -27,6 +28,8 @@ says why it came to its "end", or has an "error". After all those comes a line w
                       quantised weights, else float32
   --quantize NAME     int4, int8 or fp8: round a 16-bit model's layers as it loads
   --cache-dtype e4m3  keep the KV cache in 8 bits
+  --ranks N           split the model among N GPUs, with NCCL, or on the CPU among N threads
+  --share-gpu         put all the ranks on one GPU, which is slow, to try them out
   --cache-tokens N    the size of the KV cache; the default is what fits in 4 GiB
   --batch N           the most sequences in a step (256)
   --chunk N           the most tokens in a step (2048); a longer prompt takes several
@@ -36,7 +39,9 @@ says why it came to its "end", or has an "error". After all those comes a line w
   --benchmark         repeat the last step in 7 runs of 4, and add its median "microseconds"
 )";
 
-void Print(const json& line) { std::cout << line << '\n'; }
+void Print(const Rank& rank, const json& line) {
+  if (rank.number == 0) std::cout << line << '\n';
+}
 
 phi::DataType CacheDtype(const CommandLine& options, phi::DataType usual) {
   if (!options.Has("--cache-dtype")) return usual;
@@ -60,12 +65,13 @@ Storage StorageOf(const CommandLine& options, const Config& config, bool is_on_g
           rounds ? RoundingNamed(options.Value("--quantize")) : Rounding::kNone};
 }
 
-Limits LimitsOf(const CommandLine& options, const Config& config, phi::DataType cache_dtype) {
+Limits LimitsOf(const CommandLine& options, const Config& config, const Split& split,
+                phi::DataType cache_dtype) {
   constexpr int64_t kUsualCacheBytes = int64_t{4} << 30, kMostCacheTokens = 1 << 30;
   Limits limits{};
   limits.step_tokens = options.Count("--chunk", 2048, 1 << 20);
   limits.sequences = std::min(options.Count("--batch", 256, 1 << 14), limits.step_tokens);
-  const int64_t token_bytes = 2 * config.layers() * config.key_heads * config.head_size *
+  const int64_t token_bytes = 2 * config.layers() * split.key_heads.size * config.head_size *
                               static_cast<int64_t>(phi::SizeOf(cache_dtype));
   const int64_t usual_tokens =
       std::clamp(kUsualCacheBytes / token_bytes, kPageSize,
@@ -89,72 +95,84 @@ json Describe(const DrawnToken& drawn) {
 }
 
 // A bad request gets an error of its own, and the others go on.
-void AddRequests(const std::string& line, int64_t vocabulary, Engine& engine) {
+void AddRequests(const Rank& rank, const std::string& line, int64_t vocabulary, Engine& engine) {
   const json requests =
       example::Blaming("a line of input", [&] { return example::ParseShallowJson(line); });
   PADDLE_ENFORCE(requests.is_array(), "a line of input must hold a list of requests");
+  rank.PassOn(line);
   for (int64_t number = 0; number < static_cast<int64_t>(requests.size()); ++number) {
     try {
       engine.Add(number, ParseRequest(requests[number], vocabulary));
     } catch (const phi::EnforceNotMet& error) {
-      Print({{"request", number}, {"error", error.message()}});
+      Print(rank, {{"request", number}, {"error", error.message()}});
     }
   }
 }
 
 // Returns the number of steps.
-int64_t AnswerAll(Engine& engine, const Decoder& decoder, bool with_logits) {
+int64_t AnswerAll(const Rank& rank, Engine& engine, const Decoder& decoder, bool with_logits) {
   int64_t steps = 0;
   for (; !engine.IsIdle(); ++steps) {
     for (const DrawnToken& drawn : engine.Step()) {
       json line = Describe(drawn);
-      if (with_logits) line["logits"] = decoder.LogitsOf(drawn.chunk);
-      Print(line);
+      if (with_logits && rank.number == 0) line["logits"] = decoder.LogitsOf(drawn.chunk);
+      Print(rank, line);
     }
-    std::cout.flush();
+    if (rank.number == 0) std::cout.flush();
   }
   return steps;
 }
 
-void Serve(const CommandLine& options) {
-  const Config config = LoadConfig(options.folder());
-  const std::unique_ptr<phi::DeviceContext> ctx = example::OpenDevice(options.Value("--device"));
-  const Storage storage = StorageOf(options, config, example::AsGpu(*ctx) != nullptr);
-  const Limits limits = LimitsOf(options, config, storage.cache_dtype);
-  const json about = {{"device", example::DeviceName(*ctx)},
+void Serve(const CommandLine& options, const Config& config, const Rank& rank, int ranks) {
+  phi::DeviceContext& ctx = rank.ctx;
+  const Split split(config, rank.number, ranks);
+  const Storage storage = StorageOf(options, config, example::AsGpu(ctx) != nullptr);
+  const Limits limits = LimitsOf(options, config, split, storage.cache_dtype);
+  const json about = {{"device", example::DeviceName(ctx)},
                       {"dtype", phi::Sprintf("%s", storage.dtype)},
                       {"positions", config.rope.positions},
                       {"context", limits.context}};
-  if (options.Has("--check")) return Print(about);
+  if (options.Has("--check")) return Print(rank, about);
 
-  Decoder decoder(*ctx,
+  Decoder decoder(ctx,
                   options.Has("--random-weights")
-                      ? RandomModel(*ctx, config, storage)
-                      : LoadModel(*ctx, config, options.folder(), storage),
+                      ? RandomModel(ctx, config, split, storage)
+                      : LoadModel(ctx, config, split, options.folder(), storage),
                   limits);
   Engine engine(decoder, limits);
-  Print(about);
-  for (std::string line; std::cout.flush() && std::getline(std::cin, line);) {
-    AddRequests(line, config.vocabulary, engine);
-    json last = {{"steps", AnswerAll(engine, decoder, options.Has("--logits"))}};
+  rank.WaitForAll();
+  Print(rank, about);
+  for (std::string line; rank.ReadLine(&line);) {
+    AddRequests(rank, line, config.vocabulary, engine);
+    json last = {{"steps", AnswerAll(rank, engine, decoder, options.Has("--logits"))}};
     if (options.Has("--benchmark") && last["steps"] > 0)
-      last["microseconds"] = example::MedianMicroseconds(*ctx, 4, [&] { decoder.Repeat(); });
-    Print(last);
+      last["microseconds"] = example::MedianMicroseconds(ctx, 4, [&] { decoder.Repeat(); });
+    Print(rank, last);
   }
+}
+
+void Run(const CommandLine& options, const std::vector<std::string>& words) {
+  const Config config = LoadConfig(options.folder());
+  const auto ranks = static_cast<int>(options.Count("--ranks", 1, kMostRanks));
+  const Split checked(config, 0, ranks);  // before any rank starts
+  RunRanks(options, words, options.Has("--check") ? 1 : ranks,
+           [&](const Rank& rank) { Serve(options, config, rank, ranks); });
 }
 
 }  // namespace
 }  // namespace llm
 
 int main(int argc, char** argv) try {
-  const example::CommandLine options({argv + 1, argv + argc},
-                                     {"--check", "--logits", "--random-weights", "--benchmark"},
-                                     {"--device", "--dtype", "--quantize", "--cache-dtype",
-                                      "--cache-tokens", "--batch", "--chunk"});
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  // Rank 0 starts the others with --rank.
+  const example::CommandLine options(
+      words, {"--check", "--logits", "--random-weights", "--benchmark", "--share-gpu"},
+      {"--device", "--dtype", "--quantize", "--cache-dtype", "--cache-tokens", "--batch", "--chunk",
+       "--ranks", "--rank"});
   if (options.AsksForHelp()) {
     std::cout << llm::kUsage;
   } else {
-    llm::Serve(options);
+    llm::Run(options, words);
   }
   return 0;
 } catch (const std::exception& error) {

@@ -24,17 +24,20 @@ struct Layer {
 
 struct Model {
   Config config;
+  Split split;
   phi::DataType cache_dtype;
+  // If they are shared, a last row stands for the other ranks' words, and is never read.
   phi::DenseTensor embeddings;
   std::vector<Layer> layers;
   phi::DenseTensor out_norm;
   Linear head;
 };
 
-// From a Hugging Face folder onto the context's device. Errors name the file.
-Model LoadModel(const phi::DeviceContext& ctx, const Config& config,
+// A rank's share, from a Hugging Face folder onto the context's device. Errors name the file.
+Model LoadModel(const phi::DeviceContext& ctx, const Config& config, const Split& split,
                 const std::filesystem::path& folder, Storage storage);
 // With seeded noise for weights, to time a model's shapes without its files.
-Model RandomModel(const phi::DeviceContext& ctx, const Config& config, Storage storage);
+Model RandomModel(const phi::DeviceContext& ctx, const Config& config, const Split& split,
+                  Storage storage);
 
 }  // namespace llm

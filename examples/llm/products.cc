@@ -63,13 +63,19 @@ Input Products::Prepare(const DenseTensor& x, const Linear& next) const {
 Input Products::Normalize(DenseTensor* hidden, const phi::optional<DenseTensor>& branch,
                           const DenseTensor& weight, float epsilon, const Linear& next,
                           DenseTensor* normed) const {
-  const DenseTensor& x = branch ? *branch : *hidden;
+  DenseTensor x = branch ? *branch : *hidden;
   DenseTensor* residual = branch ? hidden : nullptr;
+  const bool is_shared = branch && ctx_.GetCommContext() != nullptr;
   if (next.activations != Activations::kE4m3Rows) {
-    rms_norm_(ctx_, {x, {}, residual, weight}, {{"epsilon", epsilon}, {"begin_norm_axis", 1}},
-              {normed, residual});
+    if (is_shared) {
+      all_reduce_rms_norm_(ctx_, {x, residual, weight}, {epsilon}, {normed, residual});
+    } else {
+      rms_norm_(ctx_, {x, {}, residual, weight}, {{"epsilon", epsilon}, {"begin_norm_axis", 1}},
+                {normed, residual});
+    }
     return Prepare(*normed, next);
   }
+  if (is_shared) all_reduce_(ctx_, {x}, {}, {&x});
   Input in = Room(x.dims(), next.activations);
   rms_norm_dynamic_quant_(ctx_, {x, residual, weight}, {epsilon, DataType::FLOAT8_E4M3FN},
                           {&in.x, in.scales.get_ptr(), residual});

@@ -36,8 +36,8 @@ class Products {
   size_t workspace_bytes() const { return workspace_bytes_; }
 
   Input Prepare(const phi::DenseTensor& x, const Linear& next) const;
-  // The same for the RMS norm of `hidden`, which first gains `branch` if there is one. Unless the
-  // norm is quantised at once, it goes to `normed`.
+  // The same for the RMS norm of `hidden`, which first gains every rank's `branch` if there is one.
+  // Unless the norm is quantised at once, it goes to `normed`.
   Input Normalize(phi::DenseTensor* hidden, const phi::optional<phi::DenseTensor>& branch,
                   const phi::DenseTensor& weight, float epsilon, const Linear& next,
                   phi::DenseTensor* normed) const;
@@ -50,6 +50,8 @@ class Products {
  private:
   Input Room(const phi::DDim& dims, Activations activations) const;
 
+  const phi::Op all_reduce_ = phi::FindOp("all_reduce");
+  const phi::Op all_reduce_rms_norm_ = phi::FindOp("all_reduce_rms_norm");
   const phi::Op dynamic_quant_ = phi::FindOp("dynamic_quant");
   const phi::Op grouped_linear_ = phi::FindOp("grouped_linear");
   const phi::Op linear_ = phi::FindOp("linear");

@@ -21,14 +21,14 @@ StepShape::StepShape(const std::vector<Chunk>& chunks)
   if (IsDecode()) tokens = sequences = PaddedBatch(sequences);
 }
 
-StepInputs::StepInputs(const phi::DeviceContext& ctx, const Limits& limits)
-    : ctx_(ctx), context_(limits.context) {
+StepInputs::StepInputs(const phi::DeviceContext& ctx, const Limits& limits, const Share& words)
+    : ctx_(ctx), context_(limits.context), words_(words) {
   // Generous, since it is small: 4 words for a token, and for a sequence 64, its row of the tables
   // and its history.
   const int64_t of_sequence = 64 + 2 * PagesFor(context_) + context_;
-  const int64_t words =
+  const int64_t in_all =
       4 * limits.step_tokens + StepShape::PaddedBatch(limits.sequences) * of_sequence;
-  ctx.Alloc<uint8_t>(&buffer_.Resize({4 * words}));
+  ctx.Alloc<uint8_t>(&buffer_.Resize({4 * in_all}));
 }
 
 template <typename T>
@@ -64,7 +64,12 @@ void StepInputs::Upload(const std::vector<Chunk>& chunks, const StepShape& shape
   };
 
   host_.clear();
-  tokens = for_each_token([](const Sequence& s, int64_t i) { return s.tokens[i]; }, 0);
+  tokens = for_each_token(
+      [&](const Sequence& s, int64_t i) {
+        const int64_t row = s.tokens[i] - words_.begin;  // of this rank's embeddings
+        return row >= 0 && row < words_.size ? row : words_.size;
+      },
+      0);
   positions = for_each_token([](const Sequence& /*s*/, int64_t i) { return i; }, 0);
   slots =
       for_each_token([](const Sequence& s,

@@ -7,6 +7,7 @@
 
 #include "phi/phi.h"
 #include "request.h"
+#include "split.h"
 
 namespace llm {
 
@@ -56,7 +57,7 @@ struct StepShape {
 // shape.
 class StepInputs {
  public:
-  StepInputs(const phi::DeviceContext& ctx, const Limits& limits);
+  StepInputs(const phi::DeviceContext& ctx, const Limits& limits, const Share& words);
 
   void Upload(const std::vector<Chunk>& chunks, const StepShape& shape);
 
@@ -72,6 +73,7 @@ class StepInputs {
 
   const phi::DeviceContext& ctx_;
   const int64_t context_;
+  const Share words_;
   std::vector<uint8_t> host_;
   phi::DenseTensor buffer_;
 };

@@ -25,14 +25,16 @@ Linear SplitAmong(int64_t experts, Linear linear) {
 
 }  // namespace
 
+SavedTensor ShareOf(const std::string& name, const phi::DDim& dims, int axis, const Share& share) {
+  return {name, dims, example::FloatDtypes(), example::Cut{axis, share.begin, share.size}};
+}
+
 DenseTensor Weights::Stack(const std::vector<SavedTensor>& parts) {
   if (saved_ != nullptr) return saved_->Stack(parts);
-  std::vector<int64_t> shape = phi::vectorize(parts[0].dims);
-  for (size_t i = 1; i < parts.size(); ++i) shape[0] += parts[i].dims[0];
   const bool is_norm = parts[0].name.find("norm") != std::string::npos;
   DenseTensor noise;
   phi::FindOp("gaussian")(ctx_, {},
-                          {phi::IntArray(shape),
+                          {phi::IntArray(phi::vectorize(example::StackedDims(parts))),
                            {"mean", is_norm ? 1.0F : 0.0F},
                            {"std", 0.02F},
                            {"seed", ++seed_},
@@ -53,28 +55,31 @@ phi::optional<DenseTensor> Weights::CacheScale(const std::vector<std::string>& n
   return scale;
 }
 
-Linear Weights::JoinAsSaved(const std::vector<Part>& parts, int64_t inputs, bool has_bias) {
+Linear Weights::JoinAsSaved(const std::vector<Part>& parts, const Share& inputs, bool has_bias) {
   std::vector<SavedTensor> weights, biases;
   std::optional<Codes> codes;
   const auto is_quantized = [&](const Part& part) {
     return saved_ != nullptr && IsQuantized(*saved_, scheme_, part.name);
   };
   for (const Part& part : parts) {
-    weights.push_back({part.name + ".weight", {part.outputs, inputs}});
-    biases.push_back({part.name + ".bias", {part.outputs}});
+    const int axis = inputs.is_whole() ? 0 : 1;
+    weights.push_back(ShareOf(part.name + ".weight", {part.outputs.all, inputs.all}, axis,
+                              axis == 0 ? part.outputs : inputs));
+    biases.push_back(ShareOf(part.name + ".bias", {part.outputs.all}, 0, part.outputs));
     PADDLE_ENFORCE(is_quantized(part) == is_quantized(parts[0]),
                    "%s: only one of %s and %s is quantised, which is not supported",
                    saved_->path().string(), parts[0].name, part.name);
     if (!is_quantized(part)) continue;
-    Codes own = ReadCodes(*saved_, scheme_, part.name, part.outputs, inputs);
-    if (codes) {
-      example::Blaming(saved_->path().string() + ": " + part.name, [&] { codes->Append(own); });
-    } else {
+    Codes own = ReadCodes(*saved_, scheme_, part.name, part.outputs.all, inputs.all);
+    example::Blaming(saved_->path().string() + ": " + part.name, [&] {
+      own.Keep(part.outputs, inputs);
+      if (codes) return codes->Append(own);
       codes = std::move(own);
-    }
+    });
   }
   Linear linear = codes ? Upload(ctx_, *codes, scheme_.activations) : Linear{Stack(weights)};
   if (has_bias) linear.bias = Stack(biases);
+  if (inputs.begin > 0) linear.bias = {};
   return linear;
 }
 
@@ -85,7 +90,7 @@ Linear Weights::Round(const Linear& linear) const {
   return rounded;
 }
 
-Linear Weights::Join(const std::vector<Part>& parts, int64_t inputs, bool has_bias) {
+Linear Weights::Join(const std::vector<Part>& parts, const Share& inputs, bool has_bias) {
   return Round(JoinAsSaved(parts, inputs, has_bias));
 }
 
@@ -102,7 +107,7 @@ Linear Weights::FusedExperts(const SavedTensor& all) {
                    "%s: %s is quantised, but such experts must be saved one by one",
                    saved_->path().string(), all.name);
   }
-  return SplitAmong(all.dims[0], Round({phi::Reshaped(Stack({all}), {-1, all.dims[2]})}));
+  return SplitAmong(all.WantedDims()[0], Round({phi::Reshaped(Stack({all}), {-1, all.dims[2]})}));
 }
 
 }  // namespace llm

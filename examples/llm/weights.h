@@ -17,8 +17,12 @@ struct Storage {
 
 struct Part {
   std::string name;  // of a layer
-  int64_t outputs;
+  Share outputs;
 };
+
+// A tensor that is wanted only for a share of one axis.
+example::SavedTensor ShareOf(const std::string& name, const phi::DDim& dims, int axis,
+                             const Share& share);
 
 class Weights {
  public:
@@ -34,10 +38,11 @@ class Weights {
   // For an e4m3 cache: one float32, from the first of the names that is saved.
   phi::optional<phi::DenseTensor> CacheScale(const std::vector<std::string>& names);
 
-  // Several layers that read the same input become one. It stays as it is saved.
-  Linear JoinAsSaved(const std::vector<Part>& parts, int64_t inputs, bool has_bias = false);
+  // Several layers that read the same input become one. It stays as it is saved. Where the
+  // inputs are shared, only the first rank has the bias.
+  Linear JoinAsSaved(const std::vector<Part>& parts, const Share& inputs, bool has_bias = false);
   // The same, and then rounded.
-  Linear Join(const std::vector<Part>& parts, int64_t inputs, bool has_bias = false);
+  Linear Join(const std::vector<Part>& parts, const Share& inputs, bool has_bias = false);
   // Experts, from each one's parts in turn, or from one tensor [experts, outputs, inputs].
   Linear JoinExperts(const std::vector<Part>& parts, int64_t inputs, int64_t experts);
   Linear FusedExperts(const example::SavedTensor& all);

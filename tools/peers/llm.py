@@ -71,9 +71,8 @@ class Step:
 step_of = functools.lru_cache(maxsize=1)(Step)
 
 
-def in_libphi(step: Step, *more_options: str) -> tuple[Any, float]:
-    m, s = step.shapes, step.batch.setting
-    config = {
+def engine_config(m: Shapes) -> dict[str, Any]:
+    return {
         "model_type": "llama",
         "vocab_size": WORDS,
         "hidden_size": m.width,
@@ -83,11 +82,19 @@ def in_libphi(step: Step, *more_options: str) -> tuple[Any, float]:
         "num_key_value_heads": KEY_HEADS,
         "max_position_embeddings": rope.POSITIONS,
     }
+
+
+def in_libphi(step: Step, *more_options: str) -> tuple[Any, float]:
+    return in_engine(engine_config(step.shapes), step.batch.setting, *more_options)
+
+
+def in_engine(config: dict[str, Any], s: paged.Setting, *more_options: str) -> tuple[Any, float]:
+    words = config["vocab_size"]
     # The engine times its last step. For a decode, one step before that takes all the prompts.
     is_decode, room = s.queries == 1, str(sum(s.lengths) + paged.PAGE * len(s.lengths))
     request = {"max_tokens": 1 + is_decode, "temperature": 1, "top_p": sampling.P}
     requests = [
-        request | {"prompt": torch.randint(WORDS, (n - is_decode,)).tolist()} for n in s.lengths
+        request | {"prompt": torch.randint(words, (n - is_decode,)).tolist()} for n in s.lengths
     ]
     options = [
         "--device",

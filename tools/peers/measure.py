@@ -15,6 +15,7 @@ from . import (
     growth,
     linear,
     llm,
+    llm_rank,
     logits,
     moe,
     norm,
@@ -28,8 +29,8 @@ from . import (
     timing,
 )
 
-FAMILIES = [llm, accelerated, linear, quant_linear, experts, paged, rope, sampling, logits]
-FAMILIES += [norm, reduce, moe, attention, softmax, gemm, bert, fills, elementwise]
+FAMILIES = [llm, llm_rank, accelerated, linear, quant_linear, experts, paged, rope, sampling]
+FAMILIES += [logits, norm, reduce, moe, attention, softmax, gemm, bert, fills, elementwise]
 
 
 def measure(results: dict[str, Any], filters: list[str], seed: int = 0) -> None:
