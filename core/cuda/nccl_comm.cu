@@ -48,8 +48,9 @@ class NcclComm final : public CommContext {
   }
 
   void Abort() override {
-    const Nccl::Comm comm = comm_.exchange(nullptr);
-    if (is_owned_ && comm != nullptr) nccl_.Check(nccl_.CommAbort(comm));
+    PADDLE_ENFORCE(is_owned_, errors::PreconditionNotMet(
+                                  "a borrowed communicator can be aborted only by its owner"));
+    if (const Nccl::Comm comm = comm_.exchange(nullptr)) nccl_.Check(nccl_.CommAbort(comm));
   }
 
  private:

@@ -123,9 +123,9 @@ int64_t AnswerAll(const Rank& rank, Engine& engine, const Decoder& decoder, bool
   return steps;
 }
 
-void Serve(const CommandLine& options, const Config& config, const Rank& rank, int ranks) {
+void Serve(const CommandLine& options, const Config& config, const Rank& rank) {
   phi::DeviceContext& ctx = rank.ctx;
-  const Split split(config, rank.number, ranks);
+  const Split split(config, rank.number, rank.count);
   const Storage storage = StorageOf(options, config, example::AsGpu(ctx) != nullptr);
   const Limits limits = LimitsOf(options, config, split, storage.cache_dtype);
   const json about = {{"device", example::DeviceName(ctx)},
@@ -155,8 +155,7 @@ void Run(const CommandLine& options, const std::vector<std::string>& words) {
   const Config config = LoadConfig(options.folder());
   const auto ranks = static_cast<int>(options.Count("--ranks", 1, kMostRanks));
   const Split checked(config, 0, ranks);  // before any rank starts
-  RunRanks(options, words, options.Has("--check") ? 1 : ranks,
-           [&](const Rank& rank) { Serve(options, config, rank, ranks); });
+  RunRanks(options, words, ranks, [&](const Rank& rank) { Serve(options, config, rank); });
 }
 
 }  // namespace
@@ -164,11 +163,11 @@ void Run(const CommandLine& options, const std::vector<std::string>& words) {
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
-  // Rank 0 starts the others with --rank.
+  // Rank 0 starts the others with --as-rank.
   const example::CommandLine options(
       words, {"--check", "--logits", "--random-weights", "--benchmark", "--share-gpu"},
       {"--device", "--dtype", "--quantize", "--cache-dtype", "--cache-tokens", "--batch", "--chunk",
-       "--ranks", "--rank"});
+       "--ranks", "--as-rank"});
   if (options.AsksForHelp()) {
     std::cout << llm::kUsage;
   } else {

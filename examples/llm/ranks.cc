@@ -95,7 +95,7 @@ void RunThreads(int count, const Serve& serve) {
 // This program again, with the socket for its input and both its outputs.
 pid_t Spawn(std::vector<std::string> words, int rank, int socket) {
   words.insert(words.begin(), "llm");
-  words.insert(words.end(), {"--rank", std::to_string(rank)});
+  words.insert(words.end(), {"--as-rank", std::to_string(rank)});
   std::vector<char*> arguments(words.size() + 1);
   for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
   posix_spawn_file_actions_t actions;
@@ -195,18 +195,19 @@ void Rank::WaitForAll() const {
 
 void RunRanks(const CommandLine& options, const std::vector<std::string>& words, int count,
               const Serve& serve) {
-  const auto rank = static_cast<int>(options.Count("--rank", 0, count - 1));
+  const auto rank = static_cast<int>(options.Count("--as-rank", 0, count - 1));
   const bool shares_gpu = options.Has("--share-gpu");
   if (shares_gpu) PoseAsHost(rank);
   if (rank > 0) return Follow(rank, count, phi::GPUPlace(shares_gpu ? 0 : rank), serve);
 
   const std::unique_ptr<phi::DeviceContext> ctx = example::OpenDevice(options.Value("--device"));
-  if (count == 1) return serve({0, 1, *ctx, {}});
-  if (example::AsGpu(*ctx) == nullptr) return RunThreads(count, serve);
+  const bool is_on_cpu = example::AsGpu(*ctx) == nullptr;
   const int gpus = phi::backends::gpu::GetGPUDeviceCount();
-  PADDLE_ENFORCE(shares_gpu || count <= gpus,
+  PADDLE_ENFORCE(is_on_cpu || shares_gpu || count <= gpus,
                  "%d ranks need as many GPUs, but %d can be seen; --share-gpu tries them on one",
                  count, gpus);
+  if (count == 1 || options.Has("--check")) return serve({0, count, *ctx, {}});
+  if (is_on_cpu) return RunThreads(count, serve);
   LeadProcesses(words, count, *ctx, serve);
 }
 

@@ -25,7 +25,7 @@ struct Rank {
 };
 
 // Calls serve(rank) on each. If one throws or dies, the cause is printed and all exit with
-// status 1. `words` are the program's arguments.
+// status 1. `words` are the program's arguments. With --check, only rank 0 starts.
 void RunRanks(const example::CommandLine& options, const std::vector<std::string>& words, int count,
               const std::function<void(const Rank&)>& serve);
 

@@ -42,7 +42,11 @@ Scheme Gptq(const Settings& saved) {
   saved.RequireUsual("is_marlin_format", false);
   const char* key = saved.Has("checkpoint_format") ? "checkpoint_format" : "format";
   return {Choice(saved, key, "gptq", {"gptq", "gptq_v2"}) == "gptq" ? Files::kGptq : Files::kGptqV2,
-          Bits(saved, "bits"), Group(saved), saved.Flag("sym", true)};
+          Bits(saved, "bits"),
+          Group(saved),
+          saved.Flag("sym", true),
+          Activations::kUnquantized,
+          saved.Flag("desc_act", false) && !saved.Flag("static_groups", false) && Group(saved) > 0};
 }
 
 Scheme Awq(const Settings& saved) {
@@ -57,8 +61,8 @@ Scheme Fp8(const Settings& saved) {
   Choice(saved, "activation_scheme", "dynamic", {"dynamic", "static"});
   saved.RequireUsual("fmt", "e4m3");
   saved.RequireUsual("weight_block_size", {128, 128});
-  return {Files::kE4m3, 8, 0, true,
-          saved.Has("weight_block_size") ? Activations::kE4m3Groups : Activations::kE4m3Rows};
+  if (saved.Has("weight_block_size")) return {Files::kE4m3, 8, 128, true, Activations::kE4m3Groups};
+  return {Files::kE4m3, 8, 0, true, Activations::kE4m3Rows};
 }
 
 Activations ActivationsOf(const Settings& group, Files files) {
@@ -83,9 +87,11 @@ Scheme CompressedGroup(const Settings& group, const json& usual_format) {
     const bool has_groups = Choice(weights, "strategy", nullptr, {"channel", "group"}) == "group";
     scheme = {Files::kPacked, Bits(weights, "num_bits"), has_groups ? Group(weights) : 0,
               weights.Flag("symmetric", true)};
+    scheme.has_act_order = weights.Get("actorder") == "group";
   } else {
     Choice(group, "format", usual_format, {"float-quantized", "naive-quantized"});
-    Choice(weights, "strategy", nullptr, {"tensor", "channel", "block"});
+    if (Choice(weights, "strategy", nullptr, {"tensor", "channel", "block"}) == "block")
+      scheme.group = 128;
     weights.RequireUsual("num_bits", 8);
     weights.RequireUsual("symmetric", true);
     weights.RequireUsual("block_structure", {128, 128});

@@ -18,6 +18,7 @@ struct Scheme {
   int64_t group = 0;  // the inputs that share a scale; 0 for a whole row
   bool is_symmetric = true;
   Activations activations = Activations::kUnquantized;
+  bool has_act_order = false;
 };
 
 // Throws, naming it, for a scheme that is not supported.

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
+from torch._higher_order_ops import effects
 
 from . import _autograd, _dtypes, _symbolic
 from ._schema import Argument, Schema, identifier
@@ -194,9 +195,11 @@ def define(name: str, op: "Op") -> None:
     _library.impl(name, run, "CompositeExplicitAutograd")
     _library.impl(name, _autograd.kernel(overload, run, written), "Autograd", with_keyset=True)
     torch.library.register_fake(overload, functools.partial(_fake, op), lib=_library)
-    # The other ranks wait for a collective, even where its result goes unused.
     if is_random or op.is_collective:
         torch.fx.node.has_side_effect(overload)
+    if op.is_collective:
+        # Or Inductor would put each where its result is needed, which may differ between ranks.
+        effects._register_effectful_op(overload, effects._EffectType.ORDERED)
     defined[name] = Operator(
         overload,
         torch._disable_dynamo(lambda *arguments, **keywords: op.run(*arguments, **keywords)),

@@ -66,7 +66,10 @@ class Communicator:
         return [cls(handle) for handle in handles]
 
     def abort(self) -> None:
-        """Ends this rank's waiting, and fails its later calls. Another thread may call it."""
+        """Ends this rank's waiting, and fails its later calls. One that is borrowed refuses.
+
+        Another thread may call it: with NCCL, while the first waits for its stream, not in a call.
+        """
         if self._handle is not None:
             _library.check(_api.phi_comm_abort(self._handle))
 

@@ -73,6 +73,8 @@ def borrowing_from_pytorch(store, rank, size):
     communicator = distributed.Communicator.borrow(backend._comm_ptr())
     assert (communicator.rank, communicator.size) == (rank, size)
     check_collectives(communicator, "cuda")
+    with pytest.raises(RuntimeError, match="its owner"):
+        communicator.abort()
     communicator.close()
     ones = torch.ones(1, device=device)
     torch.distributed.all_reduce(ones)  # so it is still PyTorch's to use

@@ -26,6 +26,24 @@ def test_threads_are_ranks(torch):
         list(pool.map(run, Communicator.threads(3)))
 
 
+def test_compiled_collectives_keep_their_order(torch):
+    def step(x, y, rank):
+        first, _unused, second = ops.all_reduce(x), ops.all_gather(x, 2), ops.all_reduce(y)
+        return (second * 2, first + 1) if rank == 0 else (first + 1, second * 2)
+
+    def run(communicator):
+        distributed.set_communicator(communicator)
+        function = torch.compile(step, fullgraph=True) if communicator.rank == 0 else step
+        try:
+            results = function(torch.ones(1), torch.full((1,), 100.0), communicator.rank)
+            return [x.item() for x in results]
+        finally:
+            communicator.close()
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(run, Communicator.threads(2))) == [[400, 3], [3, 400]]
+
+
 @pytest.mark.parametrize(("way", "size"), [("with_a_unique_id", 3), ("borrowing_from_pytorch", 2)])
 def test_processes_are_ranks_with_nccl(cuda, tmp_path, way, size):
     # NCCL allows one rank on a GPU, unless they seem to be on different hosts.

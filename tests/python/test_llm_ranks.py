@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from bert_fixtures import assert_refused
+from bert_fixtures import assert_refused, edit_json
 from conftest import BUILT
 from llm_fixtures import device_option, prompts, replies, run_chat, run_llm, save_model, tokens_of
 from quant_fixtures import half_model, save_awq, save_fp8_blocks, save_gptq
@@ -79,12 +79,19 @@ def test_chat_takes_ranks_and_rounds_each_share(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("settings", "piece"),
-    [({"desc_act": True}, "act-order"), ({"group_size": 96}, "cut one of its groups of 96")],
+    ("settings", "piece"), [({"desc_act": True}, "act-order"), ({"group_size": 96}, "of 96")]
 )
-def test_a_split_that_cuts_a_group_is_refused(on, tmp_path, settings, piece):
+def test_a_split_that_cuts_a_group_is_refused_before_loading(tmp_path, settings, piece):
     save_gptq(tmp_path, half_model(), **settings)
-    assert_refused(run_llm(tmp_path, [], *on, "--ranks", "2"), "o_proj", piece)
+    options = ["--device", "cpu", "--ranks", "2"]
+    assert_refused(run_llm(tmp_path, [], *options, "--check"), piece, "these can: 1\n")
+
+
+def test_act_order_is_refused_even_if_config_json_hides_it(tmp_path):
+    save_gptq(tmp_path, half_model(), desc_act=True)
+    scheme = {"quant_method": "gptq", "bits": 4, "group_size": 32}
+    edit_json(tmp_path / "config.json", quantization_config=scheme)
+    assert_refused(run_llm(tmp_path, [], "--device", "cpu", "--ranks", "2"), "o_proj", "act-order")
 
 
 def test_a_rank_that_fails_stops_the_others(on, tmp_path):
@@ -92,6 +99,7 @@ def test_a_rank_that_fails_stops_the_others(on, tmp_path):
     file = tmp_path / "model.safetensors"
     file.write_bytes(file.read_bytes().replace(b"experts.3.w2", b"experts.3.w9"))
     assert_refused(run_llm(tmp_path, [], *on, "--ranks", "2"), "experts.3.w2")
+    assert_refused(run_llm(tmp_path, [], *on, "--ranks", "6"), "4 experts; these can: 1, 2\n")
 
 
 def child_of(parent):
