@@ -66,8 +66,8 @@ template <typename T, typename Context>
 void ReduceOverRanks(const Context& ctx, RankExchange& exchange, ReduceType type, const T* x,
                      T* out) {
   const RankCopies copies = exchange.Collect(x);
-  T* own = out + exchange.own_begin() / sizeof(T);
-  const size_t count = exchange.own_bytes() / sizeof(T);
+  const size_t first = exchange.own_begin() / sizeof(T), count = exchange.own_bytes() / sizeof(T);
+  T* own = out + first;
   const auto stride = static_cast<int64_t>(copies.pitch / sizeof(T));
   const auto run = [&](auto width) {
     constexpr int kCount = decltype(width)::value;

@@ -59,7 +59,7 @@ Decoder::Branch Decoder::FeedForward(const Layer& layer, const Branch& attended,
   // The router and the experts may take their input in different forms, so it stays unquantised.
   const Input in = products_.Normalize(hidden, attended, layer.mlp_norm, c.epsilon,
                                        layer.router ? Linear() : layer.gate_and_up, &normed);
-  if (layer.router) return experts_.value().Run(layer, normed);
+  if (layer.router) return experts_->Run(*layer.router, layer, normed);
   DenseTensor inner = inner_.Slice(0, shape_.tokens);
   products_.Multiply(in, layer.gate_and_up, &inner, {"swiglu"});
   return AddProduct(inner, layer.down, hidden);
@@ -187,7 +187,8 @@ void Decoder::Allocate(const Limits& limits) {
     products_.Reserve(layer.down, inner_);
   }
   products_.Reserve(model_.head, last_hidden_);
-  if (c.experts.count > 0) experts_.emplace(ctx_, model_, normed_, &products_);
+  if (c.experts.count > 0)
+    experts_ = std::make_unique<ExpertLayer>(ctx_, model_, normed_, &products_);
 
   const auto ints = [](const phi::DDim& dims) {
     return DenseTensor(phi::DenseTensorMeta(phi::DataType::INT32, dims));

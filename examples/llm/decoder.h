@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "expert_layer.h"
@@ -62,7 +62,7 @@ class Decoder {
   phi::DeviceContext& ctx_;
   const Model model_;
   Products products_;
-  std::optional<ExpertLayer> experts_;
+  std::unique_ptr<ExpertLayer> experts_;
   phi::DenseTensor cos_sin_, workspace_;
   std::vector<Cache> caches_;  // of each layer
   // With rows for the largest step. All layers share them.

@@ -35,7 +35,7 @@ size_t ExpertLayer::workspace_bytes() const {
   return moe_sort_.WorkspaceBytes(ctx_, {ids_}, {static_cast<int>(own_.size)});
 }
 
-DenseTensor ExpertLayer::Run(const Layer& layer, const DenseTensor& normed) {
+DenseTensor ExpertLayer::Run(const Linear& router, const Layer& layer, const DenseTensor& normed) {
   const Experts& e = config_.experts;
   const auto tokens = [&](const DenseTensor& buffer) { return buffer.Slice(0, normed.dims()[0]); };
   const auto slots = [&](const DenseTensor& buffer) {
@@ -45,7 +45,6 @@ DenseTensor ExpertLayer::Run(const Layer& layer, const DenseTensor& normed) {
               ranks = tokens(ranks_), combined = tokens(combined_);
   DenseTensor positions = slots(positions_), inner = slots(inner_), results = slots(results_);
 
-  const Linear& router = layer.router.value();
   products_.Multiply(products_.Prepare(normed, router), router, &logits);
   moe_gate_(ctx_, {logits},
             {e.top_k, {"renormalize", e.renormalizes}, {"scale", config_.branch_scale}},

@@ -15,7 +15,7 @@ class ExpertLayer {
 
   size_t workspace_bytes() const;
   // The sum over this rank's experts. It lasts until the next call.
-  phi::DenseTensor Run(const Layer& layer, const phi::DenseTensor& normed);
+  phi::DenseTensor Run(const Linear& router, const Layer& layer, const phi::DenseTensor& normed);
 
  private:
   const phi::Op moe_combine_ = phi::FindOp("moe_combine");

@@ -47,6 +47,7 @@ void RoundRows(const T* weights, int64_t first_row, int64_t end_row, Codes* c) {
     }
     const float scale = T(std::max((high - low) / most, 1e-7F) + poison);
     const auto code = [&](float steps) {
+      // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and lround is a slow call.
       return steps > 0 ? static_cast<uint8_t>(std::min(steps, most) + 0.5F) : uint8_t{0};
     };
     c->scales[i] = scale;

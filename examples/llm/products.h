@@ -31,7 +31,7 @@ class Products {
 
   // Each weight must be announced, with the largest input that it will get, before any is used.
   void Reserve(const Linear& linear, const phi::DenseTensor& x);
-  void ReserveForExperts(const Linear& experts, const phi::DenseTensor& x, const Routes& routes);
+  void ReserveForExperts(const Linear& linear, const phi::DenseTensor& x, const Routes& routes);
   // The scratch that those take.
   size_t workspace_bytes() const { return workspace_bytes_; }
 
@@ -44,7 +44,7 @@ class Products {
 
   void Multiply(const Input& in, const Linear& linear, phi::DenseTensor* out,
                 const Epilogue& epilogue = {}) const;
-  void MultiplyByExperts(const Input& in, const Linear& experts, const Routes& routes,
+  void MultiplyByExperts(const Input& in, const Linear& linear, const Routes& routes,
                          phi::DenseTensor* out, const char* activation = "") const;
 
  private:

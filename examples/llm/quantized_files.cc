@@ -95,8 +95,9 @@ void SortByGroup(Checkpoint& saved, const std::string& name, Codes* c) {
   const int32_t* groups = tensor.data<int32_t>();
   std::vector<int32_t> order(c->inputs);
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [&](int32_t a, int32_t b) { return groups[a] < groups[b]; });
+  std::sort(order.begin(), order.end(), [&](int32_t a, int32_t b) {
+    return std::pair(groups[a], a) < std::pair(groups[b], b);
+  });
   for (int64_t k = 0; k < c->inputs; ++k) {
     PADDLE_ENFORCE(groups[order[k]] == k / c->group, "%s: %s does not make groups of %d inputs",
                    saved.path().string(), name, c->group);

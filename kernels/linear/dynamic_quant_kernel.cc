@@ -96,7 +96,7 @@ __global__ __launch_bounds__(kMostThreads) void QuantizeRows(RowQuantizer<T> q) 
   for (int k = first + kHeld * step; k < q.width; k += step)
     largest = q.Largest(q.Load(row, k), largest);
 #pragma unroll
-  for (int i = 0; i < kHeld; ++i) largest = q.Largest(held[i], largest);
+  for (const auto& loaded : held) largest = q.Largest(loaded, largest);
   const auto [scale, factor] = q.quantizer.FitTo(kps::BlockCollectives(storage).Max(largest));
   if (threadIdx.x == 0) q.scales[row] = scale;
 #pragma unroll

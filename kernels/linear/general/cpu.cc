@@ -29,8 +29,8 @@ void Unpack(const uint8_t* from, int count, float* to) {
     uint16_t words[kUnitWords];
     std::memcpy(words, from, sizeof(words));
     for (int field = 0; field < 16 / kBits; ++field) {
-      for (int i = 0; i < kUnitWords; ++i)
-        *to++ = static_cast<float>(words[i] >> kBits * field & ((1 << kBits) - 1));
+      for (const uint16_t word : words)
+        *to++ = static_cast<float>(word >> kBits * field & ((1 << kBits) - 1));
     }
   }
 }

@@ -92,7 +92,7 @@ DataType CheckOperands(const ArgumentChecks& check, const OperandMetas& given,
     check.That(weight.dtype() != kE4m3 || bits == 8,
                "bits must be 8 if weight is float8_e4m3fn, but is %d", bits);
   }
-  if (weight.dtype() == DataType::UINT8) {
+  if (bits != 0 && weight.dtype() == DataType::UINT8) {
     check.That(width == PackedBytes(depth, bits),
                "weight must have rows of %d bytes, as weight_pack makes of %d inputs in %d bits, "
                "but has shape %s",

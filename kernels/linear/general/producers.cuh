@@ -168,6 +168,7 @@ class Copier {
       return;
     }
     // A lone warp is slow at arithmetic, so the usual case has little between its copies.
+    constexpr int kBoxesAtOnce = kAtOnce > 2 ? 1 : 4;
     const auto stride = static_cast<uint32_t>(from.stride);
     const uint8_t* start = from.data + begin + column;
 #pragma unroll 1
@@ -175,7 +176,7 @@ class Copier {
       uint32_t sources[kAtOnce];
 #pragma unroll
       for (int i = 0; i < kAtOnce; ++i) sources[i] = row_of(row + i * step);
-#pragma unroll(kAtOnce > 2 ? 1 : 4)
+#pragma unroll kBoxesAtOnce
       for (int box = 0; box < count; ++box) {
         const uint8_t* in_box = start + box * width;
 #pragma unroll

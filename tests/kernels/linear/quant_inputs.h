@@ -11,6 +11,7 @@ inline DenseTensor OrAbsent(const optional<DenseTensor>& tensor) {
   return tensor ? *tensor : DenseTensor();
 }
 
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): both are plain values.
 struct QuantInputs : LinearInputs {
   QuantInputs On(const DeviceContext& ctx) const;
   QuantInputs Tokens(int64_t begin, int64_t end) const;
@@ -30,6 +31,7 @@ struct QuantInputs : LinearInputs {
   optional<DenseTensor> permutation{};
   optional<DenseTensor> x_scale{};
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 struct Scheme {
   enum Weights : uint8_t { kInt4, kInt8, kE4m3 };

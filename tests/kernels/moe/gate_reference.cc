@@ -18,8 +18,9 @@ struct Choice {
 Choice Best(const std::vector<double>& values, size_t count, double margin) {
   std::vector<size_t> order(values.size());
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [&](size_t a, size_t b) { return values[a] > values[b]; });
+  std::sort(order.begin(), order.end(), [&](size_t a, size_t b) {
+    return std::pair(-values[a], a) < std::pair(-values[b], b);
+  });
   Choice best;
   for (size_t i = 0; i < count; ++i) {
     best.places.push_back(static_cast<double>(order[i]));
