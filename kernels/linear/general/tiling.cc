@@ -41,10 +41,13 @@ struct Choice {
 // With experts, the host can only guess at the tiles: it takes the routing to be nearly even.
 float TokenTiles(const Work& w, const Tiling& t) {
   if (w.experts == 0) return static_cast<float>(t.order.token_tiles());
-  const auto experts = static_cast<float>(w.experts);
-  const float mean = static_cast<float>(w.tokens) / experts;
-  const float busy = experts * (1 - std::exp(-mean)), rows = static_cast<float>(w.tokens) / busy;
-  return busy * std::max(1.F, (rows + 2 * std::sqrt(rows)) / static_cast<float>(t.tokens) + 0.3F);
+  const auto experts = static_cast<float>(w.experts), all = static_cast<float>(w.tokens),
+             tile = static_cast<float>(t.tokens);
+  const float busy = std::ceil(experts * (1 - std::pow(1 - 1 / experts, all))), rows = all / busy;
+  if (t.tokens == w.tokens) return busy;
+  // Counts are roughly normal. Those above the nearest multiple of the tile need one more.
+  const float nearest = std::max(std::round(rows / tile), 1.F);
+  return busy * (nearest + std::erfc((nearest * tile - rows) / std::sqrt(2 * rows)) / 2);
 }
 
 // False if two stages do not fit.
@@ -123,10 +126,11 @@ float Cycles(const Work& w, const Card& card, const Tiling& t) {
   const float token_tiles = TokenTiles(w, t);
   const float readers = w.experts > 0 ? std::max(token_tiles / static_cast<float>(w.experts), 1.F)
                                       : static_cast<float>(t.order.band());
-  const auto steps = static_cast<float>(t.slices / t.crews * DivUp(t.all_panels, t.slices));
+  const auto steps = static_cast<float>(t.slices * DivUp(t.all_panels, t.slices)) / crews;
   const auto wave = [&](float blocks) {
     const float l2 = blocks * (own_weights + own_inputs) / kFromL2;
-    const float idle = 1 - blocks / static_cast<float>(card.sms.all);
+    // Half of the SMs have enough bytes in flight for DRAM.
+    const float idle = std::max(1 - 2 * blocks / static_cast<float>(card.sms.all), 0.F);
     const float dram = blocks * own_weights / readers / kFromDram * (1 + idle / 4);
     const float step = std::max({arithmetic, filling, l2, dram}) + 0.3F * l2 + 0.1F * arithmetic;
     return step * steps + 700 + 6 * turns * tokens;
