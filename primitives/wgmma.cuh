@@ -27,8 +27,6 @@ namespace details {
 // Tells wgmma where a tile's (row, column) is, and the tile's layout. `row` is a multiple of 8.
 template <typename Tile>
 __device__ uint64_t Describe(const Tile& tile, int row, int column) {
-  using T = typename Tile::Element;
-  if constexpr (!std::is_same_v<T, float8_e4m3fn>) RequireSixteenBitFloat<T>();
   constexpr uint32_t kSwizzle = Tile::kPanelWidthBytes == 128 ? 1 : 2;
   constexpr uint32_t kHigh = kSwizzle << 30 | 8 * Tile::kPanelWidthBytes / 16;
   const uint32_t start = (SharedAddress(&tile) & 0x3ffff) / 16 | Tile::kPanelBytes / 16 << 16;
@@ -73,6 +71,7 @@ __device__ uint64_t Describe(const Tile& tile, int row, int column) {
 // NOLINTBEGIN(bugprone-branch-clone): the asm differs.
 template <typename T, int kAdds, int kColumns>
 __device__ void Wgmma(Accumulator<kColumns>& sums, uint64_t a, uint64_t transposed_b) {
+  RequireSixteenBitFloat<T>();
   static_assert(kColumns == 8 || kColumns == 32 || kColumns == 64 || kColumns == 128 ||
                 kColumns == 256);
 #define PHI_OPERANDS "l"(a), "l"(transposed_b), "n"(kAdds)
@@ -95,6 +94,7 @@ __device__ void WgmmaInE4m3(Accumulator<kColumns>& sums, uint64_t a, uint64_t tr
 
 template <typename T, int kAdds, bool kIsTransposed, int kColumns>
 __device__ void Wgmma(Accumulator<kColumns>& sums, const Fragment& a, uint64_t b) {
+  RequireSixteenBitFloat<T>();
   static_assert(kColumns == 32 || kColumns == 64 || kColumns == 128 || kColumns == 256);
 #define PHI_OPERANDS \
   "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(kAdds), "n"(kIsTransposed ? 0 : 1)

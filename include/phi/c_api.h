@@ -168,7 +168,8 @@ phi_status phi_comm_create_threads(int32_t size, phi_comm** comms);
 void phi_comm_destroy(phi_comm* comm);
 
 phi_status phi_comm_describe(const phi_comm* comm, int32_t* rank, int32_t* size, DLDevice* device);
-/* Ends this rank's waiting, and fails its later calls. Another thread may call it. */
+/* Ends this rank's waiting, and fails its later calls. Another thread may call it: with NCCL, while
+ * the first waits for its stream, and is not inside a call. One that is borrowed refuses. */
 phi_status phi_comm_abort(phi_comm* comm);
 /* The context borrows it. Null removes it. */
 phi_status phi_context_set_comm(phi_context* context, phi_comm* comm);

@@ -98,9 +98,18 @@ class _Survey:
         except ValueError:
             return []
 
+    def _ratio(self, name: _Name, first: _Name) -> int:
+        """How far a size would move with the first of its group: 0 if they seem unrelated."""
+        size, unit = self.traced[name], self.traced[first]
+        if abs(size - unit) <= 1:
+            return 1
+        return int(size // unit) if unit > 0 and size % unit == 0 else 0
+
     def _move(self, group: tuple[_Name, ...]) -> bool:
+        ratios = {name: self._ratio(name, group[0]) for name in group}
+
         def by(*steps: int) -> list[tuple[Values, Any]]:
-            moves = ({name: self.traced[name] + step for name in group} for step in steps)
+            moves = ({n: self.traced[n] + step * ratios[n] for n in group} for step in steps)
             return [trial for changes in moves for trial in self._try(changes)]
 
         least = min(self.traced[name] for name in group)
@@ -111,16 +120,18 @@ class _Survey:
             return False
         self._trials += trials
         for name in group[1:]:
-            gap = self.traced[name] - self.traced[group[0]]
-            torch._check(self._sizes[name] == self._sizes[group[0]] + gap)
+            gap = self.traced[name] - ratios[name] * self.traced[group[0]]
+            torch._check(self._sizes[name] == ratios[name] * self._sizes[group[0]] + gap)
         return True
 
     def explore(self) -> None:
         stuck = [name for name in self.traced if not self._move((name,))]
+        stuck.sort(key=self.traced.__getitem__)
         while stuck:
-            # Sizes are tied by being equal, or like a count and its offsets, one apart.
+            # Sizes are tied by being equal; or one apart, like a count and its offsets; or as
+            # multiples, like tokens and their slots.
             first = stuck.pop(0)
-            near = [name for name in stuck if abs(self.traced[name] - self.traced[first]) <= 1]
+            near = [name for name in stuck if self._ratio(name, first) > 0]
             groups = (g for n in range(len(near)) for g in itertools.combinations(near, n + 1))
             tied = next(
                 (g for g in itertools.islice(groups, _MOST_GROUPS) if self._move((first, *g))), None

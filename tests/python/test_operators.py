@@ -70,6 +70,22 @@ def test_one_trace_of_the_function_serves_every_batch(name):
     assert counter.frame_count == 2  # the first is for the sizes as they are
 
 
+def test_an_expert_layer_is_compiled_once_for_any_batch():
+    router, up, down = torch.randn(6, 16), torch.randn(6, 24, 16), torch.randn(6, 16, 12)
+
+    def layer(x):
+        weights, ids = ops.moe_gate(ops.linear(x, router), top_k=3)
+        _, offsets, positions, ranks = ops.moe_sort(ids, 6)
+        inner = ops.grouped_linear(x, up, offsets, positions, top_k=3, activation="swiglu")
+        return ops.moe_combine(ops.grouped_linear(inner, down, offsets), weights, ranks)
+
+    compiled = torch.compile(layer, fullgraph=True, dynamic=True, backend="aot_eager")
+    compiled(torch.randn(5, 16))
+    with torch.compiler.set_stance("fail_on_recompile"):
+        for x in (torch.randn(batch, 16) for batch in (2, 131)):
+            assert_same(compiled(x), layer(x))
+
+
 def test_a_shape_may_depend_on_data(device):
     def assign(x, ends):
         return ops.assign_pos(x, ends, ends[-1:]) + 1
