@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from . import bench, decoder, peers
+from . import bench, decoder, peers, ranks
 
 ROOT = Path(__file__).resolve().parents[2]
 MEASUREMENTS = ROOT / "docs" / "figures"
@@ -20,6 +20,7 @@ def changed_pages() -> dict[Path, str]:
     """The new text of each page whose figures are not the saved ones."""
     blocks = peers.blocks(load("peers")) | bench.blocks(*map(load, ("bench", "portable", "host")))
     blocks |= decoder.blocks(load("bench"))
+    blocks["70B estimate"] = ranks.estimate(load("peers")["tables"]["llm_rank"])
     changed = {}
     for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
         old = page.read_text("utf-8")
