@@ -40,7 +40,8 @@ class PHI_API CommContext {
   // `receive` gets each rank's bytes in turn. `send` may be this rank's own place in it.
   virtual void AllGather(const DeviceContext& ctx, const void* send, void* receive, size_t bytes);
   // Ends this rank's waiting, as for a rank that has died, and makes its later calls throw. Another
-  // thread may call it: with NCCL, while the first waits for its stream, and is not inside a call. The results of unfinished calls mean nothing. One that is borrowed refuses.
+  // thread may call it: with NCCL, while the first waits for its stream, and is not inside a call.
+  // The results of unfinished calls mean nothing. One that is borrowed refuses.
   virtual void Abort() = 0;
 
  protected:
