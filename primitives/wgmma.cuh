@@ -39,22 +39,26 @@ __device__ uint64_t Describe(const Tile& tile, int row, int column) {
 #define PHI_SUMS_N8 PHI_SUMS_4(0)
 #define PHI_SUMS_N32 PHI_SUMS_16(0)
 #define PHI_SUMS_N64 PHI_SUMS_N32, PHI_SUMS_16(16)
-#define PHI_SUMS_N128 PHI_SUMS_N64, PHI_SUMS_16(32), PHI_SUMS_16(48)
-#define PHI_SUMS_N256 \
-  PHI_SUMS_N128, PHI_SUMS_16(64), PHI_SUMS_16(80), PHI_SUMS_16(96), PHI_SUMS_16(112)
+#define PHI_SUMS_N96 PHI_SUMS_N64, PHI_SUMS_16(32)
+#define PHI_SUMS_N128 PHI_SUMS_N96, PHI_SUMS_16(48)
+#define PHI_SUMS_N160 PHI_SUMS_N128, PHI_SUMS_16(64)
+#define PHI_SUMS_N192 PHI_SUMS_N160, PHI_SUMS_16(80)
+#define PHI_SUMS_N224 PHI_SUMS_N192, PHI_SUMS_16(96)
+#define PHI_SUMS_N256 PHI_SUMS_N224, PHI_SUMS_16(112)
 #define PHI_TEXT_N8 "%0,%1,%2,%3"
 #define PHI_TEXT_N32 PHI_TEXT_N8 ",%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15"
 #define PHI_TEXT_N64 PHI_TEXT_N32 ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
-#define PHI_TEXT_N128                                                \
-  PHI_TEXT_N64                                                       \
-  ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47" \
-  ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
-#define PHI_TEXT_N256                                                            \
-  PHI_TEXT_N128                                                                  \
-  ",%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79"             \
-  ",%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95"             \
-  ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111" \
-  ",%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
+#define PHI_TEXT_N96 PHI_TEXT_N64 ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47"
+#define PHI_TEXT_N128 \
+  PHI_TEXT_N96 ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
+#define PHI_TEXT_N160 \
+  PHI_TEXT_N128 ",%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79"
+#define PHI_TEXT_N192 \
+  PHI_TEXT_N160 ",%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95"
+#define PHI_TEXT_N224 \
+  PHI_TEXT_N192 ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111"
+#define PHI_TEXT_N256 \
+  PHI_TEXT_N224 ",%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
 #define PHI_WGMMA_OF(depth, type, n, operands, ...)                                    \
   asm volatile("wgmma.mma_async.sync.aligned.m64n" #n "k" #depth ".f32." type "." type \
                " {" PHI_TEXT_N##n "}, " operands ";"                                   \
@@ -72,13 +76,16 @@ __device__ uint64_t Describe(const Tile& tile, int row, int column) {
 template <typename T, int kAdds, int kColumns>
 __device__ void Wgmma(Accumulator<kColumns>& sums, uint64_t a, uint64_t transposed_b) {
   RequireSixteenBitFloat<T>();
-  static_assert(kColumns == 8 || kColumns == 32 || kColumns == 64 || kColumns == 128 ||
-                kColumns == 256);
+  static_assert(kColumns == 8 || (kColumns % 32 == 0 && kColumns <= 256));
 #define PHI_OPERANDS "l"(a), "l"(transposed_b), "n"(kAdds)
   PHI_WGMMA(8, "%4, %5, %6, 1, 1, 0, 0", PHI_OPERANDS)
   PHI_WGMMA(32, "%16, %17, %18, 1, 1, 0, 0", PHI_OPERANDS)
   PHI_WGMMA(64, "%32, %33, %34, 1, 1, 0, 0", PHI_OPERANDS)
+  PHI_WGMMA(96, "%48, %49, %50, 1, 1, 0, 0", PHI_OPERANDS)
   PHI_WGMMA(128, "%64, %65, %66, 1, 1, 0, 0", PHI_OPERANDS)
+  PHI_WGMMA(160, "%80, %81, %82, 1, 1, 0, 0", PHI_OPERANDS)
+  PHI_WGMMA(192, "%96, %97, %98, 1, 1, 0, 0", PHI_OPERANDS)
+  PHI_WGMMA(224, "%112, %113, %114, 1, 1, 0, 0", PHI_OPERANDS)
   PHI_WGMMA(256, "%128, %129, %130, 1, 1, 0, 0", PHI_OPERANDS)
 }
 
@@ -109,12 +116,20 @@ __device__ void Wgmma(Accumulator<kColumns>& sums, const Fragment& a, uint64_t b
 #undef PHI_WGMMA
 #undef PHI_WGMMA_OF
 #undef PHI_TEXT_N256
+#undef PHI_TEXT_N224
+#undef PHI_TEXT_N192
+#undef PHI_TEXT_N160
 #undef PHI_TEXT_N128
+#undef PHI_TEXT_N96
 #undef PHI_TEXT_N64
 #undef PHI_TEXT_N32
 #undef PHI_TEXT_N8
 #undef PHI_SUMS_N256
+#undef PHI_SUMS_N224
+#undef PHI_SUMS_N192
+#undef PHI_SUMS_N160
 #undef PHI_SUMS_N128
+#undef PHI_SUMS_N96
 #undef PHI_SUMS_N64
 #undef PHI_SUMS_N32
 #undef PHI_SUMS_N8

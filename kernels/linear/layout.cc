@@ -10,7 +10,7 @@ Tiling TilingOf(int shape, int most_tokens, int rows, Cluster cluster, int token
   const int tile_tokens = DivUp(tokens, token_tiles), tile_outputs = is_gated ? rows / 2 : rows;
   const int output_tiles = DivUp(outputs, tile_outputs), across = 1 << cluster.outputs_shift;
   const TileOrder order(DivUp(output_tiles, across), tokens, tile_tokens << cluster.tokens_shift);
-  const int size = cluster.size(), resident = (size == 4 ? sms.in_fours : sms.all) / size;
+  const int size = cluster.size(), resident = sms.ClustersOf(size);
   const bool suits = (size == 1 || most_tokens >= kLeastSharedTokens) && output_tiles >= across &&
                      token_tiles % (1 << cluster.tokens_shift) == 0;
   const int blocks =

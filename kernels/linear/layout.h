@@ -25,6 +25,8 @@ struct Cluster {
 
 // How many SMs can be at work at once.
 struct Sms {
+  int ClustersOf(int size) const { return (size == 4 ? in_fours : all) / size; }
+
   int all;
   int in_fours;  // a cluster lies within a GPC, so some are left over
 };

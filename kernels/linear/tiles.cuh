@@ -58,24 +58,26 @@ class Tiles {
 
   __device__ void Find() {
     if (!HasMore()) return;
-    if (table_.experts == 0) return Take(tiling_.order[number_], 0, p_.tokens, 0);
+    if (table_.experts == 0) return Take(tiling_.order[number_], 0, p_.tokens, tiling_.tokens, 0);
     // An expert's tokens count first, so that blocks which run together share its weights in L2.
     const uint32_t output_tiles = tiling_.order.output_tiles();
     const int expert = table_.OwnerOf(number_ / output_tiles);
     const uint32_t first = table_.first_tiles[expert], own = table_.first_tiles[expert + 1] - first;
     const uint32_t rest = number_ - first * output_tiles;
-    Take({static_cast<int>(rest / own), static_cast<int>(rest % own)}, table_.first_rows[expert],
-         table_.first_rows[expert + 1], expert);
+    const int first_row = table_.first_rows[expert], end_row = table_.first_rows[expert + 1];
+    // Its tiles share its rows evenly, so that they also keep pace.
+    Take({static_cast<int>(rest / own), static_cast<int>(rest % own)}, first_row, end_row,
+         static_cast<int>(numeric::DivUp<uint32_t>(end_row - first_row, own)), expert);
   }
 
-  __device__ void Take(TileIndex index, int first_row, int end_row, int expert) {
+  __device__ void Take(TileIndex index, int first_row, int end_row, int tokens, int expert) {
     const Tiling& t = tiling_;
     const int first =
         ((index.of_outputs << t.cluster.outputs_shift) + place().of_outputs) * t.outputs;
     const int token =
-        first_row + ((index.of_tokens << t.cluster.tokens_shift) + place().of_tokens) * t.tokens;
+        first_row + ((index.of_tokens << t.cluster.tokens_shift) + place().of_tokens) * tokens;
     // The last tile steps back over the one before it, so that all its weights exist.
-    tile_ = {token, min(token + t.tokens, end_row),     max(min(first, p_.outputs - t.outputs), 0),
+    tile_ = {token, min(token + tokens, end_row),       max(min(first, p_.outputs - t.outputs), 0),
              first, min(first + t.outputs, p_.outputs), expert};
   }
 

@@ -61,16 +61,21 @@ struct DirectOperands {
   uint32_t tokens;
 };
 
-// One chain, as in linear, and so with its bits.
-template <typename P>
-__device__ __forceinline__ void SumPlain(const Tiling& t, Panels<P>& panels, int warp,
-                                         typename P::Sums& sums) {
-  sums = {};
+// One chain, as in linear, and so with its bits. Experts' tiles are seldom full, so a wide shape
+// also has loops for fewer tokens.
+template <typename P, int kTokens = P::kTokens>
+__device__ __forceinline__ void SumPlain(const Tiling& t, int tokens, Panels<P>& panels, int warp,
+                                         typename P::Sums& all_sums) {
+  if constexpr (P::kInGroups && kTokens > LeastPlainWidth(P::kTokens)) {
+    constexpr int kFewer = kTokens - kPlainWidthStep;
+    if (tokens <= kFewer) return SumPlain<P, kFewer>(t, tokens, panels, warp, all_sums);
+  }
+  kps::Accumulator<kTokens> sums{};
   Panel before{};
 #pragma unroll 1
   for (int count = t.all_panels; count > 0; --count) {
     const Panel panel = panels.Take(count == 1);
-    const DirectOperands<typename P::T, P::kTokens> operands(t, panel);
+    const DirectOperands<typename P::T, kTokens> operands(t, panel);
     if constexpr (P::kInGroups) {
       kps::BeginMultiplyTransposedAdd(sums, operands.WeightsOfGroup(warp),
                                       operands.TokensOfGroup());
@@ -86,6 +91,8 @@ __device__ __forceinline__ void SumPlain(const Tiling& t, Panels<P>& panels, int
     kps::FinishProduct(sums);
     panels.Release(before);
   }
+#pragma unroll
+  for (int i = 0; i < all_sums.kCount; ++i) all_sums[i] = i < sums.kCount ? sums[i] : 0;
 }
 
 // e4m3 tensor cores keep only some 14 bits of a sum. So they sum one panel at a time, from zero,

@@ -39,7 +39,7 @@ __device__ __forceinline__ void Consume(const Call<typename P::T>& p, uint32_t s
   Panels<P> panels(p, ring, crew);
   const auto sum = [&](const Tile& tile, typename P::Sums& sums) {
     if constexpr (P::kMethod == Method::kPlain) {
-      SumPlain(t, panels, warp, sums);
+      SumPlain(t, kps::WarpBroadcast(tile.end_token - tile.first_token, 0), panels, warp, sums);
     } else if constexpr (P::kMethod == Method::kE4m3) {
       E4m3Product<P>(p, tile, warp).Sum(panels, sums);
     } else if (p.format == Format::kInt4) {

@@ -76,7 +76,7 @@ void MultiplyBy(const GPUContext& ctx, const Problem<T>& p) {
       card.has_wgmma && SuitsTma(p.x) && (p.experts.positions.data == nullptr || p.is_x_gathered);
   const Tiling tiling =
       ChooseTiling({kMethod, p.format, p.tokens, p.outputs, p.x.bytes, p.experts.count, is_gated,
-                    p.x_scale_columns > 1, maps_weights && maps_tokens && p.experts.count == 0},
+                    p.x_scale_columns > 1, maps_weights && maps_tokens},
                    card);
 
   Call<T> call{p, tiling, CanBeStaged(p)};

@@ -1,4 +1,5 @@
-// The tile is the one that a rough model of an H100 finds fastest.
+// The tile is the one that a rough model of an H100 finds fastest. Its constants are a fit to the
+// times of some 4000 tilings of real layers.
 #include "kernels/linear/general/tiling.h"
 
 #include <algorithm>
@@ -10,9 +11,10 @@ namespace {
 
 using numeric::DivUp;
 
-constexpr int kMostStages = kBarrierBytes / 16;
+constexpr int kMostStages = 32;
 constexpr int kAlignment = 1024;  // of a swizzled tile
 constexpr int kEarlyBytes = 32 << 10;
+constexpr int kHalfSmBytes = 112 << 10;
 
 int Aligned(int bytes) { return DivUp(bytes, kAlignment) * kAlignment; }
 int RowsOf(const Work& w) { return w.is_gated ? 2 * w.outputs : w.outputs; }
@@ -60,13 +62,17 @@ bool LayOut(const Work& w, const Card& card, Tiling* t) {
 
   const int warp_sums = 16 * columns * static_cast<int>(sizeof(float));
   const int warp_staging = columns >= kStagedTokens ? kStagedTokens * 32 : 0;
-  t->sources_at = kBarrierBytes;
+  t->sources_at = 16 * kMostStages;  // each has two barriers
   t->experts_at = t->sources_at + 4 * columns;
   t->sums_at = Aligned(t->experts_at + (w.experts > 0 ? 8 * (w.experts + 1) : 0));
   t->ring_at = t->sums_at + Aligned(t->warps() * (t->slices > 1 ? warp_sums : warp_staging));
   // Warps read a whole shape even where the tile is smaller. Those sums are never stored.
   const int overrun = std::max(16 * t->crew_warps - t->rows, columns - t->tokens) * kBoxBytes;
-  const int room = card.shared_bytes - t->ring_at - overrun;
+  // With half of an SM left free, the next launch can start, and have L2 fetch its first weights.
+  // Beyond the narrowest shape, the shorter ring costs more than that gains.
+  const bool is_short = card.has_wgmma && w.experts == 0 && w.tokens <= ShapeOf(w.method, 0).tokens;
+  t->shared_bytes = is_short ? std::min(card.shared_bytes, kHalfSmBytes) : card.shared_bytes;
+  const int room = t->shared_bytes - t->ring_at - overrun;
   // Longer stages cost fewer barriers, but need the crews to take all slices at once.
   constexpr int kLeastStages = 3, kMostPanels = 16;
   t->panels = t->crews;
@@ -82,7 +88,6 @@ bool LayOut(const Work& w, const Card& card, Tiling* t) {
                     TokenBytes(w.method)};
   t->x_scales_at = t->panels * (panel_weights + panel_tokens);
   t->stages = std::min(room / (t->panels * t->panel_bytes), kMostStages);
-  t->shared_bytes = card.shared_bytes;
   t->early_panels = std::min(DivUp(kEarlyBytes, t->rows * weight_bytes), t->all_panels);
   return t->stages >= 2;
 }
@@ -92,11 +97,12 @@ Tiling TilingOf(const Work& w, const Card& card, const Choice& c) {
   const TileShape shape = ShapeOf(w.method, c.shape);
   Tiling t{linear::TilingOf(c.shape, shape.tokens, c.rows, c.cluster, w.tokens, w.outputs,
                             w.is_gated, card.sms)};
-  if (w.experts > 0) {
+  if (w.experts > 0 && t.blocks > 0) {
     t.tokens = std::min(shape.tokens, w.tokens);
+    const int size = c.cluster.size();
     const int64_t most_tiles = w.tokens / t.tokens + std::min(w.experts, w.tokens);
-    t.blocks =
-        static_cast<int>(std::min<int64_t>(most_tiles * t.order.output_tiles(), card.sms.all));
+    t.blocks = size * static_cast<int>(std::min<int64_t>(most_tiles * t.order.output_tiles(),
+                                                         card.sms.ClustersOf(size)));
   }
   t.all_panels = PanelsOf(w);
   t.slices = c.slices;
@@ -107,38 +113,52 @@ Tiling TilingOf(const Work& w, const Card& card, const Choice& c) {
   return t;
 }
 
+// For a panel of each crew: by what the warps must issue or the tensor cores do, or by latency.
+float ArithmeticCycles(const Work& w, const Tiling& t, float turns, float token_tiles) {
+  const int widest = ShapeOf(w.method, t.shape).tokens;
+  const auto columns = static_cast<float>(widest);
+  if (w.method == Method::kWidened) {
+    return std::max(turns * (190 + 2.6F * columns), 400 + 1.4F * columns) + 270 +
+           (t.crews > 1 ? 4.2F * columns : 0);
+  }
+  if (w.method == Method::kE4m3)
+    return std::max(turns * (70 + 1.9F * columns), 110 + 2.8F * columns);
+  const float used = std::clamp(static_cast<float>(w.tokens) / token_tiles + kPlainWidthStep / 2.F,
+                                static_cast<float>(LeastPlainWidth(widest)), columns);
+  return std::max(turns * (120 + 2 * used), 240.F);
+}
+
 float Cycles(const Work& w, const Card& card, const Tiling& t) {
-  const TileShape shape = ShapeOf(w.method, t.shape);
-  const auto columns = static_cast<float>(shape.tokens), tokens = static_cast<float>(t.tokens);
-  const auto crews = static_cast<float>(t.crews);
-  const auto turns = static_cast<float>(DivUp(t.warps(), 4));  // on each of an SM's schedulers
-  // For a panel of each crew: by what the warps must issue or the tensor cores do, or by latency.
-  const float arithmetic = w.method == Method::kWidened
-                               ? std::max(turns * std::max(230 + 4 * columns, 4.8F * columns),
-                                          columns <= 16 ? 500 : 800 + 3 * columns) +
-                                     350
-                               : std::max(turns * (2 * columns + 50), 170 + 1.4F * columns);
+  const auto tokens = static_cast<float>(t.tokens), crews = static_cast<float>(t.crews);
+  // Warps on one of an SM's four schedulers: between the busiest one's and the mean.
+  const float turns = static_cast<float>(4 * DivUp(t.warps(), 4) + t.warps()) / 8;
+  const float token_tiles = TokenTiles(w, t);
+  const float arithmetic = ArithmeticCycles(w, t, turns, token_tiles);
   const float weights = crews * static_cast<float>(t.rows * WeightBytes(w.format));
   const float inputs = crews * tokens * static_cast<float>(TokenBytes(w.method));
   const float own_weights = weights / static_cast<float>(1 << t.cluster.tokens_shift);
   const float own_inputs = inputs / static_cast<float>(1 << t.cluster.outputs_shift);
   const float filling = (weights + inputs) / kIntoOneSm;
-  const float token_tiles = TokenTiles(w, t);
   const float readers = w.experts > 0 ? std::max(token_tiles / static_cast<float>(w.experts), 1.F)
                                       : static_cast<float>(t.order.band());
   const auto steps = static_cast<float>(t.slices * DivUp(t.all_panels, t.slices)) / crews;
+  const bool in_fours = t.cluster.size() == 4;
   const auto wave = [&](float blocks) {
     const float l2 = blocks * (own_weights + own_inputs) / kFromL2;
-    // Half of the SMs have enough bytes in flight for DRAM.
-    const float idle = std::max(1 - 2 * blocks / static_cast<float>(card.sms.all), 0.F);
-    const float dram = blocks * own_weights / readers / kFromDram * (1 + idle / 4);
-    const float step = std::max({arithmetic, filling, l2, dram}) + 0.3F * l2 + 0.1F * arithmetic;
-    return step * steps + 700 + 6 * turns * tokens;
+    // Fewer blocks have fewer bytes in flight, and clusters of four crowd them into few GPCs.
+    const float idle = 1 - blocks / static_cast<float>(card.sms.all);
+    const float dram =
+        blocks * own_weights / readers / kFromDram * (1 + idle * (in_fours ? 0.5F : 0.2F));
+    const float step = std::max({arithmetic, filling, l2, dram}) + 0.21F * l2 + 0.02F * filling;
+    return step * steps + 600 + 5 * turns * tokens;
   };
   const float tiles = token_tiles * static_cast<float>(t.order.output_tiles() * t.cluster.size());
   const auto blocks = static_cast<float>(t.blocks);
   const float whole_waves = std::floor(tiles / blocks), rest = tiles - whole_waves * blocks;
-  return whole_waves * wave(blocks) + (rest > 0 ? wave(rest) : 0);
+  const bool delays_next_launch =
+      card.has_wgmma && 2 * t.blocks > card.sms.all && t.shared_bytes > kHalfSmBytes;
+  return (whole_waves * wave(blocks) + (rest > 0 ? wave(rest) : 0)) * (in_fours ? 1.01F : 1) +
+         (delays_next_launch ? 1500.F : 0);
 }
 
 Tiling FastestTiling(const Work& w, const Card& card) {
@@ -152,6 +172,8 @@ Tiling FastestTiling(const Work& w, const Card& card) {
       for (int rows = 16 * s.warps / crews; rows > 0; rows -= unit) {
         for (const Cluster cluster : kClusters) {
           if (cluster.size() > 1 && !w.may_share) continue;
+          // Neighbouring tiles of tokens may be different experts'.
+          if (cluster.tokens_shift > 0 && w.experts > 0) continue;
           const Tiling tiling = TilingOf(w, card, {shape, rows, crews, cluster, slices});
           if (tiling.blocks == 0) continue;
           if (const float cycles = Cycles(w, card, tiling); cycles < least) {

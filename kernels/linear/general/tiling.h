@@ -26,6 +26,12 @@ constexpr bool PrefersWgmma(Method method, TileShape shape) {
   return method != Method::kWidened || shape.tokens >= 32;
 }
 
+// The numbers of tokens that a shape has a loop for, if the weights are plain.
+inline constexpr int kPlainWidthStep = 32;
+HOSTDEVICE constexpr int LeastPlainWidth(int tokens) {
+  return tokens >= kStagedTokens ? tokens / 2 : tokens;
+}
+
 inline constexpr int kProducerWarps = 4;
 
 // A row's share of a panel.
