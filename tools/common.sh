@@ -71,16 +71,20 @@ use_test_python() {
   configure_options+=(-DPython_EXECUTABLE="$cache/test-venv/bin/python")
 }
 
+# Through the environment, so that it also reaches the builds that tests and presets configure.
+use_ccache() {
+  command -v ccache >/dev/null || return 0
+  export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache
+}
+
 configure() {
   install_missing g++:g++ cmake:cmake ninja:ninja-build pkg-config:pkg-config ccache:ccache \
     libgoogle-glog-dev libgflags-dev libgtest-dev libgmock-dev libdlpack-dev libeigen3-dev \
     nlohmann-json3-dev
-  local generator=() launchers=()
-  if command -v ccache >/dev/null; then
-    launchers=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CUDA_COMPILER_LAUNCHER=ccache)
-  fi
+  use_ccache
+  local generator=()
   [[ -f $build/CMakeCache.txt ]] || generator=(-G Ninja)
-  cmake -S "$root" -B "$build" "${generator[@]}" "${launchers[@]}" "${configure_options[@]}" \
+  cmake -S "$root" -B "$build" "${generator[@]}" "${configure_options[@]}" \
     --no-warn-unused-cli |
     sed -n 's/^-- \(libphi: \)/\1/p' >&2
 }

@@ -66,8 +66,9 @@ def test_the_kernels_of_this_build_fit(run, build):
 
 
 @pytest.mark.parametrize("card", OTHER_CARDS)
-def test_the_kernels_fit_other_cards(run, source, tmp_path, card):
+def test_the_kernels_fit_other_cards(run, source, build, card):
+    folder = build / f"sm_{card}"  # inside the checkout, so that the cards share ccache's host code
     options = [f"-DCMAKE_CUDA_ARCHITECTURES={card}-real", "-DPHI_WARNINGS_AS_ERRORS=ON"]
-    run("cmake", "-S", source, "-B", tmp_path, "-DPHI_BUILD_TOOLS=OFF", *options)
-    run("cmake", "--build", tmp_path, "--parallel", os.cpu_count(), "--target", "phi")
-    assert misfits(list(kernels_in(run, tmp_path / "lib/libphi.so"))) == []
+    run("cmake", "-S", source, "-B", folder, "-GNinja", "-DPHI_BUILD_TOOLS=OFF", *options)
+    run("cmake", "--build", folder, "--parallel", os.cpu_count(), "--target", "phi")
+    assert misfits(list(kernels_in(run, folder / "lib/libphi.so"))) == []
