@@ -73,18 +73,20 @@ bool LayOut(const Work& w, const Card& card, Tiling* t) {
   const bool is_short = card.has_wgmma && w.experts == 0 && w.tokens <= ShapeOf(w.method, 0).tokens;
   t->shared_bytes = is_short ? std::min(card.shared_bytes, kHalfSmBytes) : card.shared_bytes;
   const int room = t->shared_bytes - t->ring_at - overrun;
-  // Longer stages cost fewer barriers, but need the crews to take all slices at once.
-  constexpr int kLeastStages = 3, kMostPanels = 16;
+  // Longer stages cost fewer barriers, but need the crews to take all slices at once. A ring
+  // should have three, unless that denies mma.sync's main loop its pairs of panels.
+  constexpr int kMostPanels = 16;
+  const bool takes_pairs =
+      w.method == Method::kWidened && !PrefersWgmma(w.method, ShapeOf(w.method, t->shape));
+  const auto least_stages = [&] { return takes_pairs && t->panels == t->crews ? 2 : 3; };
   t->panels = t->crews;
-  while (t->crews == t->slices && 2 * t->panels <= std::min({room / kLeastStages / t->panel_bytes,
+  while (t->crews == t->slices && 2 * t->panels <= std::min({room / least_stages() / t->panel_bytes,
                                                              kMostPanels, t->all_panels / 4}))
     t->panels *= 2;
   const int width_shift = weight_bytes * t->panels % kBoxBytes == 0 ? 7 : 6;
   t->weight_boxes = {0, t->rows << width_shift, width_shift, weight_bytes};
-  // Only mma.sync's main loop for widened weights takes boxes that are not whole groups of 8 rows.
-  const bool is_compact =
-      w.method == Method::kWidened && !PrefersWgmma(w.method, ShapeOf(w.method, t->shape));
-  t->token_boxes = {t->panels * panel_weights, is_compact ? t->tokens * kBoxBytes : token_pitch, 7,
+  // Only that loop takes boxes that are not whole groups of 8 rows.
+  t->token_boxes = {t->panels * panel_weights, takes_pairs ? t->tokens * kBoxBytes : token_pitch, 7,
                     TokenBytes(w.method)};
   t->x_scales_at = t->panels * (panel_weights + panel_tokens);
   t->stages = std::min(room / (t->panels * t->panel_bytes), kMostStages);

@@ -63,6 +63,22 @@ TEST_P(GroupedLinear, AnExpertsRowsHaveTheBitsOfItsOwnProduct) {
   }
 }
 
+// The wide tiles have a main loop for each 32 tokens, and these counts lie at their edges.
+TEST_P(GroupedLinear, ATileMayHaveAnyNumberOfRows) {
+  if (backend() != Backend::GPU) GTEST_SKIP() << "only the GPU has tiles";
+  const std::vector<int> routings[] = {{1, 64, 65, 96, 97, 128, 129, 257, 100},
+                                       {128, 129, 160, 161, 193, 224, 225, 257, 3000}};
+  for (const std::vector<int>& counts : routings) {
+    const int experts = static_cast<int>(counts.size());
+    std::vector<int32_t> ids;
+    for (int e = 0; e < experts; ++e) ids.insert(ids.end(), counts[e], e);
+    GroupedInputs in = RandomGroupedInputs(nullptr, dtype(),
+                                           {static_cast<int>(ids.size()), 4224, 512}, experts, 1);
+    in.Route(ids);
+    ExpectEachExpertsOwnBits(in);
+  }
+}
+
 TEST_P(GroupedLinear, IdleExpertsAreNotReadAndAnyMayHaveAllTheRows) {
   const std::vector<int32_t> routings[] = {{2, 0, 2, -1}, {3, 3, 3, 3}, {-1, -1, -1, -1}};
   for (const Scheme* scheme : SchemesToTry()) {
