@@ -83,9 +83,7 @@ void Serve(const CommandLine& options) {
   const phi::DataType dtype = example::DtypeNamed(
       options.Value("--dtype", example::AsGpu(*ctx) != nullptr ? "float16" : "float32"));
   const Config config = CheckedConfig(options);
-  Model model = LoadModel(*ctx, options.folder(), dtype);
-  model.config = config;
-  Encoder encoder(*ctx, std::move(model));
+  Encoder encoder(*ctx, LoadModel(*ctx, config, options.folder(), dtype));
   std::cout << json{{"device", example::DeviceName(*ctx)},
                     {"dtype", phi::Sprintf("%s", dtype)},
                     {"activation", config.activation},

@@ -63,9 +63,8 @@ Layer LoadLayer(Loader& load, const Config& config, const std::string& layer) {
 
 }  // namespace
 
-Model LoadModel(const phi::DeviceContext& ctx, const std::filesystem::path& folder,
-                phi::DataType dtype) {
-  const Config config = LoadConfig(folder);
+Model LoadModel(const phi::DeviceContext& ctx, const Config& config,
+                const std::filesystem::path& folder, phi::DataType dtype) {
   Loader load(ctx, folder, dtype);
   const auto table = [&](const std::string& kind, int64_t rows) {
     return load.Stack({"embeddings." + kind + "_embeddings.weight"}, {rows, config.width});

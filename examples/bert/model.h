@@ -32,7 +32,7 @@ struct Model {
 };
 
 // From a Hugging Face folder onto the context's device, in `dtype`. Errors name the file.
-Model LoadModel(const phi::DeviceContext& ctx, const std::filesystem::path& folder,
-                phi::DataType dtype);
+Model LoadModel(const phi::DeviceContext& ctx, const Config& config,
+                const std::filesystem::path& folder, phi::DataType dtype);
 
 }  // namespace bert

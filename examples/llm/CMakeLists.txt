@@ -10,5 +10,5 @@ endif()
 
 find_package(Threads REQUIRED)
 add_executable(llm config.cc decoder.cc engine.cc expert_layer.cc linear.cc main.cc model.cc products.cc
-               quantized_files.cc ranks.cc request.cc rope.cc scheme.cc split.cc step.cc weights.cc)
+               quantized_files.cc ranks.cc request.cc rope.cc rounding.cc scheme.cc split.cc step.cc weights.cc)
 target_link_libraries(llm PRIVATE example_common Threads::Threads)

@@ -1,4 +1,4 @@
-// A weight as the products take it, and the ways to make one.
+// A weight as the products take it, and the codes that a quantised one is made from.
 #pragma once
 
 #include <vector>
@@ -37,11 +37,5 @@ struct Codes {
 };
 
 Linear Upload(const phi::DeviceContext& ctx, const Codes& codes, Activations activations);
-
-// What --quantize names.
-enum class Rounding : uint8_t { kNone, kInt4, kInt8, kFp8 };
-Rounding RoundingNamed(const std::string& name);
-// Rounds a 16-bit [outputs, inputs] to the nearest codes.
-Linear Quantize(const phi::DeviceContext& ctx, const phi::DenseTensor& weight, Rounding rounding);
 
 }  // namespace llm

@@ -11,7 +11,7 @@ using phi::DataType;
 using phi::DenseTensor;
 
 phi::DDim ScalesOf(const phi::DDim& dims, Activations activations) {
-  return {dims[0], activations == Activations::kE4m3Groups ? (dims[1] + 127) / 128 : 1};
+  return {dims[0], activations == Activations::kE4m3Groups ? DivUp(dims[1], 128) : 1};
 }
 
 }  // namespace

@@ -22,8 +22,6 @@ using Files = Scheme::Files;
 
 constexpr int64_t kBlock = 128;
 
-int64_t DivUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
-
 // The matrix of value(row, column). Going by blocks keeps a transposed source in the cache.
 template <typename T, typename Value>
 std::vector<T> Tabulate(int64_t rows, int64_t columns, Value value) {

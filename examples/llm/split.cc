@@ -7,8 +7,6 @@
 namespace llm {
 namespace {
 
-int64_t DivUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
-
 bool HasDenseLayers(const Config& c) {
   return std::count(c.experts.in_layer.begin(), c.experts.in_layer.end(), false) > 0;
 }

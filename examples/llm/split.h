@@ -8,6 +8,8 @@ namespace llm {
 
 inline constexpr int kMostRanks = 64;
 
+inline int64_t DivUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
 // A rank's part of an axis.
 struct Share {
   Share(int64_t all) : Share(all, 0, all) {}  // NOLINT(google-explicit-constructor): it is whole

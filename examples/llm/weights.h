@@ -6,6 +6,7 @@
 
 #include "checkpoint.h"
 #include "linear.h"
+#include "rounding.h"
 
 namespace llm {
 

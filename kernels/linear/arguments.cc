@@ -27,6 +27,15 @@ void CheckRows(const ArgumentChecks& check, const char* name, const MetaTensor& 
              tensor.dims(), tensor.strides());
 }
 
+void CheckIndices(const ArgumentChecks& check, const char* name, const MetaTensor& tensor,
+                  int64_t count, const char* meaning) {
+  if (!tensor) return;
+  check.Dtype(name, tensor, kDataTypes<int32_t, int64_t>);
+  check.That(tensor.dims() == DDim{count}, "%s must have shape [%d], which is %s, but has shape %s",
+             name, count, meaning, tensor.dims());
+  check.Contiguous(name, tensor);
+}
+
 void CheckProduct(const ArgumentChecks& check, const ProductArguments& given, DDim dims,
                   MetaTensor* out) {
   const auto& [x, weight, bias, residual, activation_name, dtype, out_dtype] = given;

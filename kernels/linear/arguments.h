@@ -16,6 +16,9 @@ std::optional<Activation> ActivationNamed(std::string_view name);
 // Nothing unless the rows are contiguous and evenly spaced.
 std::optional<int64_t> RowStride(const DenseTensor& tensor);
 void CheckRows(const ArgumentChecks& check, const char* name, const MetaTensor& tensor);
+// A list of `count` integers. `meaning` says why so many.
+void CheckIndices(const ArgumentChecks& check, const char* name, const MetaTensor& tensor,
+                  int64_t count, const char* meaning);
 
 struct ProductArguments {
   const MetaTensor& x;

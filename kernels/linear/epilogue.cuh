@@ -25,7 +25,8 @@ class Epilogue {
   using Sums = kps::Accumulator<kTokens>;
 
   // The warp's upper 8 rows start at output `upper`, and unless they are gated its lower 8 at
-  // `lower`. It begins to load the bias, so make it before the main loop.
+  // `lower`. It begins to load the bias, so a caller with registers to spare makes it before the
+  // main loop.
   __device__ Epilogue(const Outputs<T>& p, const Tile& tile, int first_token, int upper, int lower)
       : p_(p), token_(first_token + Sums::FirstColumn()) {
     const bool is_gated = IsGated(p.activation);
@@ -62,14 +63,14 @@ class Epilogue {
     }
   }
 
-  // Calls use(i, the residual of sum i).
-  template <typename Use>
-  __device__ void ForEachResidual(Use use) const {
-    if (p_.residual.data == nullptr) return;
-    ForEachElement(p_.residual, [&](int i, bool exists, const auto* element) {
-      using Element = std::decay_t<decltype(*element)>;
-      use(i, static_cast<float>(exists ? *element : Element{}));
-    });
+  // Apart, these two let the residuals be on their way during the main loop.
+  __device__ void LoadResiduals(Sums& residuals) const {
+    ForEachResidual([&](int i, float residual) { residuals[i] = residual; });
+  }
+  __device__ void AddResiduals(Sums& sums, const Sums& residuals) const {
+#pragma unroll
+    for (int i = 0; i < Sums::kCount && p_.residual.data != nullptr; ++i)
+      sums[i] = __fadd_rn(sums[i], residuals[i]);
   }
   __device__ void AddResiduals(Sums& sums) const {
     ForEachResidual([&](int i, float residual) { sums[i] = __fadd_rn(sums[i], residual); });
@@ -83,6 +84,16 @@ class Epilogue {
   }
 
  private:
+  // Calls use(i, the residual of sum i).
+  template <typename Use>
+  __device__ void ForEachResidual(Use use) const {
+    if (p_.residual.data == nullptr) return;
+    ForEachElement(p_.residual, [&](int i, bool exists, const auto* element) {
+      using Element = std::decay_t<decltype(*element)>;
+      use(i, static_cast<float>(exists ? *element : Element{}));
+    });
+  }
+
   template <typename Use>
   __device__ void ForEachElement(const FloatRows<T>& rows, Use use) const {
     rows.WithElements([&](auto* first) {

@@ -54,15 +54,6 @@ struct GatherRows {
   uint32_t* faults;
 };
 
-void CheckIndices(const ArgumentChecks& check, const char* name, const MetaTensor& tensor,
-                  int64_t count, const char* meaning) {
-  if (!tensor) return;
-  check.Dtype(name, tensor, kDataTypes<int32_t, int64_t>);
-  check.That(tensor.dims() == DDim{count}, "%s must have shape [%d], which is %s, but has shape %s",
-             name, count, meaning, tensor.dims());
-  check.Contiguous(name, tensor);
-}
-
 }  // namespace
 
 void GroupedLinearInferMeta(const MetaTensor& x, const MetaTensor& weight,
@@ -86,8 +77,8 @@ void GroupedLinearInferMeta(const MetaTensor& x, const MetaTensor& weight,
   check.That(x.dims()[0] <= linear::kMostExtent / top_k,
              "x's rows times top_k must be at most 2^30, but are %d times %d", x.dims()[0], top_k);
   const int64_t rows = x.dims()[0] * top_k;
-  CheckIndices(check, "offsets", offsets, experts + 1, "one more than the experts");
-  CheckIndices(check, "positions", positions, rows, "x's rows times top_k");
+  linear::CheckIndices(check, "offsets", offsets, experts + 1, "one more than the experts");
+  linear::CheckIndices(check, "positions", positions, rows, "x's rows times top_k");
   check.Contiguous("weight", weight);
   linear::CheckProduct(check, {x, weight, bias, {}, activation, dtype, out_dtype},
                        {rows, x.dims()[1]}, out);

@@ -42,11 +42,6 @@ struct Call : Outputs<T> {
   bool is_staged;
 };
 
-struct Maps {
-  kps::TensorMap weight;
-  kps::TensorMap x;
-};
-
 // Nothing if TMA cannot read the tensors. Gated weights come as 8 gates, their 8 ups, and so on.
 template <typename T>
 std::optional<Maps> MapOperands(int device, const Problem<T>& p, const Tiling& tiling) {
@@ -184,12 +179,10 @@ __device__ void Consume(const Call<typename P::T>& p, Ring ring, int warp,
       epilogue.AddResiduals(sums);
     } else {
       kps::Accumulator<P::kTokens> residuals;
-      epilogue.ForEachResidual([&](int i, float residual) { residuals[i] = residual; });
+      epilogue.LoadResiduals(residuals);
       SumTile<P>(p, ring, 0, sums);
       epilogue.Activate(sums);
-#pragma unroll
-      for (int i = 0; i < sums.kCount && p.residual.data != nullptr; ++i)
-        sums[i] = __fadd_rn(sums[i], residuals[i]);
+      epilogue.AddResiduals(sums, residuals);
     }
     epilogue.Store(sums);
   }

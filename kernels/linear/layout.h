@@ -8,7 +8,10 @@
 
 namespace phi::linear {
 
-inline constexpr int kBarrierBytes = 1024;
+inline constexpr int kStageBarrierBytes = 16;  // one says that it is full, and one that it is empty
+// Of a block's first weights: about what DRAM can bring while a norm runs. More only gets in that
+// kernel's way.
+inline constexpr int kEarlyBytes = 32 << 10;
 // From this many tokens on, a tile's results leave through shared memory, so many at a time.
 inline constexpr int kStagedTokens = 128;
 // From this many, L2 is the limit unless blocks share their loads.
@@ -33,7 +36,8 @@ struct Sms {
 
 struct Tiling {
   int shape;    // among the kernel's
-  int tokens;   // of a tile; TMA is slow to fill rows that do not exist, so a shape may have more
+  int tokens;   // the most in a tile; TMA is slow to fill rows that do not exist, so a shape may
+                // have more
   int rows;     // of weights in a tile; a multiple of 8
   int outputs;  // the same, or half if they are gated
   Cluster cluster;

@@ -10,7 +10,7 @@
 namespace phi::linear {
 
 template <typename T, int kShape = 0>
-void LaunchOnHopper(const GPUContext& ctx, const hopper::Call<T>& call, const hopper::Maps& maps) {
+void LaunchOnHopper(const GPUContext& ctx, const hopper::Call<T>& call, const Maps& maps) {
   using P = hopper::Plan<T, kShape>;
   const Tiling& t = call.tiling;
   if constexpr (kShape + 1 < hopper::kShapes.size()) {
@@ -29,8 +29,7 @@ bool MultiplyOnHopper(const GPUContext& ctx, const Problem<T>& p) {
       std::min(ctx.GetSMCount(), SmsInClusters<hopper::Linear<hopper::Plan<T, 0>>, 4>(ctx))};
   const Tiling tiling =
       hopper::ChooseTiling(p.tokens, p.outputs, p.depth, IsGated(p.activation), sms);
-  const std::optional<hopper::Maps> maps =
-      hopper::MapOperands(ctx.GetPlace().GetDeviceId(), p, tiling);
+  const std::optional<Maps> maps = hopper::MapOperands(ctx.GetPlace().GetDeviceId(), p, tiling);
   if (!maps) return false;
   LaunchOnHopper<T>(ctx, {p, tiling, numeric::DivUp(p.depth, hopper::kPanelDepth), CanBeStaged(p)},
                     *maps);

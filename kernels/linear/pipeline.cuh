@@ -9,6 +9,11 @@
 
 namespace phi::linear {
 
+struct Maps {
+  kps::TensorMap weight;
+  kps::TensorMap x;
+};
+
 // Each role has its own, and goes through the same stages in the same order.
 class Ring {
  public:
@@ -48,8 +53,12 @@ class Ring {
   }
 
  private:
-  __device__ kps::Mbarrier Full(int stage) const { return {barriers_ + 16 * stage}; }
-  __device__ kps::Mbarrier Empty(int stage) const { return {barriers_ + 16 * stage + 8}; }
+  __device__ kps::Mbarrier Full(int stage) const {
+    return {barriers_ + kStageBarrierBytes * stage};
+  }
+  __device__ kps::Mbarrier Empty(int stage) const {
+    return {barriers_ + kStageBarrierBytes * stage + 8};
+  }
 
   const Tiling& tiling_;
   uint32_t barriers_;

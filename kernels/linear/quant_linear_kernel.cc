@@ -67,13 +67,9 @@ void QuantLinearInferMeta(const MetaTensor& x, const MetaTensor& weight,
   const DataType dtype = linear::general::CheckOperands(
       check, {x, weight, weight_scale, zeros, x_scale, bits}, &out_dtype);
   if (permutation) {
-    const DDim dims = {x.dims()[x.dims().size() - 1]};
     check.That(!x_scale, "permutation must be absent if x is float8_e4m3fn");
-    check.Dtype("permutation", permutation, kDataTypes<int32_t, int64_t>);
-    check.That(permutation.dims() == dims,
-               "permutation must have shape %s, like a row of x, but has shape %s", dims,
-               permutation.dims());
-    check.Contiguous("permutation", permutation);
+    linear::CheckIndices(check, "permutation", permutation, x.dims()[x.dims().size() - 1],
+                         "that of a row of x");
   }
   linear::CheckProduct(check, {x, weight, bias, residual, activation, dtype, out_dtype}, x.dims(),
                        out);

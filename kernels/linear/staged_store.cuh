@@ -24,7 +24,8 @@ bool CanBeStaged(const Outputs<T>& p) {
 template <typename T, int kTokens>
 class StagedStore {
  public:
-  // It begins to load the residual, so make it before the main loop.
+  // It begins to load the residual, so a caller with registers to spare makes it before the main
+  // loop.
   __device__ StagedStore(const Outputs<T>& p, const Tile& tile, int group, bool is_used)
       : p_(p), group_(group) {
     // Of gated rows, every second 8 are ups, and have no results of their own.

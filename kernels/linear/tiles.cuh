@@ -76,7 +76,8 @@ class Tiles {
         ((index.of_outputs << t.cluster.outputs_shift) + place().of_outputs) * t.outputs;
     const int token =
         first_row + ((index.of_tokens << t.cluster.tokens_shift) + place().of_tokens) * tokens;
-    // The last tile steps back over the one before it, so that all its weights exist.
+    // The last tile steps back over the one before it, so that all its weights exist. In a cluster
+    // a tile may lie wholly past the end: it runs for the others' multicasts, and stores nothing.
     tile_ = {token, min(token + tokens, end_row),       max(min(first, p_.outputs - t.outputs), 0),
              first, min(first + t.outputs, p_.outputs), expert};
   }

@@ -21,8 +21,6 @@ constexpr int kMostSharedBytes = 227 << 10;
 // Fewer and longer stages cost fewer barriers. But wide tiles hold two at a time, so they need
 // more.
 constexpr int LeastStages(int columns) { return columns >= 64 ? 6 : 4; }
-// About what DRAM can bring to each block while a norm runs. More only gets in that kernel's way.
-constexpr int kEarlyBytes = 32 << 10;
 
 float Cycles(const Tiling& t, int depth, Sms sms) {
   const auto groups = static_cast<float>(kShapes[t.shape].groups),

@@ -19,6 +19,7 @@ inline constexpr std::array<TileShape, 7> kShapes = {
 inline constexpr int kPanelDepth = 64;  // of K, which is 128 bytes of each row
 inline constexpr int kPanelRowBytes = 128;
 inline constexpr int kMostStages = 12;
+inline constexpr int kBarrierBytes = 1024;  // so that the tiles after them are aligned
 
 Tiling ChooseTiling(int tokens, int outputs, int depth, bool is_gated, Sms sms);
 

@@ -7,7 +7,7 @@
 #include "phi/core/report_fault.h"
 #include "phi/funcs/for_range.h"
 #include "phi/funcs/tensor_data.h"
-#include "phi/kernels/moe_gate_kernel.h"
+#include "phi/kernels/moe_combine_kernel.h"
 #include "phi/primitives/fast_divmod.h"
 #include "phi/primitives/vector_access.h"
 #include "phi/primitives/vector_convert.h"

@@ -32,7 +32,9 @@ class DamagedBert : public testing::Test {
   void Write(const char* name, const std::string& bytes) const {
     std::ofstream(folder_ / name, std::ios::binary) << bytes;
   }
-  void Load() const { bert::LoadModel(ctx_, folder_, DataType::FLOAT32); }
+  void Load() const {
+    bert::LoadModel(ctx_, bert::LoadConfig(folder_), folder_, DataType::FLOAT32);
+  }
 
   template <typename Damage>
   void ExpectLoadedOrRefused(const char* damaged_name, Damage damage) const {

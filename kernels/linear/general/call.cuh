@@ -27,6 +27,10 @@ struct Plan {
   using Sums = kps::Accumulator<kTokens>;
 };
 
+// Named barriers. 0 is the block's, and each consumer warpgroup has one from 1 on.
+inline constexpr int kCopiersBarrier = 7;
+inline constexpr int kFirstSliceBarrier = 8;  // one for each warp of a crew
+
 // How TMA brings an operand.
 struct Copies {
   // All of a stage's at once if the rows are whole boxes, or else one. 0 if TMA cannot.
@@ -45,11 +49,6 @@ struct Call : Problem<T> {
   bool is_staged;
   Copies of_weights{};
   Copies of_tokens{};
-};
-
-struct Maps {
-  kps::TensorMap weight;
-  kps::TensorMap x;
 };
 
 template <typename Tile>

@@ -60,14 +60,11 @@ __device__ __forceinline__ void Consume(const Call<typename P::T>& p, uint32_t s
     const Epilogue<T, P::kTokens> epilogue(p, tile, tile.first_token, upper, upper + 8);
     if constexpr (kLoadsFirst) {
       typename P::Sums residuals;
-      if (crew == 0)
-        epilogue.ForEachResidual([&](int i, float residual) { residuals[i] = residual; });
+      if (crew == 0) epilogue.LoadResiduals(residuals);
       sum(tile, sums);
       if (crew > 0) continue;
       epilogue.Activate(sums);
-#pragma unroll
-      for (int i = 0; i < sums.kCount && p.residual.data != nullptr; ++i)
-        sums[i] = __fadd_rn(sums[i], residuals[i]);
+      epilogue.AddResiduals(sums, residuals);
     } else if (crew > 0) {
       continue;
     } else if constexpr (P::kTokens >= kStagedTokens) {

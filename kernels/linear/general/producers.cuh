@@ -141,7 +141,9 @@ class Copier {
   static constexpr int kTokensAtOnce = P::kTokens >= 32 ? 4 : 1;        // by a thread
   static constexpr uint32_t kStepBytes = kCopiers * kps::kVectorBytes;  // in a box
 
-  __device__ static void Sync() { asm volatile("bar.sync 7, %0;" ::"n"(kCopiers) : "memory"); }
+  __device__ static void Sync() {
+    asm volatile("bar.sync %0, %1;" ::"n"(kCopiersBarrier), "n"(kCopiers) : "memory");
+  }
 
   // A thread has the same vector of each box of its rows. They are a multiple of 8 apart, and so
   // have one swizzle.

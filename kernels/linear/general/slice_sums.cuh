@@ -40,7 +40,6 @@ class SliceSums {
  private:
   using Four = AlignedVector<float, 4>;
   static constexpr int kWarpBytes = sizeof(Sums) * kps::kWarpSize;
-  static constexpr int kFirstBarrier = 8;
 
   __device__ Four& At(int crew, int i) const {
     return SharedAt<Four>(first_ + crew * t_.crew_warps * kWarpBytes +
@@ -53,7 +52,8 @@ class SliceSums {
   }
   __device__ void Sync() const {
     if (t_.crews == 1) return;
-    asm volatile("bar.sync %0, %1;" ::"r"(kFirstBarrier + warp_), "r"(t_.crews * kps::kWarpSize)
+    asm volatile("bar.sync %0, %1;" ::"r"(kFirstSliceBarrier + warp_),
+                 "r"(t_.crews * kps::kWarpSize)
                  : "memory");
   }
 

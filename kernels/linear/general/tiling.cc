@@ -13,7 +13,6 @@ using numeric::DivUp;
 
 constexpr int kMostStages = 32;
 constexpr int kAlignment = 1024;  // of a swizzled tile
-constexpr int kEarlyBytes = 32 << 10;
 constexpr int kHalfSmBytes = 112 << 10;
 
 int Aligned(int bytes) { return DivUp(bytes, kAlignment) * kAlignment; }
@@ -62,7 +61,7 @@ bool LayOut(const Work& w, const Card& card, Tiling* t) {
 
   const int warp_sums = 16 * columns * static_cast<int>(sizeof(float));
   const int warp_staging = columns >= kStagedTokens ? kStagedTokens * 32 : 0;
-  t->sources_at = 16 * kMostStages;  // each has two barriers
+  t->sources_at = kStageBarrierBytes * kMostStages;
   t->experts_at = t->sources_at + 4 * columns;
   t->sums_at = Aligned(t->experts_at + (w.experts > 0 ? 8 * (w.experts + 1) : 0));
   t->ring_at = t->sums_at + Aligned(t->warps() * (t->slices > 1 ? warp_sums : warp_staging));

@@ -48,8 +48,7 @@ struct Token {
     return (value > other.value) | ((value == other.value) & (index < other.index));
   }
 
-  // The same order as an integer of kKeyBits: an earlier token has a larger key, and NaN is last.
-  static constexpr int kKeyBits = 32 + kIndexBits;
+  // The same order as an integer: an earlier token has a larger key, and NaN is last.
   HOSTDEVICE uint64_t Key() const {
     return uint64_t{kps::OrderKey(value)} << kIndexBits | (kMaxVocabulary - index);
   }

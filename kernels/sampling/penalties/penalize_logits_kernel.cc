@@ -1,3 +1,4 @@
+#include "phi/kernels/penalize_logits_kernel.h"
 #include "kernels/sampling/common/row_checks.h"
 #include "kernels/sampling/common/rows.h"
 #include "kernels/sampling/penalties/penalize_logits_call.h"
@@ -5,7 +6,6 @@
 #include "phi/core/op_registry.h"
 #include "phi/core/op_scope.h"
 #include "phi/funcs/for_range.h"
-#include "phi/kernels/sample_logits_kernel.h"
 
 namespace phi {
 namespace {

@@ -36,7 +36,6 @@ class WarpRow {
     __syncwarp();
   }
 
-  __device__ int share() const { return share_; }
   // Token i of a lane's share. Past its end, a NaN that is behind every token.
   __device__ Token At(int lane, int i) const {
     return i < share_ ? Token{values_[lane * share_ + i], lane * share_ + i}

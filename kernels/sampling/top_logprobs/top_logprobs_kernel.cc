@@ -1,9 +1,9 @@
+#include "phi/kernels/top_logprobs_kernel.h"
 #include "kernels/sampling/common/row_checks.h"
 #include "kernels/sampling/top_logprobs/top_logprobs_call.h"
 #include "phi/core/kernel_registry.h"
 #include "phi/core/op_registry.h"
 #include "phi/core/op_scope.h"
-#include "phi/kernels/sample_logits_kernel.h"
 
 namespace phi {
 

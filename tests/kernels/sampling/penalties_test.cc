@@ -1,7 +1,7 @@
 #include <cmath>
 #include <random>
 
-#include "phi/kernels/sample_logits_kernel.h"
+#include "phi/kernels/penalize_logits_kernel.h"
 #include "tests/kernels/sampling/logit_sampler.h"
 #include "tests/support/errors.h"
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "phi/kernels/sample_logits_kernel.h"
+#include "phi/kernels/top_logprobs_kernel.h"
 #include "tests/kernels/sampling/logit_sampler.h"
 #include "tests/support/errors.h"
 
