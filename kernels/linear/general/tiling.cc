@@ -51,6 +51,13 @@ float TokenTiles(const Work& w, const Tiling& t) {
   return busy * (nearest + std::erfc((nearest * tile - rows) / std::sqrt(2 * rows)) / 2);
 }
 
+// With few tokens a shorter ring is faster, since its first stage arrives sooner. With half of an
+// SM left free, the next launch can also start, and have L2 fetch its first weights.
+int SharedBytesOf(const Work& w, const Card& card) {
+  if (!card.has_wgmma || w.experts > 0 || w.tokens > 16) return card.shared_bytes;
+  return std::min(card.shared_bytes, w.tokens <= 8 ? kHalfSmBytes : 160 << 10);
+}
+
 // False if two stages do not fit.
 bool LayOut(const Work& w, const Card& card, Tiling* t) {
   const int columns = ShapeOf(w.method, t->shape).tokens, weight_bytes = WeightBytes(w.format);
@@ -67,10 +74,7 @@ bool LayOut(const Work& w, const Card& card, Tiling* t) {
   t->ring_at = t->sums_at + Aligned(t->warps() * (t->slices > 1 ? warp_sums : warp_staging));
   // Warps read a whole shape even where the tile is smaller. Those sums are never stored.
   const int overrun = std::max(16 * t->crew_warps - t->rows, columns - t->tokens) * kBoxBytes;
-  // With half of an SM left free, the next launch can start, and have L2 fetch its first weights.
-  // Beyond the narrowest shape, the shorter ring costs more than that gains.
-  const bool is_short = card.has_wgmma && w.experts == 0 && w.tokens <= ShapeOf(w.method, 0).tokens;
-  t->shared_bytes = is_short ? std::min(card.shared_bytes, kHalfSmBytes) : card.shared_bytes;
+  t->shared_bytes = SharedBytesOf(w, card);
   const int room = t->shared_bytes - t->ring_at - overrun;
   // Longer stages cost fewer barriers, but need the crews to take all slices at once. A ring
   // should have three, unless that denies mma.sync's main loop its pairs of panels.
