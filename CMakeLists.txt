@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(phi VERSION 0.1.0 DESCRIPTION "Inference kernels with phi's interface" LANGUAGES CXX)
+project(phi VERSION 0.2.0 DESCRIPTION "Inference kernels with phi's interface" LANGUAGES CXX)
 
 set(PHI_WITH_CUDA AUTO CACHE STRING "Build the GPU backend: ON, OFF, or AUTO for when nvcc is found")
 set(PHI_KERNELS all CACHE STRING "The kernel families to build, such as \"sampling\", or all")

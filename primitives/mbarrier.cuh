@@ -37,9 +37,11 @@ struct Mbarrier {
   }
 
   __device__ void Arrive() const { cuda::ptx::mbarrier_arrive(word()); }
-  // The phase also waits for the cp.async copies that this thread has begun.
+  // Two arrivals: one when the cp.async copies that this thread has begun are done, and one now,
+  // for its plain stores. Without .noinc the pair would count as one, but synccheck rejects that.
+  static constexpr int kArrivalsAfterCopies = 2;
   __device__ void ArriveAfterCopies() const {
-    asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0];" ::"r"(address) : "memory");
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(address) : "memory");
     Arrive();
   }
   // On the barrier at the same place in another block of the cluster.

@@ -22,8 +22,8 @@ class Ring {
       : tiling_(tiling), barriers_(barriers), first_(stages), address_(stages) {}
 
   // By one thread for each stage, before a barrier for the cluster.
-  __device__ void Init(int stage, int producer_threads, int consumer_warps) const {
-    Full(stage).Init(producer_threads);
+  __device__ void Init(int stage, int producer_arrivals, int consumer_warps) const {
+    Full(stage).Init(producer_arrivals);
     Empty(stage).Init(consumer_warps * tiling_.cluster.size());
   }
 

@@ -105,7 +105,7 @@ __global__ __launch_bounds__(P::kExists ? (kProducerWarps + P::kMostWarps) * kps
     const int warp = kps::WarpBroadcast(kps::WarpId(), 0), consumer = warp - kProducerWarps;
     const Ring ring(t, shared, shared + t.ring_at);
     if (const int stage = static_cast<int>(threadIdx.x) - 64; stage >= 0 && stage < t.stages)
-      ring.Init(stage, p.TmaThreads() + (p.HasCopiers() ? kCopiers : 0), t.warps());
+      ring.Init(stage, p.TmaThreads() + (p.HasCopiers() ? kCopierArrivals : 0), t.warps());
     if constexpr (kps::kHasWgmma) {
       if (threadIdx.x == 0 && p.of_weights.boxes > 0) maps.weight.Prefetch();
       if (threadIdx.x == 0 && p.of_tokens.boxes > 0) maps.x.Prefetch();

@@ -12,6 +12,7 @@ namespace phi::linear::general {
 
 inline constexpr int kTmaWarps = kps::kHasWgmma ? 2 : 0;
 inline constexpr int kCopiers = (kProducerWarps - kTmaWarps) * kps::kWarpSize;
+inline constexpr int kCopierArrivals = kCopiers * kps::Mbarrier::kArrivalsAfterCopies;
 
 // Calls use(the first panel, how many, the barrier to fill) for each of a tile's stages.
 template <typename Use>
