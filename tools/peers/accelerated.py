@@ -13,10 +13,32 @@ from .timing import Inputs, SelfTimed, Table
 
 MODEL = "Llama-3.2-1B"
 NEW_TOKENS = 64
+# The host takes half of a step at a small batch, and one generation does not outlast its stalls.
+GENERATIONS = 10
+
+
+def generate(model: Any, prompts: Any) -> tuple[Any, float]:
+    """The tokens, and the median time from one to the next on the host's clock."""
+    moments = []
+
+    def note_the_time(_: Any, scores: Any) -> Any:
+        moments.append(time.perf_counter())
+        return scores
+
+    tokens = model.generate(
+        prompts,
+        attention_mask=torch.ones_like(prompts),
+        max_new_tokens=NEW_TOKENS,
+        do_sample=False,
+        eos_token_id=-1,
+        pad_token_id=0,
+        cache_implementation="static",
+        logits_processor=[note_the_time],
+    )
+    return tokens, 1e6 * statistics.median(b - a for a, b in itertools.pairwise(moments))
 
 
 def step_time(prompts: Any, is_accelerated: bool) -> tuple[Any, float]:
-    """The median time from one token to the next, on the host's clock."""
     import transformers
 
     from phi_kernels.transformers import accelerate
@@ -35,24 +57,9 @@ def step_time(prompts: Any, is_accelerated: bool) -> tuple[Any, float]:
         model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).eval()
     if is_accelerated:
         accelerate(model)
-    moments = []
-
-    def note_the_time(_: Any, scores: Any) -> Any:
-        moments.append(time.perf_counter())
-        return scores
-
-    tokens = model.generate(
-        prompts,
-        attention_mask=torch.ones_like(prompts),
-        max_new_tokens=NEW_TOKENS,
-        do_sample=False,
-        eos_token_id=-1,
-        pad_token_id=0,
-        cache_implementation="static",
-        logits_processor=[note_the_time],
-    )
+    best = min((generate(model, prompts) for _ in range(GENERATIONS)), key=lambda run: run[1])
     torch.compiler.reset()
-    return tokens, 1e6 * statistics.median(b - a for a, b in itertools.pairwise(moments))
+    return best
 
 
 def check(inputs: Inputs, tokens: Any) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from .timing import Shape, Table, label_of, measure_shape
 
 NAME = "tenfold"
+REST_SECONDS = 0.5  # so that a case does not inherit the clock that the one before has lowered
 # A table's name, then the two shapes.
 PAIRS: list[tuple[str, Shape, Shape]] = [
     ("top_p_sampling", (256, 128256), (2560, 128256)),
@@ -32,7 +33,8 @@ def measure(tables: Sequence[Table]) -> list[tuple[str, str, float, str, float]]
     rows = []
     for name, usual, tenfold in PAIRS:
         table = next(table for table in tables if table.name == name)
-        alone = replace(table, contenders={"libphi": table.contenders["libphi"]})
+        contenders = {"libphi": table.contenders["libphi"]}
+        alone = replace(table, contenders=contenders, rest_seconds=REST_SECONDS)
         before, after = (measure_shape(alone, shape)["libphi"] for shape in (usual, tenfold))
         rows.append((name, label_of(usual), before, label_of(tenfold), after))
         print(NAME, *rows[-1], flush=True)
