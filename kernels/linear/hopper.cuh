@@ -205,7 +205,7 @@ __global__ __launch_bounds__(kps::kHasWgmma ? P::kThreads : 1,
                     start + kBarrierBytes + (P::kIsStaged ? P::kGroups * sizeof(*stagings) : 0));
     for (int stage = warp; stage < p.tiling.stages && kps::LaneId() == 0;
          stage += P::kThreads / kps::kWarpSize)
-      ring.Init(stage, /*producer_threads=*/2, P::kConsumerWarps);
+      ring.Init(stage, /*producer_arrivals=*/2, P::kConsumerWarps);
     if (warp == 1) kps::WarmArgument(p);
     __syncthreads();
     if (P::kMayShare && p.tiling.cluster.size() > 1) kps::Team::SyncRelaxed();
