@@ -65,6 +65,8 @@ endif()
 # longer than running most of them.
 set(on_gpu "*_GPU_*:FirstCall.*:Replays.*:HugeBatch.*:SharedGpu.*")
 add_test(NAME Conformance.CPU COMMAND conformance_test --gtest_brief=1 --gtest_filter=-${on_gpu})
+# It starts early, because under a sanitizer it is by far the longest.
+set_tests_properties(Conformance.CPU PROPERTIES COST 900)
 if(PHI_HAS_CUDA)
   add_test(NAME Conformance.GPU COMMAND conformance_test --gtest_brief=1 --gtest_filter=${on_gpu})
   set_tests_properties(Conformance.GPU PROPERTIES

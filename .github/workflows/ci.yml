@@ -17,7 +17,7 @@ jobs:
     name: .ci/${{ matrix.script }}
     runs-on: ubuntu-latest
     container: debian:12
-    timeout-minutes: 180
+    timeout-minutes: 300
     strategy:
       fail-fast: false
       matrix:
